@@ -1,0 +1,17 @@
+//! Number types: SIMD lanes, double-doubles, wide-range and big floats.
+
+mod big;
+mod double_double;
+mod lanes;
+mod real;
+mod scaled;
+pub(crate) mod simd;
+
+pub(crate) use big::Big;
+pub(crate) use double_double::{Double, OffsetSum, UNIT_SQUARED};
+pub(crate) use lanes::{Lanes, Vector};
+pub(crate) use real::{Magnitude, Real, Rounded};
+pub(crate) use scaled::{Scaled, exponent_of, power_of_two, times_power_of_two};
+
+/// A list with an entry for each power of x, kept off the heap at the common degrees.
+pub(crate) type Terms<T> = smallvec::SmallVec<[T; 4]>;

@@ -1,0 +1,121 @@
+//! What the solver asks of a number, so that it is written once for every precision.
+
+use std::ops::{Add, Mul};
+
+use dashu_base::Inverse;
+use dashu_ratio::RBig;
+
+use super::{Big, Double, Lanes, Scaled, UNIT_SQUARED};
+
+/// A field, exact or rounded.
+pub(crate) trait Real: Clone {
+    /// `value` exactly, as a number of the same kind and precision as `self`.
+    fn constant(&self, value: f64) -> Self;
+    fn plus(&self, other: &Self) -> Self;
+    fn minus(&self, other: &Self) -> Self;
+    fn times(&self, other: &Self) -> Self;
+    /// The reciprocal of a pivot, if it is positive. Lanes cannot branch: they always answer, and
+    /// a bad pivot turns that lane's error bound into NaN.
+    fn pivot_reciprocal(&self) -> Option<Self>;
+
+    /// `self + a * b`.
+    #[inline(always)]
+    fn plus_product(&self, a: &Self, b: &Self) -> Self {
+        self.plus(&a.times(b))
+    }
+
+    /// `self - a * b`.
+    #[inline(always)]
+    fn minus_product(&self, a: &Self, b: &Self) -> Self {
+        self.minus(&a.times(b))
+    }
+}
+
+/// A type in which error bounds are computed: a few correct digits are enough.
+pub(crate) trait Magnitude: Copy + Add<Output = Self> + Mul<Output = Self> {
+    fn like(self, value: f64) -> Self;
+    fn absolute(self) -> Self;
+    fn root(self) -> Self;
+}
+
+/// A [`Real`] whose operations round.
+pub(crate) trait Rounded: Real {
+    /// A cheaper type with at least half the digits, which is enough to invert a Cholesky factor.
+    type Half: Real;
+    type Size: Magnitude;
+
+    fn half(&self) -> Self::Half;
+    /// The leading digits, with their sign.
+    fn size_of_half(half: &Self::Half) -> Self::Size;
+    /// A bound on the relative error of one operation.
+    fn roundoff(&self) -> Self::Size;
+
+    #[inline(always)]
+    fn size(&self) -> Self::Size {
+        Self::size_of_half(&self.half())
+    }
+}
+
+#[rustfmt::skip]
+impl<V: Lanes> Real for V {
+    #[inline(always)] fn constant(&self, value: f64) -> Self { self.filled(value) }
+    #[inline(always)] fn plus(&self, other: &Self) -> Self { *self + *other }
+    #[inline(always)] fn minus(&self, other: &Self) -> Self { *self - *other }
+    #[inline(always)] fn times(&self, other: &Self) -> Self { *self * *other }
+    #[inline(always)] fn pivot_reciprocal(&self) -> Option<Self> { Some(self.filled(1.0) / *self) }
+    #[inline(always)] fn plus_product(&self, a: &Self, b: &Self) -> Self { a.fma(*b, *self) }
+    #[inline(always)] fn minus_product(&self, a: &Self, b: &Self) -> Self { (-*a).fma(*b, *self) }
+}
+
+#[rustfmt::skip]
+impl<V: Lanes> Real for Double<V> {
+    #[inline(always)] fn constant(&self, value: f64) -> Self { Self::new(self.high.filled(value)) }
+    #[inline(always)] fn plus(&self, other: &Self) -> Self { *self + *other }
+    #[inline(always)] fn minus(&self, other: &Self) -> Self { *self - *other }
+    #[inline(always)] fn times(&self, other: &Self) -> Self { *self * *other }
+    #[inline(always)] fn pivot_reciprocal(&self) -> Option<Self> { Some(self.reciprocal()) }
+    #[inline(always)] fn plus_product(&self, a: &Self, b: &Self) -> Self { *self + a.loose_product(*b) }
+    #[inline(always)] fn minus_product(&self, a: &Self, b: &Self) -> Self { *self - a.loose_product(*b) }
+}
+
+#[rustfmt::skip]
+impl Real for RBig {
+    fn constant(&self, value: f64) -> Self { Big::from(value).to_rational() }
+    fn plus(&self, other: &Self) -> Self { self + other }
+    fn minus(&self, other: &Self) -> Self { self - other }
+    fn times(&self, other: &Self) -> Self { self * other }
+    fn pivot_reciprocal(&self) -> Option<Self> { (*self > RBig::ZERO).then(|| self.inv()) }
+}
+
+#[rustfmt::skip]
+impl<V: Lanes> Magnitude for V {
+    #[inline(always)] fn like(self, value: f64) -> Self { self.filled(value) }
+    #[inline(always)] fn absolute(self) -> Self { self.abs() }
+    #[inline(always)] fn root(self) -> Self { self.sqrt() }
+}
+
+#[rustfmt::skip]
+impl Magnitude for Scaled {
+    fn like(self, value: f64) -> Self { value.into() }
+    fn absolute(self) -> Self { self.abs() }
+    fn root(self) -> Self { self.sqrt() }
+}
+
+#[rustfmt::skip]
+impl<V: Lanes> Rounded for Double<V> {
+    type Half = V;
+    type Size = V;
+    #[inline(always)] fn half(&self) -> V { self.high }
+    #[inline(always)] fn size_of_half(half: &V) -> V { *half }
+    #[inline(always)] fn roundoff(&self) -> V { self.high.filled(8.0 * UNIT_SQUARED) }
+}
+
+#[rustfmt::skip]
+impl Rounded for Big {
+    type Half = Big;
+    type Size = Scaled;
+    fn half(&self) -> Big { self.with_precision(self.precision() / 2 + 32) }
+    fn size_of_half(half: &Big) -> Scaled { half.to_scaled() }
+    fn roundoff(&self) -> Scaled { Scaled::new(1.0, 2 - self.precision() as i32) }
+    fn size(&self) -> Scaled { self.to_scaled() }
+}
