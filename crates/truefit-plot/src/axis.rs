@@ -1,0 +1,185 @@
+//! Tick labels that fit.
+//!
+//! Plotters chooses the ticks. Its floating-point search loses ticks on very small or far-off
+//! ranges, so the range is handed to it as whole multiples of a power of ten, which also makes
+//! every label an exact decimal.
+
+use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
+use plotters::coord::types::RangedCoordi64;
+
+use crate::range::Range;
+use crate::{calendar, label};
+
+/// Labels with more significant digits than this count from an offset.
+const LABEL_DIGITS: u32 = 10;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ticks {
+    /// Values and their labels, in ascending order.
+    pub at: Vec<(f64, String)>,
+    /// What the labels leave out, to follow the axis's name.
+    pub note: String,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Axis {
+    pub range: Range,
+    pub ticks: Ticks,
+}
+
+impl Axis {
+    /// An axis over `range` with as many ticks as are readable. `room` is the share of the axis
+    /// that a label of so many columns needs.
+    pub fn new(range: Range, dates: bool, room: impl Fn(i32) -> f64) -> Self {
+        let mut ticks = Ticks::default();
+        for most in (2..=10).rev() {
+            let dated = if dates {
+                calendar::ticks(range, most)
+            } else {
+                None
+            };
+            let mut fewer = dated.unwrap_or_else(|| decimal_ticks(range, most));
+            fewer.at.retain(|(value, _)| range.contains(*value));
+            // Two crowded ticks give a scale, which one tick does not.
+            if fewer.at.len() >= 2 || ticks.at.is_empty() {
+                ticks = fewer;
+            }
+            let apart = |pair: &[(f64, String)]| {
+                let columns = (label::width(&pair[0].1) + label::width(&pair[1].1) + 1) / 2;
+                range.fraction(pair[1].0) - range.fraction(pair[0].0) >= room(columns)
+            };
+            if ticks.at.len() >= 2 && ticks.at.windows(2).all(apart) {
+                return Self { range, ticks };
+            }
+        }
+        if ticks.at.len() > 2 {
+            ticks.at.drain(1..ticks.at.len() - 1);
+        }
+        Self { range, ticks }
+    }
+
+    /// The width of the widest label, in columns.
+    pub fn label_width(&self) -> i32 {
+        self.ticks
+            .at
+            .iter()
+            .map(|(_, text)| label::width(text))
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// `name` and the ticks' note in at most `columns`.
+    pub fn caption(&self, name: &str, columns: i32) -> String {
+        let note = &self.ticks.note;
+        let name = label::fitted(name, columns - label::width(note) - 1);
+        label::fitted(&format!("{name} {note}"), columns)
+    }
+}
+
+/// To Plotters, a coordinate on the axis is the index of a tick.
+impl Ranged for Axis {
+    type FormatOption = DefaultFormatting;
+    type ValueType = usize;
+
+    fn map(&self, tick: &usize, (start, end): (i32, i32)) -> i32 {
+        let fraction = self
+            .ticks
+            .at
+            .get(*tick)
+            .map_or(1.0, |t| self.range.fraction(t.0));
+        start + (fraction * f64::from(end - start)).round() as i32
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, _: Hint) -> Vec<usize> {
+        self.range().collect()
+    }
+
+    fn range(&self) -> std::ops::Range<usize> {
+        0..self.ticks.at.len()
+    }
+}
+
+/// About `most` round integers from `low` to `high`.
+pub(crate) fn round_integers(low: i64, high: i64, most: usize) -> Vec<i64> {
+    let mut integers = RangedCoordi64::from(low..high).key_points(most);
+    integers.retain(|k| (low..=high).contains(k));
+    integers
+}
+
+fn decimal_ticks(range: Range, most: usize) -> Ticks {
+    let exponent = range.half_width().log10().floor() as i32 - 2;
+    // Shifting the exponent in text works where the power of ten is not a double.
+    let shifted = |value: f64| {
+        let text = format!("{value:e}");
+        let (digits, own) = text.split_once('e')?;
+        format!("{digits}e{}", own.parse::<i32>().ok()? - exponent)
+            .parse::<f64>()
+            .ok()
+    };
+    let (Some(low), Some(high)) = (shifted(range.low), shifted(range.high)) else {
+        return Ticks::default();
+    };
+    let multiples = round_integers(low.ceil() as i64, high.floor() as i64, most);
+    let mut offset = 0;
+    if let [first, second, ..] = multiples[..]
+        && first.abs() / 10_i64.pow((second - first).ilog10()) >= 10_i64.pow(LABEL_DIGITS)
+    {
+        offset = multiples
+            .iter()
+            .copied()
+            .max_by_key(|&k| zeros(k))
+            .unwrap_or(first);
+    }
+    let relative: Vec<i64> = multiples.iter().map(|k| k - offset).collect();
+    let values = multiples
+        .iter()
+        .map(|k| format!("{k}e{exponent}").parse().unwrap_or(f64::NAN));
+    let note = match (offset, decimals(&[offset.abs()], exponent).concat()) {
+        (0, _) => String::new(),
+        (1.., size) => format!("− {size}"),
+        (_, size) => format!("+ {size}"),
+    };
+    Ticks {
+        at: values.zip(decimals(&relative, exponent)).collect(),
+        note,
+    }
+}
+
+/// The number of decimal zeros that end `k`.
+fn zeros(k: i64) -> u32 {
+    (1..=18).take_while(|&n| k % 10_i64.pow(n) == 0).count() as u32
+}
+
+/// Labels for `multiples` of `10^exponent`: plain unless scientific notation is much shorter.
+fn decimals(multiples: &[i64], exponent: i32) -> Vec<String> {
+    let shared = multiples.iter().map(|&k| zeros(k)).min().unwrap_or(0);
+    let plain = |k: i64| {
+        let (digits, exponent) = (k.abs() / 10_i64.pow(shared), exponent + shared as i32);
+        let places = exponent.unsigned_abs() as usize;
+        if exponent < 0 {
+            let mut text = format!("{digits:0width$}", width = places + 1);
+            text.insert(text.len() - places, '.');
+            text
+        } else {
+            format!("{digits}{}", "0".repeat(if k == 0 { 0 } else { places }))
+        }
+    };
+    let scientific = |k: i64| match k.abs().checked_ilog10() {
+        None => "0".to_owned(),
+        Some(power) => {
+            let text = format!("{:e}", k.abs());
+            format!(
+                "{}e{}",
+                text.split('e').next().unwrap_or_default(),
+                exponent + power as i32
+            )
+        }
+    };
+    let widest = |style: &dyn Fn(i64) -> String| multiples.iter().map(|&k| style(k).len()).max();
+    let is_plain = widest(&plain) <= widest(&scientific).map(|width| (width + 2).max(7));
+    let signed = |&k: &i64| {
+        let text = if is_plain { plain(k) } else { scientific(k) };
+        format!("{}{text}", if k < 0 { "-" } else { "" }).replace('-', "−")
+    };
+    multiples.iter().map(signed).collect()
+}
