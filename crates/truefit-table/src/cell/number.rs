@@ -1,0 +1,127 @@
+//! A number in any of the ways that people and spreadsheets write one.
+
+use crate::options::Decimal;
+
+/// Signs that say what a number counts and leave its value alone.
+const SYMBOLS: [char; 8] = ['$', '€', '£', '¥', '￥', '₹', '%', '‰'];
+
+/// The correctly rounded value of a whole cell, which may be infinite but is never NaN.
+///
+/// Beyond plain decimals this reads grouped thousands, Fortran's `D` exponent, a typographic minus,
+/// an accountant's brackets, a currency or percent sign, and a trailing `# comment`.
+pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
+    let text = str::from_utf8(cell).ok()?;
+    if decimal == Decimal::Point
+        && let Ok(value) = text.parse::<f64>()
+    {
+        return (!value.is_nan()).then_some(value);
+    }
+    let is_padding = |c: char| c.is_whitespace() || SYMBOLS.contains(&c) || "'\"=".contains(c);
+    let text = text
+        .split('#')
+        .next()
+        .filter(|head| head.ends_with(' '))
+        .unwrap_or(text);
+    let text = text.trim_matches(is_padding);
+    let bracketed = text
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'));
+    let (sign, text) = match bracketed.or_else(|| text.strip_prefix(['-', '−', '–'])) {
+        Some(rest) => (-1.0, rest),
+        None => (1.0, text.strip_prefix('+').unwrap_or(text)),
+    };
+    let text = text.trim_matches(is_padding);
+    let infinities = ["inf", "infinity", "∞", "1.#inf"];
+    if infinities
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word))
+    {
+        return Some(sign * f64::INFINITY);
+    }
+    let mark = char::from(decimal.mark());
+    if !text.starts_with(|c: char| c.is_ascii_digit() || c == mark) {
+        return None;
+    }
+    let (whole, rest) = text.split_at(text.find([mark, 'e', 'E', 'd', 'D']).unwrap_or(text.len()));
+    let mut plain = String::with_capacity(text.len());
+    ungroup(whole, decimal, &mut plain)?;
+    for c in rest.chars() {
+        plain.push(match c {
+            'd' | 'D' => 'e',
+            '−' => '-',
+            '0'..='9' | 'e' | 'E' | '+' | '-' => c,
+            _ if c == mark => '.',
+            _ => return None,
+        });
+    }
+    plain.parse().ok().map(|value: f64| sign * value)
+}
+
+/// Writes the digits of an integer part whose groups, if it has any, are of thousands or lakhs.
+fn ungroup(whole: &str, decimal: Decimal, digits: &mut String) -> Option<()> {
+    let Some(separator) = whole.chars().find(|c| !c.is_ascii_digit()) else {
+        digits.push_str(whole);
+        return Some(());
+    };
+    let other = char::from(decimal.other().mark());
+    if separator != other && !" '’\u{a0}\u{2009}\u{202f}".contains(separator)
+        || whole.starts_with('0')
+    {
+        return None;
+    }
+    let last = whole.matches(separator).count();
+    for (index, group) in whole.split(separator).enumerate() {
+        let shortest = match index {
+            0 => 1,
+            _ if index < last && separator == ',' => 2,
+            _ => 3,
+        };
+        if !(shortest..=3).contains(&group.len()) || !group.bytes().all(|b| b.is_ascii_digit()) {
+            return None;
+        }
+        digits.push_str(group);
+    }
+    Some(())
+}
+
+/// What one cell says about the decimal mark.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Evidence {
+    /// It is a number with this mark only.
+    Proves(Decimal),
+    /// It is `1.234` or `1,234`, a number either way; this is the mark that it contains.
+    Either(Decimal),
+}
+
+pub(crate) fn evidence(cell: &[u8]) -> Option<Evidence> {
+    memchr::memchr2(b'.', b',', cell)?;
+    match (parse(cell, Decimal::Point), parse(cell, Decimal::Comma)) {
+        (Some(_), None) => Some(Evidence::Proves(Decimal::Point)),
+        (None, Some(_)) => Some(Evidence::Proves(Decimal::Comma)),
+        (Some(point), Some(comma)) if point.abs() < comma.abs() => {
+            Some(Evidence::Either(Decimal::Point))
+        }
+        (Some(point), Some(comma)) if point != comma => Some(Evidence::Either(Decimal::Comma)),
+        _ => None,
+    }
+}
+
+pub(crate) fn is_number(cell: &[u8]) -> bool {
+    parse(cell, Decimal::Point)
+        .or_else(|| parse(cell, Decimal::Comma))
+        .is_some()
+}
+
+/// Splits `12.5 mV` into its number and its unit.
+pub(crate) fn split_unit(cell: &[u8]) -> Option<(&[u8], &[u8])> {
+    let in_number = |b: &u8| b.is_ascii_digit() || b"+-.,".contains(b);
+    let is_exponent =
+        |at: usize| cell[at] | 0x20 == b'e' && cell.get(at + 1).is_some_and(in_number);
+    let end = (0..cell.len()).find(|&at| !in_number(&cell[at]) && !is_exponent(at))?;
+    let (number, unit) = (&cell[..end], cell[end..].trim_ascii());
+    let is_word = unit
+        .first()
+        .is_some_and(|b| b.is_ascii_alphabetic() || !b.is_ascii());
+    let is_short = unit.len() <= 8 && !unit.iter().any(|b| b" \t,;|".contains(b));
+    (is_word && is_short && is_number(number)).then_some((number, unit))
+}

@@ -1,0 +1,328 @@
+//! Dates and times as loggers and spreadsheets write them. The calendar is jiff's.
+
+use jiff::civil::Date;
+
+use crate::options::DateOrder;
+
+pub(crate) const SECOND: i128 = 1_000_000_000;
+pub(crate) const DAY: i128 = 86_400 * SECOND;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+];
+/// Zone names, with their hours east of Greenwich.
+const ZONES: [(&str, i64); 11] = [
+    ("z", 0),
+    ("utc", 0),
+    ("gmt", 0),
+    ("cet", 1),
+    ("cest", 2),
+    ("est", -5),
+    ("edt", -4),
+    ("mst", -7),
+    ("mdt", -6),
+    ("pst", -8),
+    ("pdt", -7),
+];
+
+/// Which parts a cell gives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Date,
+    DateTime,
+    /// A time of day, or elapsed hours, minutes and seconds.
+    Clock,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Time {
+    /// Since the Unix epoch, or for a clock since midnight, less the offset.
+    pub nanos: i128,
+    pub form: Form,
+    pub has_offset: bool,
+}
+
+/// Reads a whole cell. `order` matters only to dates that are all digits and lack a leading full year.
+pub(crate) fn parse(cell: &[u8], order: DateOrder) -> Option<Time> {
+    let mut text = Cursor(cell);
+    let is_clock = cell.iter().find(|b| !b.is_ascii_digit()) == Some(&b':');
+    let time = if is_clock {
+        text.clock(true)?
+    } else {
+        text.date_time(order)?
+    };
+    text.0.is_empty().then_some(time)
+}
+
+/// Reads a cell in whichever order makes it a date.
+pub(crate) fn parse_any(cell: &[u8]) -> Option<Time> {
+    [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd]
+        .into_iter()
+        .find_map(|order| parse(cell, order))
+}
+
+/// The text that is still to be read.
+#[derive(Clone, Copy)]
+struct Cursor<'a>(&'a [u8]);
+
+impl<'a> Cursor<'a> {
+    /// Runs `step`, and moves on only if it succeeds.
+    fn attempt<T>(&mut self, step: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let mut ahead = *self;
+        let value = step(&mut ahead)?;
+        *self = ahead;
+        Some(value)
+    }
+
+    fn take(&mut self, wanted: impl Fn(&u8) -> bool) -> &'a [u8] {
+        let (taken, rest) = self
+            .0
+            .split_at(self.0.iter().take_while(|b| wanted(b)).count());
+        self.0 = rest;
+        taken
+    }
+
+    fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
+        let (&first, rest) = self.0.split_first()?;
+        bytes.contains(&first).then(|| {
+            self.0 = rest;
+            first
+        })
+    }
+
+    fn literal(&mut self, text: &str) -> bool {
+        let head = self.0.split_at_checked(text.len());
+        let found = head.filter(|(head, _)| head.eq_ignore_ascii_case(text.as_bytes()));
+        found.map(|(_, rest)| self.0 = rest).is_some()
+    }
+
+    fn spaces(&mut self) {
+        self.take(|&b| b == b' ');
+        let _ = self.literal("\u{202f}") || self.literal("\u{a0}");
+    }
+
+    fn punctuation(&mut self) {
+        self.take(|b| matches!(b, b' ' | b',' | b'-' | b'/' | b'.'));
+    }
+
+    /// An integer of up to 14 digits, and how many it has.
+    #[inline(always)]
+    fn integer(&mut self) -> Option<(i64, usize)> {
+        let (mut value, mut n) = (0, 0);
+        while let [digit @ b'0'..=b'9', rest @ ..] = self.0
+            && n < 14
+        {
+            (value, n, self.0) = (value * 10 + i64::from(digit - b'0'), n + 1, rest);
+        }
+        (n > 0).then_some((value, n))
+    }
+
+    #[inline(always)]
+    fn small(&mut self) -> Option<i64> {
+        self.integer()
+            .filter(|&(_, n)| n <= 2)
+            .map(|(value, _)| value)
+    }
+
+    /// Two-digit years are 1969 to 2068, as in POSIX.
+    fn year(&mut self) -> Option<i64> {
+        match self.integer()? {
+            (year, 4) => Some(year),
+            (year, 2) => Some(full_year(year)),
+            _ => None,
+        }
+    }
+
+    /// The number from 1 of the name that the next word spells or abbreviates.
+    fn name(&mut self, names: &[&str]) -> Option<i64> {
+        self.attempt(|text| {
+            let word = Some(text.take(u8::is_ascii_alphabetic)).filter(|word| word.len() >= 3)?;
+            let spells = |name: &&str| {
+                name.as_bytes()
+                    .get(..word.len())
+                    .is_some_and(|head| head.eq_ignore_ascii_case(word))
+            };
+            let index = names.iter().position(spells)?;
+            text.punctuation();
+            Some(index as i64 + 1)
+        })
+    }
+
+    fn ordinal_suffix(&mut self) {
+        let _ = ["st", "nd", "rd", "th"]
+            .iter()
+            .any(|suffix| self.literal(suffix));
+        self.punctuation();
+    }
+
+    fn date_time(&mut self, order: DateOrder) -> Option<Time> {
+        let mut clock = None;
+        self.name(&WEEKDAYS);
+        let (year, month, day) = match self.name(&MONTHS) {
+            Some(month) => match self.integer()? {
+                (year, 4) => (year, month, 1),
+                (day, _) => {
+                    self.ordinal_suffix();
+                    // C's `ctime` puts the time before the year.
+                    clock = self.attempt(|text| text.clock(false));
+                    self.spaces();
+                    (self.year()?, month, day)
+                }
+            },
+            None => self.date_from_digits(order)?,
+        };
+        let date = Date::new(
+            year.try_into().ok()?,
+            month.try_into().ok()?,
+            day.try_into().ok()?,
+        )
+        .ok()?;
+        let midnight = date.duration_since(Date::constant(1970, 1, 1)).as_nanos();
+        if clock.is_none() && !self.0.is_empty() {
+            self.one_of(b"Tt_,:-");
+            self.spaces();
+            clock = Some(self.clock(false)?);
+        }
+        Some(match clock {
+            Some(clock) => Time {
+                nanos: midnight + clock.nanos,
+                form: Form::DateTime,
+                ..clock
+            },
+            None => Time {
+                nanos: midnight,
+                form: Form::Date,
+                has_offset: false,
+            },
+        })
+    }
+
+    /// The year, month and day of a date that starts with a digit.
+    fn date_from_digits(&mut self, order: DateOrder) -> Option<(i64, i64, i64)> {
+        let (first, length) = self.integer()?;
+        if length == 8 {
+            return Some((first / 10_000, first / 100 % 100, first % 100));
+        }
+        if length == 4 {
+            let Some(separator) = self.one_of(b"-/.") else {
+                let month = self.literal("年").then(|| self.small())??;
+                let day = self.literal("月").then(|| self.small())??;
+                return self.literal("日").then_some((first, month, day));
+            };
+            if let Some(month) = self.name(&MONTHS) {
+                return Some((first, month, self.small()?));
+            }
+            let month = self.small()?;
+            if self.0.is_empty() && separator != b'.' {
+                return Some((first, month, 1));
+            }
+            self.one_of(&[separator])?;
+            return Some((first, month, self.small()?));
+        }
+        if length > 2 {
+            return None;
+        }
+        let numeric = self.attempt(|text| Some((text.one_of(b"-/.")?, text.integer()?)));
+        let Some((separator, (second, length))) = numeric else {
+            self.ordinal_suffix();
+            let month = self.name(&MONTHS)?;
+            return Some((self.year()?, month, first));
+        };
+        if length == 4 && separator == b'/' && self.0.is_empty() {
+            return Some((second, first, 1));
+        }
+        self.one_of(&[separator]).filter(|_| length <= 2)?;
+        Some(match order {
+            DateOrder::Dmy => (self.year()?, second, first),
+            DateOrder::Mdy => (self.year()?, first, second),
+            DateOrder::Ymd => (full_year(first), second, self.small()?),
+        })
+    }
+
+    /// A time of day. One that stands `alone` may be elapsed time: `36:00:00`, or `59:59.9`.
+    fn clock(&mut self, alone: bool) -> Option<Time> {
+        let (first, length) = self.integer()?;
+        let (mut hour, mut minute, mut second) = (first, 0, None);
+        if length == 6 && !alone {
+            (hour, minute, second) = (first / 10_000, first / 100 % 100, Some(first % 100));
+        } else if let Some(separator) = self.one_of(b":.-") {
+            minute = self.small()?;
+            if self.one_of(&[separator]).is_some() {
+                second = Some(self.small()?);
+            }
+        } else if !self.0.last().is_some_and(|b| b.eq_ignore_ascii_case(&b'm')) {
+            return None;
+        }
+        let mut fraction = 0;
+        if self.one_of(b".,").is_some() {
+            let digits = self.take(u8::is_ascii_digit);
+            let digit = |k: usize| digits.get(k).map_or(0, |digit| i64::from(digit - b'0'));
+            fraction = (0..9).fold(0, |nanos, k| nanos * 10 + digit(k));
+            if second.is_none() {
+                (hour, minute, second) = (hour / 60, hour % 60, Some(alone.then_some(minute)?));
+            }
+        }
+        let mut offset = None;
+        if !self.0.is_empty() {
+            self.spaces();
+            let afternoon = self.literal("pm") || self.literal("p.m.");
+            if afternoon || self.literal("am") || self.literal("a.m.") {
+                hour = (hour <= 12).then_some(hour % 12 + 12 * i64::from(afternoon))?;
+                self.spaces();
+            }
+            offset = self.attempt(Self::offset);
+        }
+        let second = second.unwrap_or(0);
+        let seconds = hour * 3600 + minute * 60 + second;
+        (minute < 60 && second <= 60 && (alone || seconds <= 86_400)).then(|| Time {
+            nanos: i128::from(seconds - offset.unwrap_or(0)) * SECOND + i128::from(fraction),
+            form: Form::Clock,
+            has_offset: offset.is_some(),
+        })
+    }
+
+    /// Seconds east of Greenwich: `Z`, `+01:00`, `-0530`, `GMT-8` or `CET`.
+    fn offset(&mut self) -> Option<i64> {
+        let word = self.take(u8::is_ascii_alphabetic);
+        let zone = ZONES
+            .iter()
+            .find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(word));
+        let Some(sign) = self.one_of(b"+-") else {
+            return Some(zone?.1 * 3600);
+        };
+        if !word.is_empty() && zone?.1 != 0 {
+            return None;
+        }
+        let (hours, minutes) = match self.integer()? {
+            (both, 4) => (both / 100, both % 100),
+            (hours, _) if self.one_of(b":").is_some() => (hours, self.small()?),
+            (hours, _) => (hours, 0),
+        };
+        let seconds = hours * 3600 + minutes * 60;
+        (hours < 24 && minutes < 60).then_some(if sign == b'-' { -seconds } else { seconds })
+    }
+}
+
+fn full_year(two_digits: i64) -> i64 {
+    two_digits + if two_digits < 69 { 2000 } else { 1900 }
+}

@@ -1,0 +1,251 @@
+//! Which columns a request means.
+
+use crate::column::{Column, Kind};
+use crate::error::{Error, Result, list, printable, quote};
+
+/// How x or y is chosen.
+#[derive(Debug, Clone, PartialEq, Eq, Default)]
+pub enum Choice {
+    /// The column that a reader of the table would take.
+    #[default]
+    Evident,
+    /// A name, in any letter case, or a number from 1.
+    Named(String),
+    /// It is not needed.
+    Unused,
+}
+
+impl From<Option<String>> for Choice {
+    /// An option that was left out asks for the evident column.
+    fn from(argument: Option<String>) -> Self {
+        argument.map_or(Self::Evident, Self::Named)
+    }
+}
+
+/// The columns to read, each by name or by number from 1. The default is the evident x and y.
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    /// Numbers or times. The evident x of a table with only y is the row number.
+    pub x: Choice,
+    /// Numbers. Only y is searched for missing-value markers.
+    pub y: Choice,
+    /// Further columns of numbers: sigma, weights, predictors.
+    pub numbers: Vec<String>,
+    /// Whether to add to `numbers` every other column of numbers, bar one that numbers the rows.
+    pub all_numbers: bool,
+    /// A column of text, by which to group the rows.
+    pub key: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Chosen<'a> {
+    pub x: Option<&'a Column>,
+    pub y: Option<&'a Column>,
+    pub numbers: Vec<&'a Column>,
+    pub key: Option<&'a Column>,
+}
+
+fn catalogue(columns: &[Column]) -> String {
+    if columns.iter().all(|column| column.name.is_none()) {
+        return format!(
+            "the table has no header; its columns are numbered 1 to {}",
+            columns.len()
+        );
+    }
+    let entry = |column: &Column| {
+        format!(
+            "{} {}",
+            column.number(),
+            quote(column.name.as_deref().unwrap_or_default())
+        )
+    };
+    format!("the columns are {}", list(columns.iter().map(entry)))
+}
+
+/// The column with this number or, failing that, this name: in full, with its unit or without.
+fn find<'a>(columns: &'a [Column], wanted: &str) -> Result<&'a Column> {
+    let exact = printable(wanted);
+    if let Some(column) = exact
+        .parse::<usize>()
+        .ok()
+        .and_then(|number| columns.get(number.checked_sub(1)?))
+    {
+        return Ok(column);
+    }
+    let folded = exact.to_lowercase();
+    let is_wanted = |name: &str| name.to_lowercase() == folded;
+    let stem_is_wanted = |name: &str| {
+        name.split(['(', '[', ',', '/'])
+            .next()
+            .is_some_and(|stem| is_wanted(stem.trim()))
+    };
+    let rules: [&dyn Fn(&Column) -> bool; 5] = [
+        &|column| column.name.as_ref() == Some(&exact),
+        &|column| is_wanted(&column.name()),
+        &|column| is_wanted(&column.label()),
+        &|column| column.name.as_deref().is_some_and(stem_is_wanted),
+        &|column| column.aliases.iter().any(|alias| is_wanted(alias)),
+    ];
+    for rule in rules {
+        match columns
+            .iter()
+            .filter(|column| rule(column))
+            .collect::<Vec<_>>()[..]
+        {
+            [] => {}
+            [column] => return Ok(column),
+            ref several => {
+                let numbers = list(several.iter().map(|column| column.number().to_string()));
+                return Err(Error::usage(format!(
+                    "{} names columns {numbers}; choose one by its number",
+                    quote(wanted)
+                )));
+            }
+        }
+    }
+    let is_garbled = columns
+        .iter()
+        .any(|column| column.name().contains(char::REPLACEMENT_CHARACTER));
+    let hint = if is_garbled {
+        "; the header is not UTF-8, so use a number or name its --encoding"
+    } else {
+        ""
+    };
+    Err(Error::usage(format!(
+        "there is no column {}; {}{hint}",
+        quote(wanted),
+        catalogue(columns)
+    )))
+}
+
+fn numbers_rows(column: &Column) -> bool {
+    let profile = &column.profile;
+    match column.name.as_deref().map(str::to_lowercase).as_deref() {
+        // A data frame's index keeps its gaps when rows are filtered out.
+        Some("#" | "unnamed: 0" | "__index_level_0__") => profile.kind == Kind::Number,
+        None => column.index == 0 && (profile.counts_rows || profile.is_index),
+        Some("index" | "no" | "no." | "nr" | "nr." | "row" | "id" | "record" | "序号") => {
+            profile.counts_rows
+        }
+        _ => false,
+    }
+}
+
+pub(crate) fn choose<'a>(columns: &'a [Column], request: &Request) -> Result<Chosen<'a>> {
+    let named = |choice: &Choice| match choice {
+        Choice::Named(name) => find(columns, name).map(Some),
+        _ => Ok(None),
+    };
+    let (mut x, mut y) = (named(&request.x)?, named(&request.y)?);
+    let mut numbers = request
+        .numbers
+        .iter()
+        .map(|name| find(columns, name))
+        .collect::<Result<Vec<_>>>()?;
+    let key = request
+        .key
+        .as_ref()
+        .map(|name| find(columns, name))
+        .transpose()?;
+    let (wants_x, wants_y) = (request.x == Choice::Evident, request.y == Choice::Evident);
+
+    let mut is_taken = vec![false; columns.len()];
+    [x, y, key]
+        .iter()
+        .flatten()
+        .chain(&numbers)
+        .for_each(|column| is_taken[column.index] = true);
+    let untaken = || columns.iter().filter(|column| !is_taken[column.index]);
+    let mut free: Vec<_> = untaken()
+        .filter(|column| matches!(column.kind(), Kind::Number | Kind::Date | Kind::Clock))
+        .collect();
+    let others = free.iter().filter(|column| !numbers_rows(column)).count();
+    if others >= usize::from(wants_x) + usize::from(wants_y) {
+        free.retain(|column| !numbers_rows(column));
+    }
+    let mut take = |wanted: &dyn Fn(&Column) -> bool| {
+        free.iter()
+            .position(|column| wanted(column))
+            .map(|at| free.remove(at))
+    };
+    let is_called = |column: &Column, name| column.name().eq_ignore_ascii_case(name);
+    let is_number = |column: &Column| column.kind() == Kind::Number;
+    if wants_y {
+        y = take(&|column| is_called(column, "y") && is_number(column));
+    }
+    if wants_x {
+        x = take(&|column| is_called(column, "x"))
+            .or_else(|| take(&|column| !is_number(column)))
+            .or_else(|| take(&|_| true));
+    }
+    if wants_y && y.is_none() {
+        y = take(&|column| is_number(column) && x.is_none_or(|x| column.index > x.index))
+            .or_else(|| take(&is_number));
+        if y.is_none() && wants_x {
+            y = x.take_if(|x| is_number(x));
+        }
+    }
+    if request.all_numbers {
+        numbers.extend(free.into_iter().filter(|column| is_number(column)));
+    }
+
+    // Counting rows in place of an x that could not be read would give a wrong fit.
+    let is_suspect = |column: &&Column| {
+        column.kind() == Kind::Text
+            && column
+                .profile
+                .example
+                .iter()
+                .filter(|b| b.is_ascii_digit())
+                .count()
+                * 2
+                > column.profile.example.len()
+    };
+    if wants_x
+        && x.is_none()
+        && let Some(column) = untaken().find(is_suspect)
+    {
+        return Err(unreadable(column));
+    }
+    if wants_x
+        && x.is_none()
+        && y.is_some()
+        && let Some(column) = untaken().find(|column| {
+            column.kind() == Kind::Empty && column.name.is_some() && columns.len() == 2
+        })
+    {
+        return Err(Error::data(format!("{} has no values", column.mention())));
+    }
+    if wants_y && y.is_none() || wants_x && x.is_none() && y.is_none() {
+        let option = if wants_y { "-y" } else { "-x" };
+        return Err(Error::data(format!(
+            "no column of numbers is left for {option}; {}",
+            catalogue(columns)
+        )));
+    }
+    for column in y.iter().chain(&numbers) {
+        if matches!(column.kind(), Kind::Date | Kind::Clock) {
+            return Err(Error::data(format!(
+                "{} holds dates or times, which can only be x",
+                column.mention()
+            )));
+        }
+    }
+    match [x, y]
+        .iter()
+        .flatten()
+        .chain(&numbers)
+        .find(|column| column.kind() == Kind::Text && !column.profile.has_numbers)
+    {
+        Some(column) => Err(unreadable(column)),
+        None => Ok(Chosen { x, y, numbers, key }),
+    }
+}
+
+fn unreadable(column: &Column) -> Error {
+    let example = quote(&column.profile.example);
+    Error::data(format!(
+        "{} holds text such as {example}, which is no number and no date such as 2025-03-01 14:30",
+        column.mention()
+    ))
+}

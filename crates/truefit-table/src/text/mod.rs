@@ -1,0 +1,254 @@
+//! Delimited text.
+
+mod chunks;
+mod header;
+mod layout;
+mod regular;
+mod rows;
+mod runs;
+mod shape;
+mod split;
+
+use std::ops::ControlFlow;
+
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::cell::Class;
+use crate::column::Column;
+use crate::error::{Error, Result, quote};
+use crate::input::Input;
+use crate::limits;
+use crate::options::{Lines, Options};
+use chunks::{CHUNK_BYTES, Chunk, Chunks, Place};
+use layout::Layout;
+pub(crate) use rows::Rows;
+use shape::{Role, is_summary};
+use split::{Record, next_line};
+
+/// The first sample's size. It grows until the table is in sight.
+const SAMPLE_BYTES: usize = 64 << 10;
+
+/// A table in a text file.
+#[derive(Debug)]
+pub(crate) struct Text {
+    input: Input,
+    layout: Layout,
+    lines: Lines,
+}
+
+impl Text {
+    /// Finds the table in `input`, which starts with `head`.
+    pub fn open(mut input: Input, head: &[u8], options: &Options) -> Result<Self> {
+        let named = options.encoding.as_ref().map(|label| {
+            Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+                Error::usage(format!(
+                    "unknown --encoding {}; try utf-8, utf-16le, latin1, gbk or shift_jis",
+                    quote(label)
+                ))
+            })
+        });
+        let (encoding, mut offset) =
+            Encoding::for_bom(head).unwrap_or((named.transpose()?.unwrap_or(UTF_8), 0));
+        if encoding != UTF_8 {
+            input = Input::spool(
+                DecodeReaderBytesBuilder::new()
+                    .encoding(Some(encoding))
+                    .build(input.at(offset as u64)),
+            )?;
+            offset = 0;
+        }
+        let origin = Place {
+            offset: offset as u64,
+            line: 1,
+        };
+        let lines = options.lines.unwrap_or_default();
+        let mut before = Chunks::new(&input, None, origin, lines.first() - 1);
+        let mut chunk = Chunk::new();
+        while before.read(&mut chunk, CHUNK_BYTES)? {}
+        let layout = locate(&input, before.next, lines, options)?;
+        let mut text = Self {
+            input,
+            layout,
+            lines,
+        };
+        text.trim_footer()?;
+        if lines.first() > 1 && text.layout.top == text.layout.start.line {
+            text.inherit_names(origin, options);
+        }
+        Ok(text)
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.layout.columns
+    }
+
+    pub fn first_line(&self) -> u64 {
+        self.layout.start.line
+    }
+
+    pub fn weight(&self) -> f64 {
+        self.layout.weight
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.input.len
+    }
+
+    fn chunks(&self) -> Chunks<'_> {
+        Chunks::new(
+            &self.input,
+            Some(self.layout.shape.dialect),
+            self.layout.start,
+            self.lines.last(),
+        )
+    }
+
+    /// Shows `visit` every line from the first row on, in order and without haste.
+    fn walk(&self, mut visit: impl FnMut(u64, Role, &Record) -> ControlFlow<()>) -> Result<()> {
+        let (mut chunks, mut chunk, shape) = (self.chunks(), Chunk::new(), &self.layout.shape);
+        let mut after_blank = false;
+        while chunks.read(&mut chunk, CHUNK_BYTES)? {
+            let (mut text, mut line, mut record) =
+                (chunk.text(), chunk.start.line, Record::default());
+            while !text.is_empty() {
+                let role = shape.read(text, after_blank, &mut record);
+                if visit(line, role, &record).is_break() {
+                    return Ok(());
+                }
+                (text, line, after_blank) = (
+                    &text[record.text.len()..],
+                    line + record.lines,
+                    role == Role::Blank,
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows `visit` a column's cells in order.
+    pub fn survey(
+        &self,
+        column: usize,
+        visit: &mut dyn FnMut(u64, &[u8]) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.walk(|line, role, record| match record.cells.get(column) {
+            Some(cell) if role == Role::Row => visit(line, cell),
+            _ => ControlFlow::Continue(()),
+        })
+    }
+
+    /// Ends the table before any last lines that only look like rows, such as `Total, 55, 123`.
+    fn trim_footer(&mut self) -> Result<()> {
+        let (shape, start) = (&self.layout.shape, self.layout.start);
+        let mut end = self.input.len;
+        if self.lines.last() != u64::MAX {
+            let (mut chunks, mut chunk) = (self.chunks(), Chunk::new());
+            while chunks.read(&mut chunk, CHUNK_BYTES)? {}
+            end = chunks.next.offset;
+        }
+        let end = end.min(self.layout.end);
+        let from = end.saturating_sub(16 << 10).max(start.offset);
+        let tail = self
+            .input
+            .slice(from, (end - from) as usize)
+            .map_err(Error::io)?;
+        let mut at = if from == start.offset {
+            0
+        } else {
+            next_line(&tail, 0)
+        };
+        let (mut record, mut rows_end, mut summaries) = (Record::default(), None, Vec::new());
+        while at < tail.len() {
+            let role = shape.read(&tail[at..], false, &mut record);
+            at += record.text.len();
+            let label = record.cells[0];
+            if role != Role::Row {
+                continue;
+            }
+            // A label that recurs names a group, and Max on his own is somebody's name.
+            if shape.class(label) == Class::Text
+                && is_summary(label)
+                && !summaries.contains(&label)
+                && (!label.eq_ignore_ascii_case(b"max")
+                    || rows_end.is_some_and(|end| end + record.text.len() < at))
+            {
+                summaries.push(label);
+            } else {
+                rows_end = Some(at);
+            }
+        }
+        if let Some(rows_end) = rows_end {
+            self.layout.end = from + rows_end as u64;
+        }
+        Ok(())
+    }
+
+    /// Takes the names of the table that `--lines` starts in the middle of, if there is one.
+    fn inherit_names(&mut self, origin: Place, options: &Options) {
+        let Ok(lines) = format!(":{}", self.layout.start.line).parse() else {
+            return;
+        };
+        let Ok(layout) = locate(&self.input, origin, lines, options) else {
+            return;
+        };
+        let above = Self {
+            input: self.input.clone(),
+            layout,
+            lines,
+        };
+        let mut is_unbroken =
+            above.layout.shape.cells == self.layout.shape.cells && above.layout.end == u64::MAX;
+        let walked = above.walk(|_, role, _| {
+            is_unbroken &= role != Role::Heading;
+            if is_unbroken {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        });
+        if walked.is_ok() && is_unbroken {
+            for (column, named) in self.layout.columns.iter_mut().zip(above.layout.columns) {
+                *column = Column {
+                    profile: std::mem::take(&mut column.profile),
+                    ..named
+                };
+            }
+        }
+    }
+}
+
+fn locate(input: &Input, from: Place, lines: Lines, options: &Options) -> Result<Layout> {
+    let (mut sample, mut size) = (Chunk::new(), SAMPLE_BYTES);
+    loop {
+        let mut chunks = Chunks::new(input, None, from, lines.last());
+        if !chunks.read(&mut sample, size)? {
+            return Err(match from.line {
+                1 if lines.first() == 1 => Error::data("the input is empty"),
+                _ => Error::usage(format!(
+                    "--lines starts at {}, past the end of the file",
+                    lines.first()
+                )),
+            });
+        }
+        let is_last = chunks.is_done() || size >= limits::PREAMBLE_BYTES;
+        match layout::find(&sample, options)? {
+            Some(table) if is_last || table.is_established() => {
+                return table.into_layout(chunks.is_done(), lines.is_closed());
+            }
+            None if sample.text().contains(&0) => {
+                return Err(Error::data(
+                    "this is not text, xlsx or Parquet; save it as one of those, or if it is UTF-16 add --encoding utf-16le",
+                ));
+            }
+            None if is_last => {
+                let first = sample.text().trim_ascii_start();
+                return Err(Error::data(format!(
+                    "found no rows of numbers in the text that starts {}; if it has some, point to them with --lines or --delimiter",
+                    quote(&first[..next_line(first, 0)])
+                )));
+            }
+            _ => size *= 4,
+        }
+    }
+}

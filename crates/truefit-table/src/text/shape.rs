@@ -1,0 +1,218 @@
+//! Whether a line is one of the table's rows. Finding the table and scanning it share this rule.
+
+use std::ops::Range;
+
+use super::split::{Dialect, Record};
+use crate::cell::{Class, classify, is_missing};
+
+const SUMMARY_WORDS: [&str; 28] = [
+    "total",
+    "totals",
+    "subtotal",
+    "grand total",
+    "sum",
+    "mean",
+    "average",
+    "avg",
+    "median",
+    "std",
+    "sd",
+    "stdev",
+    "std dev",
+    "standard deviation",
+    "min",
+    "max",
+    "minimum",
+    "maximum",
+    "count",
+    "summe",
+    "gesamt",
+    "mittelwert",
+    "moyenne",
+    "合计",
+    "总计",
+    "平均",
+    "平均值",
+    "合計",
+];
+
+/// Whether a row that starts with `label` sums up the rows above it.
+pub(super) fn is_summary(label: &[u8]) -> bool {
+    let label = label.strip_suffix(b":").unwrap_or(label);
+    SUMMARY_WORDS
+        .iter()
+        .any(|word| word.as_bytes().eq_ignore_ascii_case(label))
+}
+
+/// A comment's text, after its marker.
+pub(super) fn comment<'a>(record: &Record<'a>) -> Option<&'a [u8]> {
+    let text = record.text.trim_ascii_start();
+    let marked = matches!(
+        text,
+        [b'#', ..] | [b'/', b'/', ..] | [b'%' | b'!', b' ' | b'%', ..]
+    );
+    (marked && !record.cells.first().is_some_and(|cell| is_missing(cell)))
+        .then(|| &text[text.iter().take_while(|b| b"#/%!".contains(b)).count()..])
+}
+
+/// A line's letters, by which `Run 2` is known as the fellow of `Run 1`.
+pub(super) fn wording(text: &[u8]) -> Vec<u8> {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    text.iter()
+        .filter(|b| b.is_ascii_alphabetic() || !b.is_ascii())
+        .map(u8::to_ascii_lowercase)
+        .collect()
+}
+
+/// What a line is to a table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Blank,
+    Comment,
+    Row,
+    /// A word where the first value belongs, then values: a row, unless it ends the table.
+    Labelled,
+    /// A remark, or the like.
+    Text,
+    /// A line that would start another table.
+    Heading,
+}
+
+/// What a table's rows look like.
+#[derive(Debug, Clone)]
+pub(super) struct Shape {
+    pub dialect: Dialect,
+    /// Which columns hold values.
+    pub holds_values: Vec<bool>,
+    /// The first of them.
+    pub anchor: usize,
+    /// How many cells most rows have.
+    pub cells: usize,
+    /// Whether every row is full and starts with a name or its own number, which a header may omit.
+    pub has_row_names: bool,
+    /// Whether numbers with units count as values.
+    pub measures: bool,
+    /// Whether rows of another length, after a blank line, are another table.
+    pub is_rigid: bool,
+    /// The [`wording`] of the lines that introduce the table.
+    pub headings: Vec<Vec<u8>>,
+    /// The bytes of a line that each column keeps to, where spaces align them.
+    pub spans: Vec<Range<usize>>,
+}
+
+impl Shape {
+    pub fn class(&self, cell: &[u8]) -> Class {
+        match classify(cell) {
+            Class::Measure if self.measures => Class::Value,
+            Class::Measure => Class::Text,
+            class => class,
+        }
+    }
+
+    /// Splits the line that `text` starts with, and judges it.
+    pub fn read<'a>(&self, text: &'a [u8], after_blank: bool, record: &mut Record<'a>) -> Role {
+        self.dialect.split(text, record);
+        self.restore_gaps(record);
+        self.role(record, after_blank)
+    }
+
+    pub fn role(&self, record: &Record, after_blank: bool) -> Role {
+        let cells = &record.cells;
+        if record.is_blank() {
+            // `""` is how a table of one column writes an empty cell.
+            return if self.cells == 1 && record.text.starts_with(b"\"") {
+                Role::Row
+            } else {
+                Role::Blank
+            };
+        }
+        let repeats_heading = || self.headings.contains(&wording(record.text));
+        if comment(record).is_some() {
+            return if repeats_heading() {
+                Role::Heading
+            } else {
+                Role::Comment
+            };
+        }
+        let anchor = cells.get(self.anchor).map(|cell| self.class(cell));
+        let is_full = cells.len() == self.cells;
+        if anchor == Some(Class::Value) && (is_full || !self.dialect.is_spaces()) {
+            return if after_blank && self.is_rigid && !is_full {
+                Role::Heading
+            } else {
+                Role::Row
+            };
+        }
+        let (mut values, mut words) = (0, Vec::new());
+        for (&cell, _) in cells
+            .iter()
+            .zip(&self.holds_values)
+            .filter(|(_, holds)| **holds)
+        {
+            match self.class(cell) {
+                Class::Value => values += 1,
+                Class::Text => words.push(cell),
+                _ => {}
+            }
+        }
+        let names_columns = words.len() > values && words.windows(2).any(|pair| pair[0] != pair[1]);
+        match anchor {
+            Some(Class::Value) if after_blank && self.is_rigid && words.is_empty() => Role::Heading,
+            Some(Class::Value) if words.len() < values || words.is_empty() => Role::Row,
+            Some(Class::Missing) if words.is_empty() || words.len() < values => Role::Row,
+            _ if after_blank && !is_summary(cells[0]) || names_columns || repeats_heading() => {
+                Role::Heading
+            }
+            Some(Class::Missing) if values > 0 => Role::Row,
+            Some(Class::Text)
+                if is_full
+                    && words.len() == 1
+                    && (values > 0 || self.cells == self.anchor + 1)
+                    && !is_summary(cells[0]) =>
+            {
+                Role::Labelled
+            }
+            _ => Role::Text,
+        }
+    }
+
+    /// The aligned column that alone overlaps these bytes of a line.
+    pub fn column_at(&self, span: Range<usize>) -> Option<usize> {
+        let first = self
+            .spans
+            .partition_point(|column| column.end <= span.start);
+        let past = self.spans.partition_point(|column| column.start < span.end);
+        (past == first + 1).then_some(first)
+    }
+
+    /// Puts back the empty cells of a short row, which spaces do not delimit.
+    pub fn restore_gaps(&self, record: &mut Record) {
+        if !self.dialect.is_spaces()
+            || record.cells.len() >= self.cells
+            || !record
+                .cells
+                .iter()
+                .any(|cell| classify(cell) == Class::Value)
+            || comment(record).is_some()
+        {
+            return;
+        }
+        let columns: Option<Vec<_>> = record
+            .cells
+            .iter()
+            .map(|cell| self.column_at(record.span(cell)))
+            .collect();
+        if let Some(columns) = columns.filter(|columns| columns.is_sorted_by(|a, b| a < b)) {
+            let mut cells = vec![&record.text[..0]; self.cells];
+            for (column, cell) in columns.into_iter().zip(&record.cells) {
+                cells[column] = cell;
+            }
+            record.cells = cells;
+        } else {
+            let cells = || record.text.split(|&b| b == b' ').map(<[u8]>::trim_ascii);
+            if cells().count() == self.cells && !record.text.contains(&b'"') {
+                record.cells = cells().collect();
+            }
+        }
+    }
+}
