@@ -9,6 +9,7 @@ const EXPONENT_BITS: u64 = 0x7ff << 52;
 /// Doubles that are computed on side by side. Every operation is correctly rounded in each lane.
 pub(crate) trait Lanes:
     Copy
+    + std::fmt::Debug
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>

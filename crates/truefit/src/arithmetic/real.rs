@@ -42,7 +42,7 @@ pub(crate) trait Magnitude: Copy + Add<Output = Self> + Mul<Output = Self> {
 pub(crate) trait Rounded: Real {
     /// A cheaper type with at least half the digits, which is enough to invert a Cholesky factor.
     type Half: Real;
-    type Size: Magnitude;
+    type Size: Magnitude + std::fmt::Debug;
 
     fn half(&self) -> Self::Half;
     /// The leading digits, with their sign.

@@ -10,7 +10,7 @@ mod equation;
 mod evaluate;
 mod roots;
 
-pub(crate) use centred::{Centred, shift_origin};
+pub(crate) use centred::{Centred, Digits, shift_origin};
 pub use equation::*;
 pub use roots::*;
 

@@ -17,6 +17,8 @@ pub(crate) enum Baseline {
     /// The weighted mean, which the model does not contain or does not reach by least squares
     /// alone. There is an R², which may be negative, and no F test.
     Unnested,
+    /// Zero, for such a model with no constant term.
+    UnnestedZero,
 }
 
 /// The quality of a fit. A figure that is undefined, for want of degrees of freedom, is NaN.
@@ -89,7 +91,7 @@ impl Quality {
 
     /// Whether R² measures y from its mean. Without a constant term it measures y from zero.
     pub fn is_centred(&self) -> bool {
-        self.baseline != Baseline::Zero
+        matches!(self.baseline, Baseline::Mean | Baseline::Unnested)
     }
 
     /// χ², if the fit was given `sigma`.

@@ -1,10 +1,16 @@
 //! The library, tested through its public interface.
 
+mod accumulator;
 mod distributions;
 mod equation;
 mod interpolate;
+mod known_values;
 mod lstsq;
 mod nist;
+mod oracle;
 mod polynomial;
+mod promise;
+mod reproducible;
+mod samples;
 mod smooth;
 mod time;

@@ -1,0 +1,276 @@
+//! Fits of data that can be read only once.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fit, Warning};
+use crate::MAX_DEGREE;
+use crate::arithmetic::{Real, Scaled};
+use crate::column::{Column, Columns, Weighting};
+use crate::error::{Error, Result};
+use crate::solve::{Model, Needs, Solver};
+use crate::sums::{ExactSums, Pass, Task};
+
+/// Above this degree double-double sums seldom certify a fit, so every accumulator is exact.
+const HIGHEST_QUICK_DEGREE: usize = 12;
+
+/// The bits of `1 / sigma²` that an exact accumulator keeps.
+const SIGMA_BITS: usize = 1024;
+
+const FORMAT: &str = "truefit-accumulator";
+const VERSION: u32 = 1;
+
+/// Running sums that take rows in pieces, merge, and serialise, in memory that does not grow.
+///
+/// The range of x need not be known beforehand. Where the sums settle every bit, the coefficients
+/// are those of [`fit`](crate::fit). Otherwise the fit [says so](Fit::is_certified) and gives
+/// [bounds](Fit::error_bounds), or is refused if the curve could be visibly wrong. An
+/// [exact](Accumulator::exact) accumulator is slower and settles everything.
+///
+/// ```
+/// let (mut first, mut second) = (truefit::Accumulator::new(1)?, truefit::Accumulator::new(1)?);
+/// first.update(&[0.0, 1.0], &[1.0, 3.5])?;
+/// second.update(&[2.0, 3.0], &[5.5, 7.0])?;
+/// first.merge(&truefit::Accumulator::from_bytes(&second.to_bytes())?)?;
+/// assert_eq!(first.fit()?.coefficients(), [1.25, 2.0]);
+/// # Ok::<(), truefit::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Accumulator {
+    survey: Pass,
+    exact: Option<Pass>,
+    degree: usize,
+}
+
+impl Accumulator {
+    /// An empty accumulator for fits of `degree`.
+    ///
+    /// # Errors
+    /// If the degree is past [`MAX_DEGREE`].
+    pub fn new(degree: usize) -> Result<Self> {
+        Self::empty(degree, degree > HIGHEST_QUICK_DEGREE, Weighting::Equal)
+    }
+
+    /// An empty accumulator whose sums are exact.
+    ///
+    /// # Errors
+    /// If the degree is past [`MAX_DEGREE`].
+    pub fn exact(degree: usize) -> Result<Self> {
+        Self::empty(degree, true, Weighting::Equal)
+    }
+
+    fn empty(degree: usize, exact: bool, weighting: Weighting) -> Result<Self> {
+        Error::check_limit("the degree", MAX_DEGREE, degree)?;
+        let exact = exact.then(|| {
+            Pass::new(
+                weighting,
+                Task::Exact(Box::new(ExactSums::new(degree, Some(SIGMA_BITS)))),
+            )
+        });
+        Ok(Self {
+            survey: Solver::first_pass(degree, weighting, false),
+            exact,
+            degree,
+        })
+    }
+
+    /// The degree that it fits.
+    pub fn degree(&self) -> usize {
+        self.degree
+    }
+
+    /// Whether its sums are exact.
+    pub fn is_exact(&self) -> bool {
+        self.exact.is_some()
+    }
+
+    /// The number of rows taken in.
+    pub fn n(&self) -> u64 {
+        self.survey.extent.rows
+    }
+
+    /// The number of rows left out for a missing value or zero weight.
+    pub fn skipped(&self) -> u64 {
+        self.survey.extent.skipped
+    }
+
+    /// Takes in rows of weight 1.
+    ///
+    /// # Errors
+    /// As for [`Accumulator::update_weighted`].
+    pub fn update<'a>(&mut self, x: impl Into<Column<'a>>, y: impl Into<Column<'a>>) -> Result<()> {
+        self.take(&Columns::new(x.into(), y.into(), None, Weighting::Equal)?)
+    }
+
+    /// Takes in rows with a weight column.
+    ///
+    /// # Errors
+    /// If the lengths differ, a row of this piece is invalid, or only some pieces have `sigma`.
+    /// The accumulator is then as it was.
+    pub fn update_weighted<'a>(
+        &mut self,
+        x: impl Into<Column<'a>>,
+        y: impl Into<Column<'a>>,
+        weights: impl Into<Column<'a>>,
+        weighting: Weighting,
+    ) -> Result<()> {
+        self.take(&Columns::new(
+            x.into(),
+            y.into(),
+            Some(weights.into()),
+            weighting,
+        )?)
+    }
+
+    /// Takes in the rows of another accumulator.
+    ///
+    /// # Errors
+    /// If they differ in degree, in being exact, or in having `sigma`.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        if (self.degree, self.is_exact()) != (other.degree, other.is_exact()) {
+            let kind = |one: &Self| {
+                format!(
+                    "{}degree {}",
+                    if one.is_exact() { "exact, " } else { "" },
+                    one.degree
+                )
+            };
+            return Err(Error::invalid(
+                "merge",
+                format!(
+                    "needs accumulators of one kind, not {} and {}",
+                    kind(self),
+                    kind(other)
+                ),
+            ));
+        }
+        self.absorb(other.clone())
+    }
+
+    /// The fit of all the rows so far.
+    ///
+    /// # Errors
+    /// As for [`fit`](crate::fit), and if the sums cannot give a trustworthy curve.
+    pub fn fit(&self) -> Result<Fit> {
+        let survey = self.settled_survey();
+        let mut solver = Solver::new(&survey, None)?;
+        if let Some(Pass {
+            task: Task::Exact(sums),
+            ..
+        }) = &self.exact
+        {
+            solver.use_exact_sums(sums, 256 + 4 * self.degree);
+        }
+        let model = Model::plain(self.degree);
+        let mut solution = solver.solve(&model, Needs::Everything)?;
+        let finite = |bound: Scaled| {
+            (bound * (1.0 + 1e-15))
+                .value()
+                .clamp(f64::from_bits(1), f64::MAX)
+        };
+        let mut warnings = Vec::new();
+        if !solution.certified {
+            let distances = solution.unrounded().into_iter().zip(&solution.coefficients);
+            let bounds = distances.map(|((value, error), &rounded)| {
+                finite(error + value.minus(&rounded.into()).to_scaled().abs())
+            });
+            warnings.push(Warning::Uncertified {
+                error_bounds: bounds.collect(),
+            });
+        }
+        if !solver.settle_rss(&mut solution, Needs::Everything) {
+            warnings.push(Warning::UncertainResiduals {
+                error_bound: finite(solution.rss_error),
+            });
+        }
+        let mut fit = Fit::new(solution, &model, &survey.extent, survey.weighting);
+        fit.notes_mut().warnings = warnings;
+        Ok(fit)
+    }
+
+    /// A stored form, in JSON, that every later version reads.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        super::stored::write(
+            FORMAT,
+            VERSION,
+            &Self {
+                survey: self.settled_survey(),
+                exact: self.exact.clone(),
+                ..*self
+            },
+        )
+        .into_bytes()
+    }
+
+    /// Reads what [`Accumulator::to_bytes`] wrote.
+    ///
+    /// # Errors
+    /// If the bytes are anything else, or come from a later version.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let stored: Self = super::stored::read("accumulator", FORMAT, VERSION, bytes)?;
+        let blank = Self::empty(stored.degree, stored.is_exact(), stored.survey.weighting)?;
+        let agree = |(pass, blank): (&Pass, &Pass)| {
+            pass.is_valid()
+                && pass.answers(blank.weighting, blank.task.shape())
+                && pass.extent.matches(&stored.survey.extent)
+        };
+        let whole = stored.passes().zip(blank.passes()).all(agree)
+            && (stored.is_exact() || stored.degree <= HIGHEST_QUICK_DEGREE);
+        if whole {
+            Ok(stored)
+        } else {
+            Err(Error::malformed("accumulator", "its parts disagree"))
+        }
+    }
+
+    fn settled_survey(&self) -> Pass {
+        let mut survey = self.survey.clone();
+        survey.settle();
+        survey
+    }
+
+    fn passes(&self) -> impl Iterator<Item = &Pass> {
+        std::iter::once(&self.survey).chain(&self.exact)
+    }
+
+    fn passes_mut(&mut self) -> impl Iterator<Item = &mut Pass> {
+        std::iter::once(&mut self.survey).chain(&mut self.exact)
+    }
+
+    fn take(&mut self, columns: &Columns) -> Result<()> {
+        let mut piece = Self::empty(self.degree, self.is_exact(), columns.weighting)?;
+        piece
+            .passes_mut()
+            .try_for_each(|pass| pass.read(columns, true))?;
+        self.absorb(piece)
+    }
+
+    fn absorb(&mut self, other: Self) -> Result<()> {
+        let weighting = match (self.survey.weighting, other.survey.weighting) {
+            (ours, theirs) if ours == theirs || other.n() == 0 => ours,
+            (_, theirs) if self.n() == 0 => theirs,
+            (Weighting::Equal, given) | (given, Weighting::Equal) if given != Weighting::Sigma => {
+                given
+            }
+            (ours, theirs) => {
+                let name = |weighting: Weighting| {
+                    if weighting == Weighting::Equal {
+                        "unweighted rows"
+                    } else {
+                        weighting.name()
+                    }
+                };
+                let reason = "all the pieces of one fit must be weighted alike";
+                return Err(Error::ConflictingOptions {
+                    options: [name(ours), name(theirs)],
+                    reason,
+                });
+            }
+        };
+        self.passes_mut()
+            .zip(std::iter::once(other.survey).chain(other.exact))
+            .try_for_each(|(ours, mut theirs)| {
+                (ours.weighting, theirs.weighting) = (weighting, weighting);
+                ours.merge(theirs)
+            })
+    }
+}

@@ -1,0 +1,315 @@
+//! The options of a fit, and the ways to give it data.
+
+use super::{Fit, degree};
+use crate::MAX_DEGREE;
+use crate::column::{Column, Columns, Weighting};
+use crate::error::{Error, Result};
+use crate::solve::{Model, Needs, Reader, Solver};
+use crate::sums::Pass;
+
+/// The least-squares polynomial of `degree` through the points. [`Fitter`] has the options.
+///
+/// Each coefficient is the exact solution for these doubles, rounded once. Rows with NaN are skipped.
+///
+/// ```
+/// let fit = truefit::fit(&[0.0, 1.0, 2.0, 3.0, 4.0], &[0.0, 1.0, 4.0, 9.0, 16.0], 3)?;
+/// assert_eq!(fit.coefficients(), [0.0, 0.0, 1.0, 0.0]);
+/// assert_eq!(fit.polynomial().eval(2.5), 6.25);
+/// # Ok::<(), truefit::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`Fitter::fit`].
+pub fn fit(x: &[f64], y: &[f64], degree: usize) -> Result<Fit> {
+    Fitter::degree(degree).fit(x, y)
+}
+
+/// The options of a polynomial fit.
+///
+/// ```
+/// let (x, y, sigma) = ([1.0, 2.0, 3.0], [2.1, 3.9, 6.2], [0.1, 0.1, 0.2]);
+/// let fit = truefit::Fitter::degree(1).sigma(&sigma).through(&[(0.0, 0.0)]).fit(&x, &y)?;
+/// assert_eq!(fit.coefficients()[0], 0.0);
+/// assert!((fit.std_errors()[1] - 0.037).abs() < 0.001);
+/// # Ok::<(), truefit::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct Fitter<'a> {
+    pub(super) degree: Option<usize>,
+    pub(super) weights: Option<Column<'a>>,
+    pub(super) weighting: Weighting,
+    /// An earlier kind of weights that a later one contradicts.
+    replaced: Option<Weighting>,
+    pub(super) powers: Option<&'a [usize]>,
+    pub(super) through: &'a [(f64, f64)],
+    pub(super) ridge: f64,
+    pub(super) robust: bool,
+}
+
+impl<'a> Fitter<'a> {
+    /// Fits of the given degree, at most [`MAX_DEGREE`].
+    pub fn degree(degree: usize) -> Self {
+        Self {
+            degree: Some(degree),
+            ..Self::default()
+        }
+    }
+
+    /// Fits whose degree is chosen from the data, or is the highest of the [`powers`](Self::powers).
+    pub fn auto() -> Self {
+        Self::default()
+    }
+
+    /// Relative weights, which multiply the squared residuals. Errors are scaled by the residuals.
+    pub fn weights(self, weights: impl Into<Column<'a>>) -> Self {
+        self.weighted(Weighting::Relative, Some(weights.into()))
+    }
+
+    /// The known standard deviation of each y. Errors are then absolute.
+    pub fn sigma(self, sigma: impl Into<Column<'a>>) -> Self {
+        self.weighted(Weighting::Sigma, Some(sigma.into()))
+    }
+
+    /// A weight column of any kind. For [`Fitter::fit_passes`] the reader supplies the values.
+    pub fn weighted(self, weighting: Weighting, weights: Option<Column<'a>>) -> Self {
+        let clash = (self.weighting != Weighting::Equal && self.weighting != weighting)
+            .then_some(self.weighting);
+        Self {
+            weights,
+            weighting,
+            replaced: clash.or(self.replaced),
+            ..self
+        }
+    }
+
+    /// Uses only these powers of the user's own x. The other coefficients are exactly zero.
+    pub fn powers(self, powers: &'a [usize]) -> Self {
+        Self {
+            powers: Some(powers),
+            ..self
+        }
+    }
+
+    /// Makes the curve pass exactly through each `(x, y)`.
+    pub fn through(self, points: &'a [(f64, f64)]) -> Self {
+        Self {
+            through: points,
+            ..self
+        }
+    }
+
+    /// Adds `ridge * Σ a[k]²`, over k ≥ 1, to the sum of squares that is minimised.
+    pub fn ridge(self, ridge: f64) -> Self {
+        Self { ridge, ..self }
+    }
+
+    /// Discounts wild y by Tukey's bisquare, from a start that resists them. See [`Fit::robustness`].
+    pub fn robust(self, robust: bool) -> Self {
+        Self { robust, ..self }
+    }
+
+    /// Fits the rows of two columns.
+    ///
+    /// # Errors
+    /// If the lengths differ; a value is infinite or a weight impossible; there are too few
+    /// distinct x; a coefficient leaves the range of a double; or the options make no sense.
+    pub fn fit<'b>(&self, x: impl Into<Column<'b>>, y: impl Into<Column<'b>>) -> Result<Fit> {
+        self.fit_columns(&Columns::new(
+            x.into(),
+            y.into(),
+            self.weights,
+            self.weighting,
+        )?)
+    }
+
+    /// Fits rows that are not in memory, but can be read more than once.
+    ///
+    /// `read` must give every row to the empty [`Pass`] that it is handed. It is called once for
+    /// most data, and again whenever the answer is not yet certain. The coefficients have the bits
+    /// that [`Fitter::fit`] gives.
+    ///
+    /// ```
+    /// let pieces = [([0.0, 1.0], [1.0, 3.0]), ([2.0, 3.0], [5.0, 7.0])];
+    /// let fit = truefit::Fitter::degree(1)
+    ///     .fit_passes(|pass| pieces.iter().try_for_each(|(x, y)| pass.update(x, y, None)))?;
+    /// assert_eq!(fit.coefficients(), [1.0, 2.0]);
+    /// # Ok::<(), truefit::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of `read` and of [`Fitter::fit`]. A robust fit needs all its rows at once.
+    pub fn fit_passes<E: From<Error>>(
+        &self,
+        read: impl FnMut(&mut Pass) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Fit, E> {
+        self.streaming(read, |reader| self.fit_with(reader))
+    }
+
+    /// Like [`Fitter::fit_passes`], for each of `degrees` from the same readings.
+    ///
+    /// # Errors
+    /// As for [`Fitter::fit_passes`].
+    pub fn fit_degrees<E: From<Error>>(
+        &self,
+        degrees: &[usize],
+        read: impl FnMut(&mut Pass) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Vec<Fit>, E> {
+        self.streaming(read, |reader| {
+            let models: Vec<Model> = degrees
+                .iter()
+                .map(|&degree| self.model(degree))
+                .collect::<Result<_>>()?;
+            let highest = degrees.iter().copied().max().unwrap_or(0);
+            self.with_solver(highest, false, reader, |solver| {
+                models
+                    .iter()
+                    .map(|model| Fit::solve(solver, model))
+                    .collect()
+            })
+        })
+    }
+
+    pub(super) fn fit_columns(&self, columns: &Columns) -> Result<Fit> {
+        self.fit_with(&mut |pass| pass.read(columns, true))
+    }
+
+    fn fit_with(&self, reader: &mut Reader) -> Result<Fit> {
+        match self.fixed_degree() {
+            Some(degree) => {
+                let model = self.model(degree)?;
+                self.with_solver(degree, false, reader, |solver| Fit::solve(solver, &model))
+            }
+            None => degree::fit(self, reader),
+        }
+    }
+
+    #[inline]
+    pub(super) fn fixed_degree(&self) -> Option<usize> {
+        self.degree.or(self
+            .powers
+            .map(|powers| powers.iter().copied().max().unwrap_or(0)))
+    }
+
+    /// Reads the rows once, for fits up to `degree`, and lends `work` the solver.
+    #[inline]
+    pub(super) fn with_solver<T>(
+        &self,
+        degree: usize,
+        sampled: bool,
+        reader: &mut Reader,
+        work: impl FnOnce(&mut Solver) -> Result<T>,
+    ) -> Result<T> {
+        let mut first = Solver::first_pass(degree, self.weighting, sampled);
+        reader(&mut first)?;
+        first.settle();
+        work(&mut Solver::new(&first, Some(reader))?)
+    }
+
+    /// Runs `work` with a reader whose errors are the caller's own.
+    pub(super) fn streaming<T, E: From<Error>>(
+        &self,
+        mut read: impl FnMut(&mut Pass) -> std::result::Result<(), E>,
+        work: impl FnOnce(&mut Reader) -> Result<T>,
+    ) -> std::result::Result<T, E> {
+        if self.robust {
+            let reason = "it needs all the rows in memory at once";
+            return Err(Error::ConflictingOptions {
+                options: ["robust", "data read in pieces"],
+                reason,
+            }
+            .into());
+        }
+        if self.weights.is_some() {
+            return Err(Error::invalid(
+                "weights",
+                "of data read in pieces must come with each piece",
+            )
+            .into());
+        }
+        let mut failure = None;
+        let outcome = work(&mut |pass| {
+            let (weighting, shape) = (pass.weighting, pass.task.shape());
+            failure = read(pass).err();
+            if failure.is_none() && pass.answers(weighting, shape) {
+                Ok(())
+            } else {
+                Err(Error::DataChanged)
+            }
+        });
+        failure.map_or_else(|| Ok(outcome?), Err)
+    }
+
+    /// The model of `degree`, if the options make sense.
+    #[inline]
+    pub(super) fn model(&self, degree: usize) -> Result<Model> {
+        Error::check_limit("the degree", MAX_DEGREE, degree)?;
+        self.check_options()?;
+        if let Some(powers) = self.powers {
+            check_powers(powers, degree)?;
+        }
+        Model::new(degree, self.powers, self.through, self.ridge)
+    }
+
+    #[inline]
+    pub(super) fn check_options(&self) -> Result<()> {
+        if let Some(replaced) = self.replaced {
+            let reason = "give known errors as sigma, or relative ones as weights";
+            return Err(Error::ConflictingOptions {
+                options: [replaced.name(), self.weighting.name()],
+                reason,
+            });
+        }
+        if !(0.0..f64::INFINITY).contains(&self.ridge) {
+            return Err(Error::invalid(
+                "ridge",
+                format!("must be a finite number, 0 or more; it is {}", self.ridge),
+            ));
+        }
+        if let Some((x, y)) = self
+            .through
+            .iter()
+            .find(|(x, y)| !(x.is_finite() && y.is_finite()))
+        {
+            return Err(Error::invalid(
+                "through",
+                format!("needs finite points; one is ({x}, {y})"),
+            ));
+        }
+        Error::check_limit(
+            "the number of `through` points",
+            MAX_DEGREE + 1,
+            self.through.len(),
+        )
+    }
+}
+
+fn check_powers(powers: &[usize], degree: usize) -> Result<()> {
+    let fault = |reason: String| Err(Error::invalid("powers", reason));
+    if powers.is_empty() {
+        return fault("must name at least one power".into());
+    }
+    for (index, power) in powers.iter().enumerate() {
+        if *power > degree {
+            return fault(format!(
+                "includes {power}, which is above the degree, {degree}"
+            ));
+        }
+        if powers[..index].contains(power) {
+            return fault(format!("names {power} twice"));
+        }
+    }
+    Ok(())
+}
+
+impl Fit {
+    #[inline]
+    pub(super) fn solve(solver: &mut Solver, model: &Model) -> Result<Self> {
+        Ok(Self::new(
+            solver.solve(model, Needs::Everything)?,
+            model,
+            solver.extent(),
+            solver.weighting(),
+        ))
+    }
+}

@@ -1,0 +1,310 @@
+//! A finished fit. What is costly and not always wanted is computed on first use.
+
+use std::sync::OnceLock;
+
+use super::{DegreeChoice, Warning};
+use crate::arithmetic::{Big, Double, Real, Scaled, Terms};
+use crate::column::Weighting;
+use crate::error::{Error, Result};
+use crate::polynomial::{Centred, Digits, Polynomial, shift_origin};
+use crate::solve::{Covariance, Model, Precision, Solution};
+use crate::statistics::{Estimate, Quality};
+use crate::sums::Extent;
+
+/// A fitted polynomial with its uncertainty. A figure that is undefined is NaN.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    pub(super) coefficients: Terms<f64>,
+    pub(super) quality: Quality,
+    pub(super) skipped: u64,
+    pub(super) x_range: [f64; 2],
+    pub(super) y_range: [f64; 2],
+    pub(super) precision: Precision,
+    pub(super) notes: Option<Box<Notes>>,
+    /// Absent from a loaded model, which has the three parts below instead.
+    pub(super) solution: Option<Solution>,
+    pub(super) polynomial: OnceLock<Box<Polynomial>>,
+    pub(super) uncertainty: OnceLock<Box<Uncertainty>>,
+    pub(super) variance: OnceLock<Box<Centred>>,
+}
+
+/// What only some fits have.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub(super) struct Notes {
+    pub(super) warnings: Vec<Warning>,
+    pub(super) degree_choice: Option<DegreeChoice>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Uncertainty {
+    pub(super) unit_covariance: Covariance,
+    std_errors: Vec<f64>,
+}
+
+impl Uncertainty {
+    pub(super) fn new(unit_covariance: Covariance, fit: &Fit) -> Box<Self> {
+        let std_errors = (0..=fit.degree())
+            .map(|k| {
+                fit.scaled_variance(unit_covariance.get(k, k))
+                    .abs()
+                    .sqrt()
+                    .value()
+            })
+            .collect();
+        Box::new(Self {
+            unit_covariance,
+            std_errors,
+        })
+    }
+}
+
+impl Quality {
+    #[inline]
+    pub(super) fn of(
+        solution: &Solution,
+        model: &Model,
+        extent: &Extent,
+        weighting: Weighting,
+    ) -> Self {
+        Self {
+            n: extent.rows,
+            parameters: solution.parameters,
+            rss: solution.rss,
+            explained: solution.explained,
+            total: solution.explained + solution.rss,
+            baseline: model.baseline(),
+            known_variance: weighting == Weighting::Sigma,
+            mean_weight: solution.total_weight / extent.rows as f64,
+            log_weight_sum: extent.log_sum * f64::from(weighting.power()),
+        }
+    }
+}
+
+impl Fit {
+    #[inline]
+    pub(super) fn new(
+        solution: Solution,
+        model: &Model,
+        extent: &Extent,
+        weighting: Weighting,
+    ) -> Self {
+        Self {
+            coefficients: Terms::from_slice(&solution.coefficients),
+            quality: Quality::of(&solution, model, extent, weighting),
+            skipped: extent.skipped,
+            x_range: extent.x,
+            y_range: extent.y,
+            precision: solution.precision,
+            notes: None,
+            solution: Some(solution),
+            polynomial: OnceLock::new(),
+            uncertainty: OnceLock::new(),
+            variance: OnceLock::new(),
+        }
+    }
+
+    /// The degree that was asked for or chosen. The highest coefficient may be zero.
+    pub fn degree(&self) -> usize {
+        self.coefficients.len() - 1
+    }
+
+    /// The number of rows used.
+    pub fn n(&self) -> u64 {
+        self.quality.n()
+    }
+
+    /// The number of rows left out for a missing value or zero weight.
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+
+    /// The coefficients in the user's x, lowest power first.
+    ///
+    /// Each is the exact solution to within 0.5001 ulp, or so near it that the error times
+    /// `max|x|^k` is at most 2^-70 of the range of y. Evaluate with [`Fit::polynomial`].
+    pub fn coefficients(&self) -> &[f64] {
+        &self.coefficients
+    }
+
+    /// The curve, which stays accurate where the rounded coefficients do not.
+    pub fn polynomial(&self) -> &Polynomial {
+        self.polynomial.get_or_init(|| {
+            Box::new(Polynomial::from_parts(
+                self.coefficients.to_vec(),
+                self.curve(),
+                Some(self.x_range),
+            ))
+        })
+    }
+
+    /// The standard error of each coefficient.
+    pub fn std_errors(&self) -> &[f64] {
+        &self.uncertainty().std_errors
+    }
+
+    /// The covariance matrix of the coefficients, row after row.
+    ///
+    /// # Errors
+    /// If a variance is outside the range of a double, as it can be where its root is not.
+    pub fn covariance(&self) -> Result<Vec<f64>> {
+        let (terms, unit) = (self.coefficients.len(), &self.uncertainty().unit_covariance);
+        let entry = |index: usize| {
+            let (row, column) = (index / terms, index % terms);
+            let entry = self.scaled_variance(unit.get(row, column));
+            if row == column {
+                entry.checked_value().ok_or(Error::OutOfRange {
+                    name: "the covariance",
+                })
+            } else {
+                Ok(entry.value())
+            }
+        };
+        (0..terms * terms).map(entry).collect()
+    }
+
+    /// Each coefficient with its t statistic, p-value and interval at confidence `level`.
+    ///
+    /// # Errors
+    /// If `level` is not between 0 and 1.
+    pub fn estimates(&self, level: f64) -> Result<Vec<Estimate>> {
+        self.quality
+            .estimates(&self.coefficients, self.std_errors(), level)
+    }
+
+    /// Every figure of merit. The three in most use are also methods of the fit.
+    pub fn quality(&self) -> &Quality {
+        &self.quality
+    }
+
+    /// See [`Quality::rss`].
+    pub fn rss(&self) -> f64 {
+        self.quality.rss()
+    }
+
+    /// See [`Quality::residual_sd`].
+    pub fn residual_sd(&self) -> f64 {
+        self.quality.residual_sd()
+    }
+
+    /// See [`Quality::r_squared`].
+    pub fn r_squared(&self) -> f64 {
+        self.quality.r_squared()
+    }
+
+    /// The lowest and highest x that were used.
+    pub fn x_range(&self) -> [f64; 2] {
+        self.x_range
+    }
+
+    /// The lowest and highest y that were used.
+    pub fn y_range(&self) -> [f64; 2] {
+        self.y_range
+    }
+
+    /// What a user should know before relying on this fit.
+    pub fn warnings(&self) -> &[Warning] {
+        self.notes.as_ref().map_or(&[], |notes| &notes.warnings)
+    }
+
+    /// Why this degree, if it was chosen from the data.
+    pub fn degree_choice(&self) -> Option<&DegreeChoice> {
+        self.notes.as_ref()?.degree_choice.as_ref()
+    }
+
+    /// The arithmetic that it took to be certain.
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    /// Whether the coefficients are proved to be the exact ones, rounded. Only an
+    /// [`Accumulator`](crate::Accumulator) can give a fit of which that is not so.
+    pub fn is_certified(&self) -> bool {
+        self.error_bounds().is_none()
+    }
+
+    /// If the fit is not certified, how far each coefficient can be from the exact one.
+    pub fn error_bounds(&self) -> Option<&[f64]> {
+        self.warnings().iter().find_map(|warning| match warning {
+            Warning::Uncertified { error_bounds } => Some(&error_bounds[..]),
+            _ => None,
+        })
+    }
+
+    pub(super) fn notes_mut(&mut self) -> &mut Notes {
+        self.notes.get_or_insert_default()
+    }
+
+    pub(super) fn uncertainty(&self) -> &Uncertainty {
+        self.uncertainty
+            .get_or_init(|| Uncertainty::new(self.solved().covariance(), self))
+    }
+
+    /// The variance of the curve if an observation of weight 1 has variance 1.
+    pub(super) fn unit_variance_curve(&self) -> &Centred {
+        self.variance
+            .get_or_init(|| Box::new(self.solved().variance()))
+    }
+
+    /// A variance, given what it would be if an observation of weight 1 had variance 1.
+    pub(super) fn scaled_variance(&self, unit: Scaled) -> Scaled {
+        if unit.is_zero() {
+            unit
+        } else {
+            unit * self.quality.unit_variance()
+        }
+    }
+
+    pub(super) fn solved(&self) -> &Solution {
+        self.solution
+            .as_ref()
+            .expect("a loaded model has every derived part already")
+    }
+
+    /// The curve, without the traces of rounding error that a user could notice.
+    fn curve(&self) -> Centred {
+        let mut curve = self.solved().curve();
+        if self.quality.rss.is_zero() && self.coefficients_are_the_curve() {
+            let exact = |(power, &value): (usize, &f64)| {
+                Big::from(value).times_power_of_two(curve.x_exponent * power as i32)
+            };
+            let mut terms: Vec<Big> = self.coefficients.iter().enumerate().map(exact).collect();
+            shift_origin(
+                &mut terms,
+                &Big::from(curve.centre).times_power_of_two(-curve.x_exponent),
+            );
+            return curve.with_terms(&terms);
+        }
+        // The highest term of the two forms is the same but for scale, so they vanish together.
+        let used = self
+            .coefficients
+            .iter()
+            .rposition(|&value| value != 0.0)
+            .map_or(0, |power| power + 1);
+        match &mut curve.terms {
+            Digits::Double(terms) => terms[used..].fill(Double::default()),
+            Digits::Big(terms) => terms[used..].fill(Big::default()),
+        }
+        curve
+    }
+
+    /// Whether rounding the coefficients moved the curve by less than 2^-64 of the range of y.
+    fn coefficients_are_the_curve(&self) -> bool {
+        let reach = self.x_range[1].max(-self.x_range[0]);
+        let moved = self
+            .solved()
+            .unrounded()
+            .iter()
+            .zip(&self.coefficients)
+            .rev()
+            .fold(Scaled::ZERO, |sum, ((value, _), &rounded)| {
+                sum * reach + value.minus(&rounded.into()).to_scaled().abs()
+            });
+        moved
+            <= Extent {
+                y: self.y_range,
+                ..Extent::default()
+            }
+            .y_scale()
+            .times_power_of_two(-64)
+    }
+}

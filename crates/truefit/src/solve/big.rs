@@ -1,0 +1,224 @@
+//! Attempts in long floating-point numbers, for any model, and the rational solve that ends them.
+
+use dashu_ratio::RBig;
+
+use super::bound::{Design, MOST_DISTORTION, solver_rounding};
+use super::double::VARIANCE_TOLERANCE;
+use super::factor::Factor;
+use super::model::{Member, Model};
+use super::rounding::{Quanta, Rounding};
+use super::solution::{Detail, General, Precision, Solution, Solved};
+use crate::arithmetic::{Big, Real, Scaled, Terms};
+use crate::error::{Error, Result};
+use crate::statistics::Baseline;
+use crate::sums::{Moments, PowerSums};
+
+/// A solution whose error bounds hold, and whose coefficients have yet to be rounded.
+pub(super) struct Attempt {
+    pub(super) solution: Solution,
+    pub(super) variances_certain: bool,
+    /// A bound on the curve's error anywhere in the range of x.
+    pub(super) curve_error: Scaled,
+}
+
+/// Solves with `bits` bits. Gives `None` if the system is too near singular for that to mean anything.
+pub(super) fn attempt(
+    sums: &PowerSums<Big, Scaled>,
+    model: &Model,
+    bits: usize,
+    precision: Precision,
+) -> Option<Attempt> {
+    let frame = sums.frame;
+    let moments = sums.moments.map(|_, sum| sum.with_precision(bits));
+    let solved = if model.is_plain() {
+        solve_plain(sums, &moments, model)
+    } else {
+        solve_general(sums, &moments, model, bits)
+    }?;
+    let (distortion, estimate) = (solved.design.distortion(), &solved.estimate);
+    if distortion > MOST_DISTORTION.into() {
+        return None;
+    }
+    let (mut rss, mut rss_error, mut parameters) = (
+        estimate.minimum.clone(),
+        estimate.minimum_error,
+        model.unknowns() as f64,
+    );
+    if let Some(General {
+        model,
+        gram: Some(gram),
+    }) = solved.general.as_deref()
+    {
+        // The root of the penalty is a norm no larger than the one in which the curve's error is bounded.
+        let penalty = model.penalty(&estimate.coefficients);
+        rss = rss.minus(&penalty);
+        rss_error = rss_error
+            + estimate.curve_error * (penalty.to_scaled().sqrt() * 2.0 + estimate.curve_error);
+        parameters = solved.effective_parameters(gram).value();
+    }
+    let unframed = |squares: Scaled| squares.times_power_of_two(frame.squares_exponent());
+    let explained = match model.baseline() {
+        Baseline::Mean if model.is_plain() => estimate.gains[1..]
+            .iter()
+            .fold(Scaled::ZERO, |sum, gain| sum + gain.to_scaled()),
+        baseline => baseline_squares(&moments, baseline, frame.y.origin())?
+            .minus(&rss)
+            .to_scaled(),
+    };
+    let curve_error =
+        (estimate.curve_error * solved.design.sensitivity).times_power_of_two(frame.y.exponent);
+    let solution = Solution {
+        coefficients: Terms::from_elem(f64::NAN, model.degree + 1),
+        rss: unframed(rss.to_scaled()),
+        rss_error: unframed(rss_error),
+        explained: unframed(explained),
+        total_weight: moments.powers[0]
+            .to_scaled()
+            .times_power_of_two(frame.weight_exponent),
+        parameters,
+        precision,
+        certified: false,
+        frame,
+        detail: Detail::Big(Box::new(solved)),
+    };
+    Some(Attempt {
+        solution,
+        variances_certain: distortion <= VARIANCE_TOLERANCE.into(),
+        curve_error,
+    })
+}
+
+fn solve_plain(
+    sums: &PowerSums<Big, Scaled>,
+    moments: &Moments<Big>,
+    model: &Model,
+) -> Option<Solved<Big>> {
+    let (frame, like) = (sums.frame, &moments.squares);
+    let origin = like.constant(frame.x.origin());
+    let design = Design::of_powers(
+        &moments.powers,
+        model.degree + 1,
+        &origin,
+        frame.x.radius.into(),
+        sums.error,
+    )?;
+    let estimate = design.solve(
+        &moments.cross,
+        &moments.squares,
+        frame.y.radius.into(),
+        &[like.constant(-frame.y.origin())],
+    );
+    Some(Solved {
+        design,
+        estimate,
+        general: None,
+    })
+}
+
+fn solve_general(
+    sums: &PowerSums<Big, Scaled>,
+    moments: &Moments<Big>,
+    model: &Model,
+    bits: usize,
+) -> Option<Solved<Big>> {
+    let framed = model
+        .framed(&sums.frame)
+        .lifted(|value| value.with_precision(bits));
+    let equations = framed.equations(moments);
+    let factor = Factor::new(model.unknowns(), |row, column| {
+        equations.matrix.row(row)[column].clone()
+    })?;
+    // The penalty's entries carry rounding errors alone, which this share of a size accounts for.
+    let rounding = solver_rounding(&moments.squares, model.degree + 1);
+    let share = rounding / (sums.error + rounding * moments.powers[0].to_scaled());
+    let size = |member: &Member<Big>| {
+        let on_data = member.in_u.iter().rev().fold(Scaled::ZERO, |sum, term| {
+            sum * sums.frame.x.radius + term.to_scaled().abs()
+        });
+        on_data + (framed.penalty(&member.in_x).to_scaled() * share).sqrt()
+    };
+    let (basis, sizes) = (
+        framed.staircase(|member| &member.in_x),
+        framed.basis.iter().map(size).collect(),
+    );
+    let design = Design::new(
+        factor,
+        basis,
+        model.degree + 1,
+        sizes,
+        &moments.powers[0],
+        sums.error,
+    );
+    let reach = size(&framed.offset) + sums.frame.y.radius.into();
+    let estimate = design.solve(
+        &equations.cross,
+        &equations.squares,
+        reach,
+        &framed.offset.in_x,
+    );
+    let gram = (model.ridge > 0.0).then_some(equations.gram);
+    Some(Solved {
+        design,
+        estimate,
+        general: Some(Box::new(General {
+            model: framed,
+            gram,
+        })),
+    })
+}
+
+/// The framed sum of squares of y about the baseline.
+fn baseline_squares(moments: &Moments<Big>, baseline: Baseline, y_origin: f64) -> Option<Big> {
+    let shift = match baseline {
+        Baseline::Zero | Baseline::UnnestedZero => Big::from(-y_origin),
+        Baseline::Mean | Baseline::Unnested => {
+            Big::default().minus_product(&moments.cross[0], &moments.powers[0].pivot_reciprocal()?)
+        }
+    };
+    let mut shifted = moments.clone();
+    shifted.shift_y(&shift);
+    Some(shifted.squares)
+}
+
+impl Solution {
+    /// Rounds the coefficients if their bounds settle them or `regardless`, and returns whether it did.
+    pub(super) fn round(&mut self, quanta: Quanta, regardless: bool) -> Result<bool> {
+        let unrounded = self.unrounded();
+        let certain = |(power, (value, error)): (usize, &(Big, Scaled))| {
+            Rounding::is_certain(value, *error, quanta.exponent(power))
+        };
+        self.certified = unrounded.iter().enumerate().all(certain);
+        if self.certified || regardless {
+            for (power, (value, _)) in unrounded.iter().enumerate() {
+                self.coefficients[power] =
+                    Rounding::of(value, quanta.exponent(power)).coefficient(power)?;
+            }
+        }
+        Ok(self.certified || regardless)
+    }
+}
+
+/// The framed coefficients from sums that are exact once divided by `denominator`.
+///
+/// # Errors
+/// If the system is singular.
+pub(super) fn solve_rationally(
+    sums: &PowerSums<Big, Scaled>,
+    denominator: &Big,
+    model: &Model,
+) -> Result<Vec<RBig>> {
+    let denominator = denominator.to_rational();
+    let framed = model.framed(&sums.frame).lifted(Big::to_rational);
+    let mut equations =
+        framed.equations(&sums.moments.map(|_, sum| sum.to_rational() / &denominator));
+    let factor = Factor::new(model.unknowns(), |row, column| {
+        equations.matrix.row(row)[column].clone()
+    })
+    .ok_or(Error::Singular)?;
+    factor.solve(&mut equations.cross);
+    let mut coefficients = framed.offset.in_x.clone();
+    framed
+        .staircase(|member| &member.in_x)
+        .combine(&equations.cross, &mut coefficients);
+    Ok(coefficients)
+}

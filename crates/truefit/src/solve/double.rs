@@ -1,0 +1,100 @@
+//! The attempt that settles nearly every fit: a plain polynomial in double-double arithmetic.
+
+use super::bound::Design;
+use super::rounding::{Quanta, round_if_certain};
+use super::solution::{Detail, Precision, Solution, Solved};
+use crate::arithmetic::simd::fused;
+use crate::arithmetic::{Double, Scaled, Terms, power_of_two, times_power_of_two};
+use crate::sums::{Frame, PowerSums};
+
+/// The largest relative error allowed in a variance, which leaves its root 12 digits and more.
+pub(crate) const VARIANCE_TOLERANCE: f64 = 1.0 / (1u64 << 40) as f64;
+
+/// The solution of `degree`, if its variances are certain and, given `quanta`, its coefficients too.
+/// Its RSS may not be.
+#[inline]
+pub(super) fn attempt(
+    sums: &PowerSums<Double, f64>,
+    degree: usize,
+    quanta: Option<Quanta>,
+) -> Option<Solution> {
+    fused!(solve(sums, degree, quanta))
+}
+
+#[inline(always)]
+fn solve(sums: &PowerSums<Double, f64>, degree: usize, quanta: Option<Quanta>) -> Option<Solution> {
+    let PowerSums {
+        frame,
+        moments,
+        error,
+    } = sums;
+    let design = Design::of_powers(
+        &moments.powers,
+        degree + 1,
+        &Double::new(frame.x.origin()),
+        frame.x.radius,
+        *error,
+    )?;
+    let estimate = design.solve(
+        &moments.cross,
+        &moments.squares,
+        frame.y.radius,
+        &[Double::new(-frame.y.origin())],
+    );
+    if !(0.0..=VARIANCE_TOLERANCE).contains(&design.distortion()) {
+        return None;
+    }
+    let mut coefficients = Terms::with_capacity(degree + 1);
+    for (power, (&value, &error)) in estimate
+        .coefficients
+        .iter()
+        .zip(&estimate.coefficient_errors)
+        .enumerate()
+    {
+        coefficients.push(match quanta {
+            Some(quanta) => unframed(
+                round_if_certain(value, error, framed_quantum(quanta, frame, power)),
+                frame,
+                power,
+            )?,
+            None => f64::NAN,
+        });
+    }
+    let squares = |value: f64| Scaled::new(value, frame.squares_exponent());
+    Some(Solution {
+        coefficients,
+        rss: squares(estimate.minimum.high),
+        rss_error: squares(estimate.minimum_error),
+        explained: squares(
+            estimate.gains[1..]
+                .iter()
+                .fold(0.0, |sum, gain| sum + gain.high),
+        ),
+        total_weight: Scaled::new(moments.powers[0].high, frame.weight_exponent),
+        parameters: (degree + 1) as f64,
+        precision: Precision::Double,
+        certified: quanta.is_some(),
+        frame: *frame,
+        detail: Detail::Double(Solved {
+            design,
+            estimate,
+            general: None,
+        }),
+    })
+}
+
+/// The quantum of a framed coefficient, or NaN if it is too far from 1 to compute with.
+#[inline(always)]
+pub(crate) fn framed_quantum(quanta: Quanta, frame: &Frame, power: usize) -> f64 {
+    match quanta.exponent(power) - frame.coefficient_exponent(power) {
+        exponent @ -900..=900 => power_of_two(exponent),
+        _ => f64::NAN,
+    }
+}
+
+/// A rounded coefficient in the user's units, unless it is NaN or leaves the normal doubles.
+#[inline(always)]
+pub(crate) fn unframed(rounded: f64, frame: &Frame, power: usize) -> Option<f64> {
+    let value = times_power_of_two(rounded, frame.coefficient_exponent(power));
+    (value.is_normal() || rounded == 0.0).then_some(value)
+}

@@ -1,0 +1,146 @@
+//! Cholesky's method without square roots, `M = L·D·Lᵀ`, for every number type.
+//!
+//! The leading rows of the factor are the factor of the leading block, so one factorisation
+//! serves every lower degree. Row m of `inv(L)` holds the m-th orthogonal polynomial.
+
+use smallvec::SmallVec;
+
+use crate::arithmetic::{Real, Terms};
+
+/// Rows of growing length, stored one after another: row i has `first + i` entries.
+#[derive(Clone, Debug)]
+pub(crate) struct Staircase<T> {
+    first: usize,
+    entries: SmallVec<[T; 10]>,
+}
+
+impl<T> Staircase<T> {
+    #[inline(always)]
+    pub(crate) fn new(first: usize, rows: usize) -> Self {
+        Self {
+            first,
+            entries: SmallVec::with_capacity(rows * first + rows * rows.saturating_sub(1) / 2),
+        }
+    }
+
+    /// Appends the next entry, in reading order.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, entry: T) {
+        self.entries.push(entry);
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(&self, row: usize) -> &[T] {
+        &self.entries[row * self.first + row * row.wrapping_sub(1) / 2..][..self.first + row]
+    }
+
+    #[inline(always)]
+    pub(crate) fn convert<U>(&self, convert: impl Fn(&T) -> U) -> Staircase<U> {
+        let mut entries = SmallVec::with_capacity(self.entries.len());
+        for entry in &self.entries {
+            entries.push(convert(entry));
+        }
+        Staircase {
+            first: self.first,
+            entries,
+        }
+    }
+}
+
+impl<T: Real> Staircase<T> {
+    /// Adds `Σ weights[i] * row(i)` to `out`.
+    #[inline(always)]
+    pub(crate) fn combine(&self, weights: &[T], out: &mut [T]) {
+        for (row, weight) in weights.iter().enumerate() {
+            for (out, entry) in out.iter_mut().zip(self.row(row)) {
+                *out = out.plus_product(entry, weight);
+            }
+        }
+    }
+
+    /// The inverse, with its diagonal, of the unit lower triangle that has these rows below its own.
+    #[inline(always)]
+    pub(crate) fn unit_inverse(&self, size: usize, one: &T) -> Self {
+        let mut inverse = Self::new(1, size);
+        for row in 0..size {
+            let lower = self.row(row);
+            for column in 0..row {
+                let mut entry = one.constant(0.0);
+                for k in column..row {
+                    entry = entry.minus_product(&lower[k], &inverse.row(k)[column]);
+                }
+                inverse.push(entry);
+            }
+            inverse.push(one.clone());
+        }
+        inverse
+    }
+}
+
+/// The factor of a symmetric positive definite matrix.
+#[derive(Clone, Debug)]
+pub(crate) struct Factor<T> {
+    /// L below its diagonal of ones.
+    pub(crate) lower: Staircase<T>,
+    /// The diagonal of `inv(D)`.
+    pub(crate) reciprocals: Terms<T>,
+}
+
+impl<T: Real> Factor<T> {
+    /// Factors the matrix with `entry(row, column)` on and below its diagonal.
+    ///
+    /// Gives `None` at a pivot that is not positive, if `T` can tell.
+    #[inline(always)]
+    pub(crate) fn new(size: usize, entry: impl Fn(usize, usize) -> T) -> Option<Self> {
+        let mut lower = Staircase::new(0, size);
+        let mut reciprocals = Terms::<T>::with_capacity(size);
+        // The current row of L·D.
+        let mut scaled = Terms::<T>::with_capacity(size);
+        for row in 0..size {
+            scaled.clear();
+            let mut pivot = entry(row, row);
+            for column in 0..row {
+                let mut value = entry(row, column);
+                for (earlier, above) in scaled.iter().zip(lower.row(column)) {
+                    value = value.minus_product(earlier, above);
+                }
+                let multiplier = value.times(&reciprocals[column]);
+                pivot = pivot.minus_product(&value, &multiplier);
+                lower.push(multiplier);
+                scaled.push(value);
+            }
+            reciprocals.push(pivot.pivot_reciprocal()?);
+        }
+        Some(Self { lower, reciprocals })
+    }
+
+    #[inline(always)]
+    pub(crate) fn size(&self) -> usize {
+        self.reciprocals.len()
+    }
+
+    /// Replaces `b` by `inv(M)·b`, where M is the leading block of `b`'s size.
+    ///
+    /// Returns each unknown's share of `bᵀ·inv(M)·b`: what it takes off the residual sum of squares
+    /// when it joins the unknowns before it.
+    #[inline(always)]
+    pub(crate) fn solve(&self, b: &mut [T]) -> Terms<T> {
+        for row in 1..b.len() {
+            for (column, multiplier) in self.lower.row(row).iter().enumerate() {
+                b[row] = b[row].minus_product(multiplier, &b[column]);
+            }
+        }
+        let mut gains = Terms::with_capacity(b.len());
+        for (value, reciprocal) in b.iter_mut().zip(&self.reciprocals) {
+            let scaled = value.times(reciprocal);
+            gains.push(scaled.times(value));
+            *value = scaled;
+        }
+        for row in (1..b.len()).rev() {
+            for (column, multiplier) in self.lower.row(row).iter().enumerate() {
+                b[column] = b[column].minus_product(multiplier, &b[row]);
+            }
+        }
+        gains
+    }
+}

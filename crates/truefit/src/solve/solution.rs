@@ -1,0 +1,340 @@
+//! The outcome of a solve, and what is derived from it only on request.
+
+use serde::{Deserialize, Serialize};
+
+use super::bound::{Design, Estimate};
+use super::factor::Staircase;
+use super::model::{Framed, dot};
+use crate::arithmetic::simd::fused;
+use crate::arithmetic::{Big, Double, Real, Rounded, Scaled, Terms};
+use crate::polynomial::{Centred, Digits};
+use crate::sums::Frame;
+
+/// The arithmetic that it took to settle a fit. The coefficients do not depend on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Precision {
+    /// Double-double sums, from the first reading of the data.
+    Double,
+    /// Wide sums of this many bits, from a further reading.
+    Wide(usize),
+    /// Exact sums, solved in long floating-point numbers.
+    Exact,
+    /// Exact sums, solved in rational numbers.
+    Rational,
+}
+
+/// A solution in the user's units, with the framed one that it came from.
+#[derive(Clone, Debug)]
+pub(crate) struct Solution {
+    pub(crate) coefficients: Terms<f64>,
+    pub(crate) rss: Scaled,
+    pub(crate) rss_error: Scaled,
+    /// The baseline's sum of squares less `rss`.
+    pub(crate) explained: Scaled,
+    pub(crate) total_weight: Scaled,
+    pub(crate) parameters: f64,
+    pub(crate) precision: Precision,
+    /// Whether the coefficients are proved to be the exact ones, rounded.
+    pub(crate) certified: bool,
+    pub(super) frame: Frame,
+    pub(super) detail: Detail,
+}
+
+#[derive(Clone, Debug)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "the large variant is the common one, and must not allocate"
+)]
+pub(super) enum Detail {
+    Double(Solved<Double>),
+    Big(Box<Solved<Big>>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Solved<T: Rounded> {
+    pub(super) design: Design<T>,
+    pub(super) estimate: Estimate<T>,
+    /// Absent for a plain polynomial, whose unknowns are the coefficients of u.
+    pub(super) general: Option<Box<General<T>>>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct General<T> {
+    pub(super) model: Framed<T>,
+    /// The data's part of the normal matrix, if a ridge makes it differ from the whole.
+    pub(super) gram: Option<Staircase<T>>,
+}
+
+/// The covariance of the coefficients if an observation of weight 1 has variance 1.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Covariance {
+    /// The lower triangle, row by row.
+    pub(crate) entries: Vec<Scaled>,
+}
+
+impl Covariance {
+    pub(crate) fn get(&self, row: usize, column: usize) -> Scaled {
+        let (row, column) = (row.max(column), row.min(column));
+        self.entries[row * (row + 1) / 2 + column]
+    }
+}
+
+/// A matrix over the unknowns, where M is the normal matrix and G the data's part of it.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// `inv(M)`.
+    Inverse,
+    /// `inv(M)·G·inv(M)`.
+    Covariance,
+}
+
+/// Runs `$body` on the framed solution, whatever its number type.
+macro_rules! with_solved {
+    ($solution:expr, $solved:ident => $body:expr) => {
+        match &$solution.detail {
+            Detail::Double($solved) => fused!($body),
+            Detail::Big($solved) => $body,
+        }
+    };
+}
+
+impl Solution {
+    pub(crate) fn degree(&self) -> usize {
+        self.coefficients.len() - 1
+    }
+
+    pub(crate) fn frame(&self) -> &Frame {
+        &self.frame
+    }
+
+    pub(super) fn is_penalised(&self) -> bool {
+        matches!(&self.detail, Detail::Big(solved) if solved.general.as_ref().is_some_and(|general| general.gram.is_some()))
+    }
+
+    /// The curve, before its coefficients were rounded.
+    pub(crate) fn curve(&self) -> Centred {
+        let Frame { x, y, .. } = self.frame;
+        match &self.detail {
+            Detail::Double(solved) => {
+                let mut terms = solved.estimate.unknowns.clone();
+                terms[0] = terms[0] - Double::new(y.origin());
+                Centred {
+                    centre: x.centre,
+                    x_exponent: x.exponent,
+                    y_exponent: y.exponent,
+                    terms: Digits::Double(terms),
+                }
+            }
+            Detail::Big(solved) => {
+                let mut terms = solved.in_u(&solved.estimate.unknowns, self.coefficients.len());
+                for (term, offset) in terms.iter_mut().zip(
+                    solved
+                        .general
+                        .iter()
+                        .flat_map(|general| &general.model.offset.in_u),
+                ) {
+                    *term = term.plus(offset);
+                }
+                terms[0] = terms[0].minus(&y.origin().into());
+                let terms: Vec<Big> = terms
+                    .iter()
+                    .map(|term| term.times_power_of_two(y.exponent))
+                    .collect();
+                Centred::new(
+                    x.centre,
+                    x.exponent,
+                    &terms,
+                    x.radius,
+                    y.range[1].max(-y.range[0]).into(),
+                )
+            }
+        }
+    }
+
+    /// Each coefficient before rounding, and a bound on its error.
+    pub(crate) fn unrounded(&self) -> Vec<(Big, Scaled)> {
+        let framed: Vec<(Big, Scaled)> = with_solved!(self, solved => {
+            let Estimate { coefficients, coefficient_errors, .. } = &solved.estimate;
+            coefficients.iter().zip(coefficient_errors).map(|(value, &error)| (value.to_big(), error.into())).collect()
+        });
+        let unframed = |(power, (value, error)): (usize, (Big, Scaled))| {
+            let exponent = self.frame.coefficient_exponent(power);
+            (
+                value.times_power_of_two(exponent),
+                error.times_power_of_two(exponent),
+            )
+        };
+        framed.into_iter().enumerate().map(unframed).collect()
+    }
+
+    /// What each unknown, in order of degree, takes off the residual sum of squares.
+    pub(crate) fn gains(&self) -> Vec<Scaled> {
+        let unframed = |gain: Scaled| gain.times_power_of_two(self.frame.squares_exponent());
+        with_solved!(self, solved => solved.estimate.gains.iter().map(|gain| unframed(gain.size().into())).collect())
+    }
+
+    /// A bound on the weighted norm of the curve's error over the rows, squared.
+    pub(super) fn squared_curve_error(&self) -> Scaled {
+        let error: Scaled = with_solved!(self, solved => solved.estimate.curve_error.into());
+        (error * error).times_power_of_two(self.frame.squares_exponent())
+    }
+
+    pub(crate) fn covariance(&self) -> Covariance {
+        let terms = self.coefficients.len();
+        let mut entries: Vec<Scaled> = with_solved!(self, solved => solved.covariance(terms).iter().map(|entry| entry.size().into()).collect());
+        let places = (0..terms).flat_map(|row| (0..=row).map(move |column| (row + column) as i32));
+        for (entry, power) in entries.iter_mut().zip(places) {
+            *entry = entry
+                .times_power_of_two(-self.frame.weight_exponent - self.frame.x.exponent * power);
+        }
+        Covariance { entries }
+    }
+
+    /// The variance of the curve at x, on the scale of [`Covariance`]. Its degree is twice the curve's.
+    pub(crate) fn variance(&self) -> Centred {
+        self.quadratic_form(Form::Covariance)
+    }
+
+    /// The leverage of a row at x, over its weight. Only a ridge makes it differ from the variance.
+    pub(crate) fn leverage(&self) -> Centred {
+        self.quadratic_form(Form::Inverse)
+    }
+
+    fn quadratic_form(&self, form: Form) -> Centred {
+        let unframed = |term: Big| term.times_power_of_two(-self.frame.weight_exponent);
+        let terms: Vec<Big> = with_solved!(self, solved => {
+            solved.quadratic_form(form, self.coefficients.len()).iter().map(|term| unframed(term.to_big())).collect()
+        });
+        // The variance is about 1/Σw or more, and 44 bits of it are enough.
+        let size = Scaled::from(512.0) / self.total_weight;
+        Centred::new(
+            self.frame.x.centre,
+            self.frame.x.exponent,
+            &terms,
+            self.frame.x.radius,
+            size,
+        )
+    }
+}
+
+impl<T: Rounded> Solved<T> {
+    #[inline(always)]
+    fn zeros(&self, length: usize) -> Vec<T> {
+        vec![self.estimate.minimum.constant(0.0); length]
+    }
+
+    #[inline(always)]
+    fn in_u(&self, unknowns: &[T], terms: usize) -> Vec<T> {
+        let mut in_u = self.zeros(terms);
+        match &self.general {
+            None => in_u[..unknowns.len()].clone_from_slice(unknowns),
+            Some(general) => {
+                for (member, unknown) in general.model.basis.iter().zip(unknowns) {
+                    in_u.iter_mut()
+                        .zip(&member.in_u)
+                        .for_each(|(sum, term)| *sum = sum.plus_product(term, unknown));
+                }
+            }
+        }
+        in_u
+    }
+
+    /// Pairs of vectors whose outer products add up to the matrix `form`.
+    #[inline(always)]
+    fn outer_factors(&self, form: Form) -> Vec<[Vec<T>; 2]> {
+        let factor = &self.design.factor;
+        let orthogonal = factor
+            .lower
+            .unit_inverse(factor.size(), &self.estimate.minimum.constant(1.0));
+        let mut pairs = Vec::with_capacity(factor.size());
+        for (row, reciprocal) in factor.reciprocals.iter().enumerate() {
+            let mut left = orthogonal.row(row).to_vec();
+            let right = match self
+                .general
+                .as_ref()
+                .and_then(|general| general.gram.as_ref())
+            {
+                Some(gram) if form == Form::Covariance => self.hat_image(gram, &left),
+                _ => left.clone(),
+            };
+            for entry in &mut left {
+                *entry = entry.times(reciprocal);
+            }
+            pairs.push([left, right]);
+        }
+        pairs
+    }
+
+    /// `inv(M)·G·vector`.
+    fn hat_image(&self, gram: &Staircase<T>, vector: &[T]) -> Vec<T> {
+        let row_of = |i: usize| {
+            (0..vector.len())
+                .map(|j| gram.row(i.max(j))[i.min(j)].clone())
+                .collect::<Vec<T>>()
+        };
+        let mut image: Vec<T> = (0..self.design.factor.size())
+            .map(|row| dot(&row_of(row), vector))
+            .collect();
+        self.design.factor.solve(&mut image);
+        image
+    }
+
+    /// The trace of the hat matrix, `inv(M)·G`.
+    pub(super) fn effective_parameters(&self, gram: &Staircase<T>) -> T {
+        (0..self.design.factor.size()).fold(self.estimate.minimum.constant(0.0), |trace, index| {
+            let mut unit = self.zeros(index + 1);
+            unit[index] = trace.constant(1.0);
+            trace.plus(&self.hat_image(gram, &unit)[index])
+        })
+    }
+
+    #[inline(always)]
+    fn covariance(&self, terms: usize) -> Vec<T> {
+        let mut entries = self.zeros(terms * (terms + 1) / 2);
+        let (mut left_in_x, mut right_in_x) = (self.zeros(terms), self.zeros(terms));
+        for [left, right] in self.outer_factors(Form::Covariance) {
+            for (in_x, unknowns) in [(&mut left_in_x, &left), (&mut right_in_x, &right)] {
+                in_x.fill(self.estimate.minimum.constant(0.0));
+                self.design.basis.combine(unknowns, in_x);
+            }
+            let reached = self.design.basis.row(left.len() - 1).len();
+            for (row, left) in left_in_x[..reached].iter().enumerate() {
+                for (entry, right) in entries[row * (row + 1) / 2..]
+                    .iter_mut()
+                    .zip(&right_in_x[..=row])
+                {
+                    *entry = entry.plus_product(left, right);
+                }
+            }
+        }
+        entries
+    }
+
+    #[inline(always)]
+    fn quadratic_form(&self, form: Form, terms: usize) -> Vec<T> {
+        let mut product = self.zeros(2 * terms - 1);
+        for [left, right] in self.outer_factors(form) {
+            let right = self.in_u(&right, terms);
+            for (power, left) in self.in_u(&left, terms).iter().enumerate() {
+                for (sum, right) in product[power..].iter_mut().zip(&right) {
+                    *sum = sum.plus_product(left, right);
+                }
+            }
+        }
+        product
+    }
+}
+
+impl Double {
+    fn to_big(self) -> Big {
+        self.into()
+    }
+}
+
+impl Big {
+    fn to_big(&self) -> Big {
+        self.with_precision(0)
+    }
+}

@@ -1,0 +1,170 @@
+//! Sums of squared residuals, taken from the rows themselves.
+//!
+//! Subtracting power sums loses a small RSS to cancellation; this pass does not. Given the
+//! variance of the curve it sums the leave-one-out residuals `r / (1 - leverage)` instead.
+
+use fearless_simd::Simd;
+use serde::{Deserialize, Serialize};
+
+use super::frame::{Frame, Framing};
+use crate::arithmetic::simd::vectorised;
+use crate::arithmetic::{Double, Lanes, Scaled, Vector};
+use crate::column::{Block, Weighting};
+use crate::polynomial::Centred;
+
+/// Rows whose squares are added in plain doubles before they join a double-double total.
+const TILE: usize = 256;
+
+/// A leverage nearer to 1 than this leaves no digits in `1 - leverage`.
+const LEAST_SLACK: f64 = 1e-13;
+
+/// A curve whose residuals are wanted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Curve {
+    pub(crate) value: Centred,
+    /// The leverage of a row at x, over its weight.
+    pub(crate) leverage: Option<Centred>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ResidualSums {
+    frame: Frame,
+    curves: Vec<Curve>,
+    /// In the frame; `None` once a row has leverage 1.
+    totals: Vec<Option<Double>>,
+}
+
+impl ResidualSums {
+    /// A bound on the relative error of summing, given the residuals.
+    pub(crate) const SUMMING_ERROR: f64 = (TILE / 2 + 16) as f64 * f64::EPSILON / 2.0;
+
+    pub(crate) fn new(frame: Frame, mut curves: Vec<Curve>) -> Self {
+        // In framed weights the leverage is a product of numbers near 1.
+        for leverage in curves
+            .iter_mut()
+            .filter_map(|curve| curve.leverage.as_mut())
+        {
+            leverage.y_exponent += frame.weight_exponent;
+        }
+        curves
+            .iter_mut()
+            .for_each(|curve| curve.value.y_exponent -= frame.y.exponent);
+        Self {
+            frame,
+            totals: vec![Some(Double::default()); curves.len()],
+            curves,
+        }
+    }
+
+    /// The weighted sum of squares for each curve, or NaN.
+    pub(crate) fn totals(&self) -> impl Iterator<Item = Scaled> {
+        let unframed = |total: &Option<Double>| {
+            Scaled::new(
+                total.map_or(f64::NAN, Double::value),
+                self.frame.squares_exponent(),
+            )
+        };
+        self.totals.iter().map(unframed)
+    }
+
+    pub(super) fn nanoseconds_per_row(&self) -> f64 {
+        let parts = self
+            .curves
+            .iter()
+            .flat_map(|curve| [Some(&curve.value), curve.leverage.as_ref()]);
+        parts.flatten().map(Centred::nanoseconds_per_point).sum()
+    }
+
+    pub(super) fn update(&mut self, block: &Block) {
+        let [mut x, mut y, mut weights, mut residuals, mut leverages] = [[0.0; TILE]; 5];
+        for start in (0..block.x.len()).step_by(TILE) {
+            let used = vectorised!(simd => self.gather(simd, block, start, [&mut x, &mut y, &mut weights]));
+            for (curve, total) in self.curves.iter().zip(&mut self.totals) {
+                curve
+                    .value
+                    .residuals_into(&x[..used], Some(&y[..used]), &mut residuals[..used]);
+                if let Some(leverage) = &curve.leverage {
+                    leverage.residuals_into(&x[..used], None, &mut leverages[..used]);
+                }
+                let leverages = curve.leverage.is_some().then_some(&leverages[..used]);
+                let sum = vectorised!(simd => sum_squares(simd, &residuals[..used], &weights[..used], leverages));
+                *total = total
+                    .filter(|_| sum.is_finite())
+                    .map(|total| total + Double::new(sum));
+            }
+        }
+    }
+
+    /// Copies a tile's x, scaled y and framed weights, with a harmless row for each that does not
+    /// count, and returns their number, which is a whole number of vectors.
+    #[inline(always)]
+    fn gather<S: Simd>(
+        &self,
+        simd: S,
+        block: &Block,
+        start: usize,
+        [x, y, weights]: [&mut [f64; TILE]; 3],
+    ) -> usize {
+        let zero = Vector::splat(simd, 0.0);
+        let framing = Framing::new(zero, &self.frame, block.weighting);
+        let used = (block.x.len() - start)
+            .min(TILE)
+            .next_multiple_of(Vector::<S>::LEN);
+        for at in (0..used).step_by(Vector::<S>::LEN) {
+            let row = super::extent::load_rows(
+                simd,
+                block,
+                start + at,
+                block.weighting != Weighting::Equal,
+            );
+            let weight = framing
+                .point(row, block.weighting, true)
+                .full_weight(block.weighting)
+                .high;
+            zero.if_less(weight, row[0], zero.filled(self.frame.x.range[0]))
+                .store(&mut x[at..]);
+            zero.if_less(weight, row[1] * framing.y_scale, zero)
+                .store(&mut y[at..]);
+            weight.store(&mut weights[at..]);
+        }
+        used
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        for (ours, theirs) in self.totals.iter_mut().zip(&other.totals) {
+            *ours = ours.zip(*theirs).map(|(ours, theirs)| ours + theirs);
+        }
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        let valid = |part: &Centred| part.len() > 0 && part.is_valid(part.len());
+        self.frame.is_valid()
+            && self
+                .curves
+                .iter()
+                .all(|curve| valid(&curve.value) && curve.leverage.iter().all(valid))
+    }
+}
+
+#[inline(always)]
+fn sum_squares<S: Simd>(
+    simd: S,
+    residuals: &[f64],
+    weights: &[f64],
+    leverages: Option<&[f64]>,
+) -> f64 {
+    let mut sum = Vector::splat(simd, 0.0);
+    for at in (0..residuals.len()).step_by(Vector::<S>::LEN) {
+        let (mut residual, weight) = (
+            Vector::load(simd, &residuals[at..]),
+            Vector::load(simd, &weights[at..]),
+        );
+        if let Some(leverages) = leverages {
+            let slack = (-weight).fma(Vector::load(simd, &leverages[at..]), sum.filled(1.0));
+            residual =
+                residual / slack.if_less(sum.filled(LEAST_SLACK), sum.filled(f64::NAN), slack);
+        }
+        sum = (weight * residual).fma(residual, sum);
+    }
+    sum.sum()
+}

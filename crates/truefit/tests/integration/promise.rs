@@ -1,0 +1,191 @@
+//! The promise of accuracy, against the exact oracle.
+
+use truefit::{Fitter, Precision, Weighting, fit};
+
+use crate::oracle::Problem;
+use crate::samples::*;
+
+#[test]
+fn small_fits_are_exactly_rounded() {
+    for mut rng in seeds(1200) {
+        small(&mut rng, 7).check();
+    }
+}
+
+#[test]
+fn weighted_fits_are_exactly_rounded() {
+    for mut rng in seeds(500) {
+        let problem = small(&mut rng, 5);
+        with_weights(&mut rng, problem).check();
+    }
+}
+
+#[test]
+fn extreme_scales_are_exactly_rounded_or_refused() {
+    for mut rng in seeds(600) {
+        let problem = small(&mut rng, 3);
+        let problem = if rng.u8(..4) == 0 {
+            with_weights(&mut rng, problem)
+        } else {
+            problem
+        };
+        with_extreme_scales(&mut rng, problem).check();
+    }
+}
+
+#[test]
+fn constrained_fits_are_exactly_rounded() {
+    for mut rng in seeds(600) {
+        let problem = small(&mut rng, 5);
+        let problem = if rng.u8(..4) == 0 {
+            with_weights(&mut rng, problem)
+        } else {
+            problem
+        };
+        with_constraints(&mut rng, problem).check();
+    }
+}
+
+#[test]
+fn high_degrees_are_exactly_rounded() {
+    for mut rng in seeds(12) {
+        let degree = rng.usize(8..=18);
+        let n = degree + rng.usize(1..40);
+        plain(&mut rng, n, degree).check();
+    }
+}
+
+#[test]
+fn lengths_around_a_block_are_exactly_rounded() {
+    for (mut rng, n) in seeds(10).zip([8191, 8192, 8193, 16_385, 25_000].into_iter().cycle()) {
+        let degree = rng.usize(1..=5);
+        let problem = plain(&mut rng, n, degree);
+        if rng.bool() {
+            with_weights(&mut rng, problem)
+        } else {
+            problem
+        }
+        .check();
+    }
+}
+
+#[test]
+fn weights_may_span_the_doubles() {
+    let x = even(6, 0.0, 5.0);
+    let y = [1.0, 2.5, 2.0, 4.5, 7.0, 6.0];
+    let weights = vec![1e300, 5e-324, 1.0, 1e-300, 1e-150, 1e-310];
+    for weighting in [Weighting::Relative, Weighting::Sigma, Weighting::Root] {
+        Problem {
+            weights: weights.clone(),
+            weighting,
+            ..Problem::new(&x, &y, 2)
+        }
+        .check()
+        .unwrap();
+    }
+}
+
+#[test]
+fn each_tier_is_reached() {
+    let y = [0.3, 1.1, 0.7, 1.9, 2.2, 0.1, 0.9];
+    let with_outlier = |far: f64, degree| {
+        Problem::new(&[0.1, 0.2, 0.3, 0.5, 0.7, 0.9, far], &y, degree)
+            .check()
+            .unwrap()
+            .precision()
+    };
+    assert_eq!(with_outlier(1.0, 4), Precision::Double);
+    assert_eq!(with_outlier(1e8, 4), Precision::Wide(288));
+    assert_eq!(with_outlier(1e16, 4), Precision::Wide(460));
+    assert_eq!(with_outlier(1e30, 4), Precision::Wide(920));
+    assert_eq!(with_outlier(1e70, 4), Precision::Exact);
+    let x = even(3000, 0.0, 1.0);
+    let rough: Vec<f64> = x.iter().map(|x| (x * 1e4).sin()).collect();
+    assert_eq!(
+        fit(&x, &rough, 20).unwrap().precision(),
+        Precision::Wide(144)
+    );
+    assert_eq!(
+        fit(&x, &rough, 30).unwrap().precision(),
+        Precision::Wide(192)
+    );
+}
+
+#[test]
+fn a_value_on_a_breakpoint_is_settled_by_rationals() {
+    // The mean is 1/2 + 2^-54 + 2^-74: half an ulp and half a step of the finer grid above 1/2.
+    let y = [1.0, 2f64.powi(-53) + 2f64.powi(-73)];
+    let plain = Problem::new(&[0.0, 1.0], &y, 0);
+    let with_sigma = Problem {
+        weights: vec![0.3; 2],
+        weighting: Weighting::Sigma,
+        ..plain.clone()
+    };
+    for problem in [plain, with_sigma] {
+        let fit = problem.check().unwrap();
+        assert_eq!(
+            (fit.coefficients(), fit.precision()),
+            (&[0.5][..], Precision::Rational)
+        );
+    }
+}
+
+#[test]
+fn ordinary_ties_go_to_even_without_escalating() {
+    for (y, mean) in [
+        ([1.0, 1f64.next_up()], 1.0),
+        (
+            [1f64.next_up(), 1f64.next_up().next_up()],
+            1.0 + 2.0 * f64::EPSILON,
+        ),
+    ] {
+        let fit = fit(&[0.0, 1.0], &y, 0).unwrap();
+        assert_eq!(
+            (fit.coefficients(), fit.precision()),
+            (&[mean][..], Precision::Double)
+        );
+    }
+}
+
+#[test]
+fn a_singular_system_is_proved_so() {
+    let even_powers = Fitter::auto().powers(&[0, 2]);
+    assert_eq!(
+        even_powers
+            .fit(&[-1.0, 1.0, 1.0], &[1.0, 2.0, 3.0])
+            .unwrap_err(),
+        truefit::Error::Singular
+    );
+}
+
+#[test]
+fn the_curve_is_right_to_rounding_on_the_data() {
+    use crate::oracle::{dot, exact, powers_of};
+    for mut rng in seeds(150) {
+        let problem = small(&mut rng, 7);
+        let (Ok(fit), Some(answer)) = (problem.fit(), problem.answer()) else {
+            continue;
+        };
+        let size = problem.y.iter().fold(0.0, |most: f64, y| most.max(y.abs()));
+        for &x in problem.x.iter().take(12) {
+            let truth = dot(&answer.coefficients, &powers_of(x, problem.degree + 1));
+            let error = (&exact(fit.polynomial().eval(x)) - &truth).value().abs();
+            assert!(
+                error <= 4.0 * f64::EPSILON * size,
+                "off by {error:e} at {x} in {problem:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_highest_degree_is_fitted() {
+    // Chebyshev's T_100 has small values and integer coefficients, the last of them 2^99.
+    let x: Vec<f64> = (0..300)
+        .map(|i| (std::f64::consts::PI * f64::from(i) / 299.0).cos())
+        .collect();
+    let y: Vec<f64> = x.iter().map(|x| (100.0 * x.acos()).cos()).collect();
+    let fit = fit(&x, &y, truefit::MAX_DEGREE).unwrap();
+    assert!((fit.coefficients()[100] / 2f64.powi(99) - 1.0).abs() < 1e-13);
+    assert!((fit.polynomial().eval(0.3) - (100.0 * 0.3f64.acos()).cos()).abs() < 1e-12);
+}
