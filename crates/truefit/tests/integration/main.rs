@@ -6,6 +6,7 @@ mod equation;
 mod interpolate;
 mod known_values;
 mod lstsq;
+mod many;
 mod nist;
 mod oracle;
 mod polynomial;
