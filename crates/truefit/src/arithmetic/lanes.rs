@@ -55,6 +55,14 @@ pub(crate) struct Vector<S: Simd>(pub(crate) S::f64s);
 impl<S: Simd> Vector<S> {
     pub(crate) const LEN: usize = S::f64s::LEN;
 
+    const HAS_FMA: bool = Self::LEN > 2 || cfg!(target_arch = "aarch64");
+
+    /// Dozens of instructions, which inlined at every use would swamp the kernels and the compiler.
+    #[inline(never)]
+    fn emulated_fma(self, factor: Self, addend: Self) -> Self {
+        Self(self.0.mul_add_precise(factor.0, addend.0))
+    }
+
     #[inline(always)]
     pub(crate) fn splat(simd: S, value: f64) -> Self {
         Self(S::f64s::splat(simd, value))
@@ -119,7 +127,7 @@ impl<S: Simd> Neg for Vector<S> {
 #[rustfmt::skip]
 impl<S: Simd> Lanes for Vector<S> {
     #[inline(always)] fn filled(self, value: f64) -> Self { Self::splat(self.0.token(), value) }
-    #[inline(always)] fn fma(self, factor: Self, addend: Self) -> Self { Self(self.0.mul_add_precise(factor.0, addend.0)) }
+    #[inline(always)] fn fma(self, factor: Self, addend: Self) -> Self { if Self::HAS_FMA { Self(self.0.mul_add_precise(factor.0, addend.0)) } else { self.emulated_fma(factor, addend) } }
     #[inline(always)] fn abs(self) -> Self { Self(self.0.abs()) }
     #[inline(always)] fn sqrt(self) -> Self { Self(self.0.sqrt()) }
     #[inline(always)] fn larger(self, other: Self) -> Self { Self(self.0.max(other.0)) }
