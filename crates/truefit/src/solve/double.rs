@@ -12,7 +12,6 @@ pub(crate) const VARIANCE_TOLERANCE: f64 = 1.0 / (1u64 << 40) as f64;
 
 /// The solution of `degree`, if its variances are certain and, given `quanta`, its coefficients too.
 /// Its RSS may not be.
-#[inline]
 pub(super) fn attempt(
     sums: &PowerSums<Double, f64>,
     degree: usize,

@@ -27,7 +27,6 @@ impl Extent {
     ///
     /// # Errors
     /// For the first row that has no NaN and holds an infinity or an impossible weight.
-    #[inline]
     pub(crate) fn of(block: &Block) -> Result<Self> {
         vectorised!(simd => Self::scan(simd, block)).ok_or_else(|| first_fault(block))
     }

@@ -17,7 +17,6 @@ use crate::arithmetic::{Double, Lanes, OffsetSum, UNIT_SQUARED, Vector};
 use crate::column::{Block, Weighting};
 
 /// The sums of one block, whose extent `frame` covers.
-#[inline]
 pub(super) fn block_sums(
     block: &Block,
     extent: &Extent,
