@@ -123,8 +123,8 @@ fn numbers_rows(column: &Column) -> bool {
     match column.name.as_deref().map(str::to_lowercase).as_deref() {
         // A data frame's index keeps its gaps when rows are filtered out.
         Some("#" | "unnamed: 0" | "__index_level_0__") => profile.kind == Kind::Number,
-        None => column.index == 0 && (profile.counts_rows || profile.is_index),
-        Some("index" | "no" | "no." | "nr" | "nr." | "row" | "id" | "record" | "序号") => {
+        None => column.index == 0 && profile.is_index,
+        Some("index" | "no" | "no." | "nr" | "nr." | "row" | "id" | "record" | "obs" | "序号") => {
             profile.counts_rows
         }
         _ => false,
@@ -159,9 +159,23 @@ pub(crate) fn choose<'a>(columns: &'a [Column], request: &Request) -> Result<Cho
     let mut free: Vec<_> = untaken()
         .filter(|column| matches!(column.kind(), Kind::Number | Kind::Date | Kind::Clock))
         .collect();
-    let others = free.iter().filter(|column| !numbers_rows(column)).count();
+    // Some instruments write their settings in unnamed columns beside the data.
+    let is_aside =
+        |column: &Column| numbers_rows(column) || column.name.is_none() && column.profile.is_sparse;
+    let others = free.iter().filter(|column| !is_aside(column)).count();
     if others >= usize::from(wants_x) + usize::from(wants_y) {
-        free.retain(|column| !numbers_rows(column));
+        free.retain(|column| !is_aside(column));
+    }
+    let rows = columns[0].profile.rows;
+    if wants_x
+        && wants_y
+        && (1..=3).contains(&rows)
+        && free.len() > rows + 1
+        && columns.iter().all(|column| column.name.is_none())
+    {
+        return Err(Error::ambiguous(
+            "the values seem to run across the lines; put x and y in columns, or choose columns with -x and -y",
+        ));
     }
     let mut take = |wanted: &dyn Fn(&Column) -> bool| {
         free.iter()

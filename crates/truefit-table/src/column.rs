@@ -110,8 +110,12 @@ pub(crate) struct Profile {
     pub has_time_of_day: bool,
     /// Whether its clock only ever runs forward, or past midnight.
     pub runs_forward: bool,
-    /// Whether it counts up from 0 or 1.
+    /// Whether it counts up by one.
     pub counts_rows: bool,
+    /// How many cells were sampled.
+    pub rows: usize,
+    /// Whether fewer than half of them are of its kind.
+    pub is_sparse: bool,
     /// Whether it holds whole numbers in a table with a header.
     pub is_index: bool,
 }
@@ -172,6 +176,8 @@ impl Profile {
             .filter(|&(n, _)| n > 0)
             .max_by_key(|&(n, _)| n);
         profile.kind = commonest.map_or(Kind::Empty, |(_, kind)| kind);
+        profile.rows = cells.len();
+        profile.is_sparse = commonest.is_some_and(|(n, _)| 2 * n < cells.len());
         profile.runs_forward = clocks
             .windows(2)
             .all(|pair| pair[1] >= pair[0] || passes_midnight(pair[0], pair[1]));
@@ -179,10 +185,11 @@ impl Profile {
             .iter()
             .map(|cell| str::from_utf8(cell).ok()?.parse().ok())
             .collect();
-        if let Some(integers @ [first, ..]) = integers.as_deref() {
+        if let Some(integers) = integers.filter(|integers| !integers.is_empty()) {
             profile.is_index = true;
-            profile.counts_rows =
-                *first <= 1 && integers.iter().zip(*first..).all(|(&a, b)| a == b);
+            profile.counts_rows = integers
+                .windows(2)
+                .all(|pair| pair[0].checked_add(1) == Some(pair[1]));
         }
         profile
     }

@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use crate::error::{Error, Result, printable};
 
 /// A file, with a position of this handle's own.
 #[derive(Debug, Clone)]
 pub(crate) struct Input {
-    file: Arc<Mutex<File>>,
+    file: Arc<File>,
     position: u64,
     /// The length at opening. Every scan stops there, though a logger may still be appending.
     pub len: u64,
@@ -43,7 +43,7 @@ impl Input {
 
     pub fn new(file: File, len: u64) -> Self {
         Self {
-            file: Arc::new(Mutex::new(file)),
+            file: Arc::new(file),
             position: 0,
             len,
         }
@@ -70,9 +70,15 @@ impl Read for Input {
             .len
             .saturating_sub(self.position)
             .min(buffer.len() as u64) as usize;
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.position))?;
-        let read = file.read(&mut buffer[..wanted])?;
+        #[cfg(unix)]
+        let read =
+            std::os::unix::fs::FileExt::read_at(&*self.file, &mut buffer[..wanted], self.position)?;
+        #[cfg(windows)]
+        let read = std::os::windows::fs::FileExt::seek_read(
+            &*self.file,
+            &mut buffer[..wanted],
+            self.position,
+        )?;
         self.position += read as u64;
         Ok(read)
     }

@@ -3,13 +3,16 @@
 //! Problem: read `[sign]digits[mark digits][e[sign]digits]` in place, with either decimal mark and
 //! without knowing where it ends.
 //!
-//! Method: digits are counted and converted eight at a time within a 64-bit word, so that a
-//! number's length costs few branches. That gives w·10^q with w < 10^19. A small w and q need one
+//! Method: a vector comparison finds where the digits end, so that the next cell need not wait for
+//! this one, and they are converted eight at a time within a 64-bit word.
+//! That gives w·10^q with w < 10^19. A small w and q need one
 //! floating-point operation (Clinger's fast path). Otherwise w is multiplied by the leading 64 bits
 //! of 10^q, as in the first step of Eisel and Lemire's method.
 //!
 //! Contract: a result is correctly rounded and finite. Whatever is too long, too large or too near
 //! a rounding boundary gives `None`, and is left to the standard library.
+
+use wide::u8x16;
 
 /// How many bytes [`scan`] may look at.
 pub(crate) const WINDOW: usize = 48;
@@ -84,22 +87,31 @@ fn append(value: u64, word: u64, n: usize) -> u64 {
     value.wrapping_mul(TENS[n]).wrapping_add(eight)
 }
 
-/// Appends up to 24 digits from `at` to `value`, wrapping, and counts them.
+/// Appends the `n` digits at `at`, of which there are at most 24, to `value`, wrapping.
 #[inline(always)]
-fn digits(text: &[u8; WINDOW], at: usize, value: u64) -> (u64, usize) {
-    let first = load(text, at);
-    let n = count(first);
-    if n < 8 {
-        return (append(value, first, n), n);
+fn digits(text: &[u8; WINDOW], at: usize, n: usize, value: u64) -> u64 {
+    if n <= 8 {
+        return append(value, load(text, at), n);
     }
     // Doubles printed in full have about 16 digits here, so a branch on that would be a coin toss.
-    let (second, third) = (load(text, at + 8), load(text, at + 16));
-    let m = count(second);
-    let k = std::hint::select_unpredictable(m == 8, count(third), 0);
-    (
-        append(append(append(value, first, 8), second, m), third, k),
-        8 + m + k,
-    )
+    let second = (n - 8).min(8);
+    let value = append(append(value, load(text, at), 8), load(text, at + 8), second);
+    append(value, load(text, at + 16), (n - 8 - second).min(8))
+}
+
+/// A bit for each of the first 32 bytes that is no digit, and then all ones.
+#[inline(always)]
+fn non_digits(text: &[u8; WINDOW]) -> u64 {
+    let half = |at: usize| {
+        let bytes = u8x16::from_array(
+            text[at..at + 16]
+                .try_into()
+                .expect("the range has 16 bytes"),
+        );
+        let values = bytes - u8x16::splat(b'0');
+        u64::from(values.min(u8x16::splat(9)).simd_eq(values).to_bitmask())
+    };
+    !(half(0) | half(16) << 16)
 }
 
 /// The number that `text` starts with, and its length in bytes.
@@ -107,22 +119,26 @@ fn digits(text: &[u8; WINDOW], at: usize, value: u64) -> (u64, usize) {
 pub(crate) fn scan(text: &[u8; WINDOW], mark: u8) -> Option<(f64, usize)> {
     let negative = text[0] == b'-';
     let start = usize::from(negative | (text[0] == b'+'));
-    let (mut mantissa, whole) = digits(text, start, 0);
-    if whole > 19 {
+    let stops = non_digits(text) & !(start as u64);
+    let point = stops.trailing_zeros() as usize;
+    if point > 20 {
         return None;
     }
-    let (mut end, mut fraction) = (start + whole, 0);
-    if text[end] == mark {
-        let is_small = mantissa == 0;
-        (mantissa, fraction) = digits(text, end + 1, mantissa);
-        if whole + fraction > 19 {
-            let zeros = (load(text, end + 1).trailing_zeros() / 8) as usize;
-            if !is_small || fraction > 19 + zeros || whole + fraction > 23 {
-                return None;
-            }
-        }
-        end += 1 + fraction;
+    let whole = point - start;
+    let mut mantissa = digits(text, start, whole, 0);
+    let (mut end, mut fraction) = (point, 0);
+    if text[point] == mark {
+        end = (stops & (stops - 1)).trailing_zeros() as usize;
+        fraction = end - point - 1;
     }
+    if whole + fraction > 19 || end > 25 {
+        // Leading zeros take no room in the mantissa.
+        let zeros = (load(text, point + 1).trailing_zeros() / 8) as usize;
+        if mantissa != 0 || whole > 1 || fraction > 19 + zeros || end > 25 {
+            return None;
+        }
+    }
+    mantissa = digits(text, point + 1, fraction, mantissa);
     if whole + fraction == 0 {
         return None;
     }
@@ -139,7 +155,7 @@ pub(crate) fn scan(text: &[u8; WINDOW], mark: u8) -> Option<(f64, usize)> {
         power += if sign == b'-' { -exponent } else { exponent };
         end += n;
     }
-    let magnitude = if whole + fraction <= 15 && (-19..=0).contains(&power) {
+    let magnitude = if whole + fraction <= 12 && (-19..=0).contains(&power) {
         mantissa as i64 as f64 / TENS[-power as usize] as f64
     } else {
         round(mantissa, power)?

@@ -7,7 +7,8 @@ const SYMBOLS: [char; 8] = ['$', '€', '£', '¥', '￥', '₹', '%', '‰'];
 
 /// The correctly rounded value of a whole cell, which may be infinite but is never NaN.
 ///
-/// Beyond plain decimals this reads grouped thousands, Fortran's `D` exponent, a typographic minus,
+/// Beyond plain decimals this reads grouped thousands, Fortran's `D` exponent, a typographic or
+/// trailing minus, full-width digits,
 /// an accountant's brackets, a currency or percent sign, and a trailing `# comment`.
 pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
     let text = str::from_utf8(cell).ok()?;
@@ -15,6 +16,21 @@ pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
         && let Ok(value) = text.parse::<f64>()
     {
         return (!value.is_nan()).then_some(value);
+    }
+    // Full-width forms, as East Asian keyboards type them, lie in ASCII's order.
+    let is_wide = |c: char| ('！'..='～').contains(&c);
+    if text.contains(is_wide) {
+        let narrow = |c| {
+            if is_wide(c) {
+                char::from((c as u32 - 0xfee0) as u8)
+            } else {
+                c
+            }
+        };
+        return parse(
+            text.chars().map(narrow).collect::<String>().as_bytes(),
+            decimal,
+        );
     }
     let is_padding = |c: char| c.is_whitespace() || SYMBOLS.contains(&c) || "'\"=".contains(c);
     let text = text
@@ -26,7 +42,10 @@ pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
     let bracketed = text
         .strip_prefix('(')
         .and_then(|rest| rest.strip_suffix(')'));
-    let (sign, text) = match bracketed.or_else(|| text.strip_prefix(['-', '−', '–'])) {
+    let (sign, text) = match bracketed
+        .or_else(|| text.strip_prefix(['-', '−', '–']))
+        .or_else(|| text.strip_suffix('-'))
+    {
         Some(rest) => (-1.0, rest),
         None => (1.0, text.strip_prefix('+').unwrap_or(text)),
     };
@@ -39,7 +58,7 @@ pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
         return Some(sign * f64::INFINITY);
     }
     let mark = char::from(decimal.mark());
-    if !text.starts_with(|c: char| c.is_ascii_digit() || c == mark) {
+    if !text.starts_with(|c: char| c.is_ascii_digit() || c == mark) || text.ends_with(',') {
         return None;
     }
     let (whole, rest) = text.split_at(text.find([mark, 'e', 'E', 'd', 'D']).unwrap_or(text.len()));
@@ -94,7 +113,9 @@ pub(crate) enum Evidence {
 }
 
 pub(crate) fn evidence(cell: &[u8]) -> Option<Evidence> {
-    memchr::memchr2(b'.', b',', cell)?;
+    if cell.is_ascii() {
+        memchr::memchr2(b'.', b',', cell)?;
+    }
     match (parse(cell, Decimal::Point), parse(cell, Decimal::Comma)) {
         (Some(_), None) => Some(Evidence::Proves(Decimal::Point)),
         (None, Some(_)) => Some(Evidence::Proves(Decimal::Comma)),
@@ -123,5 +144,5 @@ pub(crate) fn split_unit(cell: &[u8]) -> Option<(&[u8], &[u8])> {
         .first()
         .is_some_and(|b| b.is_ascii_alphabetic() || !b.is_ascii());
     let is_short = unit.len() <= 8 && !unit.iter().any(|b| b" \t,;|".contains(b));
-    (is_word && is_short && is_number(number)).then_some((number, unit))
+    (is_word && is_short && !number.ends_with(b"-") && is_number(number)).then_some((number, unit))
 }

@@ -102,6 +102,7 @@ impl<'a> Cursor<'a> {
         taken
     }
 
+    #[inline(always)]
     fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
         let (&first, rest) = self.0.split_first()?;
         bytes.contains(&first).then(|| {
@@ -116,6 +117,7 @@ impl<'a> Cursor<'a> {
         found.map(|(_, rest)| self.0 = rest).is_some()
     }
 
+    #[inline(always)]
     fn spaces(&mut self) {
         self.take(|&b| b == b' ');
         let _ = self.literal("\u{202f}") || self.literal("\u{a0}");
@@ -177,8 +179,13 @@ impl<'a> Cursor<'a> {
 
     fn date_time(&mut self, order: DateOrder) -> Option<Time> {
         let mut clock = None;
-        self.name(&WEEKDAYS);
-        let (year, month, day) = match self.name(&MONTHS) {
+        let month = if self.0.first()?.is_ascii_digit() {
+            None
+        } else {
+            self.name(&WEEKDAYS);
+            self.name(&MONTHS)
+        };
+        let (year, month, day) = match month {
             Some(month) => match self.integer()? {
                 (year, 4) => (year, month, 1),
                 (day, _) => {
@@ -224,15 +231,20 @@ impl<'a> Cursor<'a> {
             return Some((first / 10_000, first / 100 % 100, first % 100));
         }
         if length == 4 {
+            if let [b'Q', quarter @ b'1'..=b'4'] | [b'-' | b' ', b'Q', quarter @ b'1'..=b'4'] =
+                *self.0
+            {
+                self.0 = &[];
+                return Some((first, 3 * i64::from(quarter - b'1') + 1, 1));
+            }
             let Some(separator) = self.one_of(b"-/.") else {
                 let month = self.literal("年").then(|| self.small())??;
                 let day = self.literal("月").then(|| self.small())??;
                 return self.literal("日").then_some((first, month, day));
             };
-            if let Some(month) = self.name(&MONTHS) {
-                return Some((first, month, self.small()?));
-            }
-            let month = self.small()?;
+            let Some(month) = self.small() else {
+                return Some((first, self.name(&MONTHS)?, self.small()?));
+            };
             if self.0.is_empty() && separator != b'.' {
                 return Some((first, month, 1));
             }
@@ -274,7 +286,8 @@ impl<'a> Cursor<'a> {
             return None;
         }
         let mut fraction = 0;
-        if self.one_of(b".,").is_some() {
+        let has_millis = second.is_some() && matches!(self.0, [b':', _, _, _]);
+        if self.one_of(if has_millis { b":" } else { b".," }).is_some() {
             let digits = self.take(u8::is_ascii_digit);
             let digit = |k: usize| digits.get(k).map_or(0, |digit| i64::from(digit - b'0'));
             fraction = (0..9).fold(0, |nanos, k| nanos * 10 + digit(k));

@@ -100,7 +100,7 @@ impl Parquet {
             }
             first = end;
         }
-        if groups.is_empty() {
+        if groups.is_empty() || schema.num_columns() == 0 {
             return Err(Error::data("the file has no rows to read"));
         }
         let mut table = Self {

@@ -1,5 +1,7 @@
 //! Column names and units, from the lines above a table's first row.
 
+use std::collections::HashSet;
+
 use super::shape::{Shape, comment};
 use super::split::{Dialect, Record};
 use crate::cell::{Class, classify, is_missing};
@@ -73,11 +75,32 @@ impl Header {
                 over_values.partition(|(cell, _)| is_unit(cell));
             units.len() > others.len()
         };
-        let names = rows
+        let mut names = rows
             .iter()
             .take_while(holds_units)
             .count()
             .min(rows.len().saturating_sub(1));
+        // A row with only some look of units yields to a full row of distinct words above it.
+        if let [row, above, ..] = &rows[names..] {
+            let is_word =
+                |cell: &String| classify(cell.as_bytes()) == Class::Text && !cell.ends_with(':');
+            let is_code = |cell: &&String| {
+                cell.starts_with(|c: char| c.is_ascii_digit())
+                    && classify(cell.as_bytes()) != Class::Value
+            };
+            let distinct: HashSet<_> = above.iter().filter(|cell| is_word(cell)).collect();
+            let filled = row.iter().filter(|cell| !cell.is_empty()).count();
+            let hints = row
+                .iter()
+                .filter(|cell| is_unit(cell) || is_code(cell))
+                .count();
+            names += usize::from(
+                distinct.len() == filled
+                    && above.len() == row.len()
+                    && hints >= 2
+                    && 3 * hints >= filled,
+            );
+        }
         Self {
             depth: depths.get(names).copied().unwrap_or(0),
             rows,
@@ -125,7 +148,10 @@ fn cells(shape: &Shape, record: &Record) -> Option<Vec<String>> {
         record
             .cells
             .iter()
-            .map(|cell| printable(cell).replace("\"\"", "\""))
+            .map(|cell| match cell {
+                [b'\'', name @ .., b'\''] => printable(name),
+                _ => printable(cell).replace("\"\"", "\""),
+            })
             .collect::<Vec<_>>()
     };
     if !record.cells[0].is_empty()

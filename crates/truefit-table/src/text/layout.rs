@@ -9,11 +9,9 @@
 //!
 //! Contract: another table in the sample is an error. One further on is the scan's to notice.
 
-use std::ops::Range;
-
+use super::candidate::Candidate;
 use super::chunks::{Chunk, Place};
-use super::header::Header;
-use super::runs::{Line, Run, lines, runs};
+use super::runs::Line;
 use super::shape::{Role, Shape, wording};
 use super::split::Dialect;
 use crate::cell::{Class, number};
@@ -37,18 +35,6 @@ pub(super) struct Layout {
     pub strays: Vec<u64>,
     /// How much like a table it is: about its rows in the sample.
     pub weight: f64,
-}
-
-/// The table, supposing one delimiter.
-pub(super) struct Candidate<'a> {
-    lines: Vec<Line<'a>>,
-    runs: Vec<Run>,
-    weight: f64,
-    shape: Shape,
-    header: Header,
-    /// Indices of the lines from its first row to the next heading.
-    extent: Range<usize>,
-    strays: Vec<u64>,
 }
 
 /// The likeliest table in `sample`, if anything in it is a value.
@@ -124,207 +110,7 @@ fn is_one_column(pairs: &Candidate, single: &Candidate, options: &Options) -> Re
     .at(first.place.line))
 }
 
-impl<'a> Candidate<'a> {
-    fn new(sample: &'a Chunk, dialect: Dialect) -> Option<Self> {
-        let mut lines = lines(sample, dialect);
-        let weightiest = |measures| {
-            let runs = runs(&lines, measures);
-            let seed = runs
-                .iter()
-                .max_by(|a, b| a.weight.total_cmp(&b.weight))
-                .cloned()
-                .unwrap_or_default();
-            (runs, seed, measures)
-        };
-        let (bare, with_units) = (weightiest(false), weightiest(true));
-        let (runs, seed, measures) = if with_units.1.rows.len() > 2 * bare.1.rows.len() {
-            with_units
-        } else {
-            bare
-        };
-        let first = *seed.rows.first()?;
-        let shape = seed.shape(&lines, dialect, measures);
-        lines
-            .iter_mut()
-            .skip(first)
-            .for_each(|line| shape.restore_gaps(&mut line.record));
-        let mut table = Self {
-            extent: first..lines.len(),
-            lines,
-            runs,
-            weight: seed.weight,
-            shape,
-            header: Header::default(),
-            strays: Vec::new(),
-        };
-        table.extend_upward();
-        table.settle_top();
-        let start = table.extent.start;
-        // The line of names, or else the title, would introduce a second table too.
-        let introduction = &table.lines[start.saturating_sub(table.header.depth.max(1))..start];
-        table.shape.headings = introduction
-            .iter()
-            .take(1)
-            .map(|line| wording(line.record.text))
-            .filter(|wording| !wording.is_empty())
-            .collect();
-        table.shape.is_rigid = !table.header.exists();
-        table.extent.end = (start + 1..table.lines.len())
-            .find(|&index| table.role(index) == Role::Heading)
-            .unwrap_or(table.lines.len());
-        Some(table)
-    }
-
-    /// Reads `2024-01-01 12:00` as one cell, if the header has one name for it.
-    fn with_joined_times(self, sample: &'a Chunk) -> Self {
-        if !self.shape.dialect.is_spaces()
-            || !self.rows().any(|row| row.record.text.contains(&b':'))
-        {
-            return self;
-        }
-        let names_all = |table: &Self| {
-            table.header.exists()
-                && (0..table.shape.cells).all(|index| table.header.column(index).name.is_some())
-        };
-        let joined = Self::new(
-            sample,
-            Dialect {
-                joins_times: true,
-                ..self.shape.dialect
-            },
-        );
-        joined
-            .filter(|joined| {
-                joined.shape.cells < self.shape.cells && names_all(joined) && !names_all(&self)
-            })
-            .unwrap_or(self)
-    }
-
-    fn role(&self, index: usize) -> Role {
-        self.shape
-            .role(&self.lines[index].record, self.lines[index].after_blank)
-    }
-
-    fn is_full(&self, index: usize) -> bool {
-        self.lines[index].record.cells.len() == self.shape.cells
-    }
-
-    fn rows(&self) -> impl Iterator<Item = &Line<'a>> {
-        self.extent
-            .clone()
-            .filter(|&index| self.role(index) == Role::Row)
-            .map(|index| &self.lines[index])
-    }
-
-    fn header_above(&self, index: usize) -> Header {
-        Header::read(
-            &self.shape,
-            self.lines[..index].iter().rev().map(|line| &line.record),
-        )
-    }
-
-    /// Takes in the blocks of rows above, across comments, blank lines and a few remarks.
-    fn extend_upward(&mut self) {
-        let (mut top, mut remarks) = (self.extent.start, 0);
-        while top > 0 && remarks <= 8 {
-            match self.role(top - 1) {
-                Role::Heading => break,
-                Role::Row => {
-                    let end = top;
-                    top -= 1;
-                    while top > 0 && !self.lines[top].after_blank && self.role(top - 1) == Role::Row
-                    {
-                        top -= 1;
-                    }
-                    let full = (top..end).filter(|&index| self.is_full(index)).count();
-                    let adjoins = remarks == 0
-                        && (full > 0 || end - top == 1 || !self.lines[end].after_blank);
-                    if adjoins
-                        || full >= 2
-                        || full == 1 && self.shape.cells > 1 && self.header_above(top).exists()
-                    {
-                        (self.extent.start, remarks) = (top, 0);
-                        self.strays.clear();
-                    } else {
-                        remarks += 1;
-                        if full == 1 && self.shape.cells > 1 {
-                            self.strays.push(self.lines[top].place.line);
-                        }
-                    }
-                    continue;
-                }
-                Role::Comment => {}
-                Role::Labelled if self.shape.cells > 2 => {}
-                _ => remarks += 1,
-            }
-            top -= 1;
-        }
-    }
-
-    /// Decides whether the lines at the very top are rows, names or neither, and reads the header.
-    fn settle_top(&mut self) {
-        let mut start = self.extent.start;
-        let labelled = (0..start)
-            .rev()
-            .take_while(|&index| self.role(index) == Role::Labelled)
-            .count();
-        if labelled > 0 && self.shape.cells > 2 && self.header_above(start - labelled).depth == 1 {
-            start -= labelled;
-        }
-        self.header = self.header_above(start);
-        if !self.header.exists() && start + 1 < self.lines.len() {
-            // Names may be numbers too, as in `,10,20,30`.
-            let class =
-                |index: usize, column: usize| self.lines[index].classes.get(column).copied();
-            let lacks_corner = self.lines[start].record.cells[0].is_empty()
-                && self.shape.cells > 2
-                && class(start + 1, 0) != Some(Class::Missing);
-            let has_names = (0..self.shape.cells).any(|column| {
-                class(start, column) == Some(Class::Text)
-                    && self.shape.holds_values.get(column) == Some(&true)
-            });
-            if lacks_corner || has_names {
-                start += 1;
-                self.header = self.header_above(start);
-            }
-        }
-        if self.header.depth != 1 {
-            // A line such as `2048 2`, above longer rows, gives the table's size.
-            let odd = (start..self.lines.len())
-                .take_while(|&index| self.lines[index].classes.len() != self.shape.cells)
-                .count();
-            if odd == 1 && !self.header.exists() && self.lines.len() > start + 2 {
-                self.strays.push(self.lines[start].place.line);
-                start += 1;
-                self.header = self.header_above(start);
-            }
-        }
-        self.extent.start = start;
-    }
-
-    /// The digits that its rows account for: those in values, and in words such as `A1`.
-    fn digits(&self) -> usize {
-        let rows = self.lines[self.extent.start..]
-            .iter()
-            .filter(|line| line.classes.len() == self.shape.cells);
-        let rows = rows.filter(|line| {
-            matches!(
-                line.classes.get(self.shape.anchor),
-                Some(Class::Value | Class::Measure)
-            )
-        });
-        let cells = rows.flat_map(|line| line.record.cells.iter().zip(&line.classes));
-        let is_word = |cell: &[u8]| {
-            cell.first()
-                .is_some_and(|b| b.is_ascii_alphabetic() || !b.is_ascii())
-                && !cell.iter().any(|b| b"\t;".contains(b))
-        };
-        let whole = cells.filter(|(cell, class)| **class != Class::Text || is_word(cell));
-        whole
-            .map(|(cell, _)| cell.iter().filter(|b| b.is_ascii_digit()).count())
-            .sum()
-    }
-
+impl Candidate<'_> {
     /// Whether enough rows are in sight, up to the sample's end, that more would change nothing.
     pub fn is_established(&self) -> bool {
         let last = self
@@ -341,6 +127,11 @@ impl<'a> Candidate<'a> {
             self.role(*index) == Role::Row
                 && self.is_full(*index)
                 && self.lines[*index].classes.contains(&Class::Value)
+                && !self.lines[*index]
+                    .classes
+                    .iter()
+                    .zip(&self.shape.holds_values)
+                    .any(|(&class, &holds)| holds && class == Class::Text)
         };
         let mut tables = Vec::new();
         let mut note = |rows: &[usize]| {
@@ -438,12 +229,10 @@ impl<'a> Candidate<'a> {
                 .for_each(|(column, cell)| column.push(*cell));
         }
         let mut columns: Vec<_> = (0..width).map(|index| self.header.column(index)).collect();
-        columns.iter_mut().zip(&cells).for_each(|(column, cells)| {
-            column.observe(
-                cells,
-                self.header.exists() && !self.shape.dialect.is_spaces(),
-            )
-        });
+        columns
+            .iter_mut()
+            .zip(&cells)
+            .for_each(|(column, cells)| column.observe(cells, self.header.exists()));
         // Trailing delimiters make no columns, unless later rows may yet fill them.
         while is_whole
             && columns.len() > 1
@@ -476,7 +265,7 @@ impl<'a> Candidate<'a> {
 pub(super) fn several_tables(ranges: Vec<String>) -> Error {
     let first = ranges[0].clone();
     Error::ambiguous(format!(
-        "the file holds several tables, at lines {}; choose one with --lines FIRST:LAST, such as --lines {first}",
+        "the file holds several tables, at lines {}; choose one with --lines FIRST:LAST, such as --lines {first} (a range that spans several reads them as one)",
         list(ranges.into_iter())
     ))
 }

@@ -1,5 +1,6 @@
 //! Delimited text.
 
+mod candidate;
 mod chunks;
 mod header;
 mod layout;
@@ -232,11 +233,13 @@ fn locate(input: &Input, from: Place, lines: Lines, options: &Options) -> Result
             });
         }
         let is_last = chunks.is_done() || size >= limits::PREAMBLE_BYTES;
-        match layout::find(&sample, options)? {
+        // Bytes at random hold a digit or two, but no table.
+        let is_binary = sample.text().iter().take(4096).any(|&byte| byte == 0);
+        match layout::find(&sample, options)?.filter(|table| !is_binary || table.weight >= 2.0) {
             Some(table) if is_last || table.is_established() => {
                 return table.into_layout(chunks.is_done(), lines.is_closed());
             }
-            None if sample.text().contains(&0) => {
+            None if is_binary => {
                 return Err(Error::data(
                     "this is not text, xlsx or Parquet; save it as one of those, or if it is UTF-16 add --encoding utf-16le",
                 ));

@@ -134,6 +134,15 @@ impl Shape {
                 Role::Comment
             };
         }
+        let is_rule = |text: &[u8]| {
+            text.iter().all(|b| b"-=_+|:,; \t\r\n".contains(b))
+                && text
+                    .windows(4)
+                    .any(|four| four == b"----" || four == b"====")
+        };
+        if self.cells > 1 && is_rule(record.text) {
+            return Role::Comment;
+        }
         let anchor = cells.get(self.anchor).map(|cell| self.class(cell));
         let is_full = cells.len() == self.cells;
         if anchor == Some(Class::Value) && (is_full || !self.dialect.is_spaces()) {

@@ -123,6 +123,8 @@ fn dates_read_in_every_usual_spelling() {
         );
     }
     assert_eq!(parse_time("12:00:01.000000002 AM", None), Ok(1_000_000_002));
+    assert_eq!(parse_time("00:00:01:500", None), Ok(1_500_000_000));
+    assert_eq!(parse_time("1970Q2", None), parse_time("1970-04-01", None));
     assert_eq!(
         parse_time("70/01/02", Some(DateOrder::Ymd)),
         Ok(86_400_000_000_000)

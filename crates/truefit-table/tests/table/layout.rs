@@ -18,6 +18,10 @@ fn a_table_reads_the_same_however_it_was_saved() {
         "sep=;\nt;v\n1,0;2,5\n2,0;4,5\n4,0;-6,0\n",
         "t\tv\n1,0\t2,5\n2,0\t4,5\n4,0\t-6\n",
         "t v\n1,0 2,5\n2,0 4,5\n4,0 -6,0\n",
+        "t,\tv\n1,\t2.5\n2,\t4.5\n4,\t-6\n",
+        "'t','v'\n----,----\n1,２．５\n2,4.5\n4,6-\n",
+        "t,v\nblank,0.5\n1,2.5\n2,4.5\n4,-6\n",
+        "1 Factor\n5 Levels\n\nt v\n1 2.5\n2 4.5\n4 -6\n",
         "t|v\n1|2.5\n2|4.5\n4|-6\n",
         "| t | v |\n|---|---|\n| 1 | 2.5 |\n| 2 | 4.5 |\n| 4 | -6 |\n",
         "  t      v\n ---   ---\n  1    2.5\n  2    4.5\n  4   -6\n",
@@ -98,6 +102,30 @@ fn units_label_the_columns() {
         "t,v\n1,2 V\n2,3 V\n3,4 mV\n",
         &[],
         "line 4: column 'v' mixes units",
+    );
+}
+
+#[test]
+fn odd_headers_are_not_rows() {
+    let years = read(
+        "Source,WDI,\nCountry,2019,2020\nA,1,2.5\nB,2,4.5\nC,4,-6\n",
+        &["-x", "2019", "-y", "2020"],
+    );
+    assert_eq!(years.points, POINTS);
+    let codes = read(
+        "agency,day,flow\n5s,20d,14n\nA,1,2.5\nA,2,4.5\nA,4,-6\n",
+        &[],
+    );
+    assert_eq!(codes.labels, ["day", "flow"]);
+    assert_eq!(
+        read("Length,3,,1,2.5\nSource,CH1,,2,4.5\n,,,4,-6\n", &[]).points,
+        POINTS
+    );
+    refusal("x,1,2,3,4\ny,2,4,6,8\n", &[], "across the lines");
+    refusal(
+        "t,v\n2020-01-01 10h00,1\n2020-01-01 11h00,2\n",
+        &[],
+        "10h00",
     );
 }
 
