@@ -131,6 +131,12 @@ impl ScaledColumns {
         self.exponents.len()
     }
 
+    /// The ratio, in bits, of the largest of the powers of two to the least.
+    pub(super) fn spread(&self) -> i32 {
+        let exponents = self.exponents.iter();
+        exponents.clone().max().unwrap_or(&0) - exponents.min().unwrap_or(&0)
+    }
+
     pub(super) fn row(&self, row: usize) -> &[f64] {
         &self.values[row * self.columns()..][..self.columns()]
     }

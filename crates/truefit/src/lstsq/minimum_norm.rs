@@ -52,8 +52,7 @@ impl Underdetermined {
         if self.rows() == 0 || count == 0 {
             return Ok(vec![0.0; unknowns * count]);
         }
-        let exponents = self.matrix.exponents.iter();
-        let spread = exponents.clone().max().unwrap_or(&0) - exponents.min().unwrap_or(&0);
+        let spread = self.matrix.spread();
         // An error in a small unknown is multiplied by its large column.
         let allowed = LAST_DIGIT * power_of_two(-spread);
         if allowed > LAST_DIGIT * LAST_DIGIT

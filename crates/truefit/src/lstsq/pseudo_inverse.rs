@@ -74,7 +74,8 @@ pub(super) fn solve_wide(a: Matrix, b: Matrix, rcond: Option<f64>) -> Result<Lea
             (shortest(&equations, sides)?, a.rows)
         }
         _ => {
-            let system = drop_dependent_rows(a.equilibrated(), sides, dependence(rcond))?;
+            let system =
+                drop_dependent_rows(&equations, a.equilibrated(), sides, dependence(rcond))?;
             let rank = system.matrix.values.len() / a.columns;
             (system.solve()?, rank)
         }
@@ -214,15 +215,23 @@ fn drop_dependent_columns(equations: &NormalEquations) -> Result<Underdetermined
 
 /// Takes independent rows of the equilibrated matrix as W. Then F holds their weights in each row.
 fn drop_dependent_rows(
+    as_given: &NormalEquations,
     mut matrix: ScaledColumns,
     mut sides: ScaledColumns,
     dependence: Dependence,
 ) -> Result<Underdetermined> {
     let rows = matrix.values.len() / matrix.columns();
-    let equations = row_equations(
-        Matrix::row_major(&matrix.values, rows, matrix.columns())?,
-        dependence,
-    )?;
+    // A clear rank in like units is the rank after equilibrating too.
+    let equilibrated;
+    let equations = if matrix.spread() <= 2 && as_given.error < LAST_DIGIT {
+        as_given
+    } else {
+        equilibrated = row_equations(
+            Matrix::row_major(&matrix.values, rows, matrix.columns())?,
+            dependence,
+        )?;
+        &equilibrated
+    };
     let (basis, dependent) = (equations.factors.basis(), equations.factors.dependent());
     if dependent.is_empty() {
         return Ok(Underdetermined {

@@ -6,13 +6,18 @@
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::matmul::matmul;
+use faer::linalg::svd::bidiag::{bidiag_in_place, bidiag_in_place_scratch};
 use faer::linalg::svd::{ComputeSvdVectors, SvdParams, svd, svd_scratch};
 use faer::{Accum, Auto, Mat, MatRef, Par};
 
+use super::bisection;
 use super::matrix::exponent_or_zero;
 use super::normal_equations::NormalEquations;
 use crate::arithmetic::times_power_of_two;
 use crate::error::{Error, Result};
+
+/// The number of singular values from which bisection is faster than faer's QR iteration.
+const FEWEST_TO_BISECT: usize = 20;
 
 /// The factor R of a design, in the units of its data, with its singular values.
 pub(super) struct Spectrum {
@@ -48,7 +53,11 @@ impl Spectrum {
                 *entry = times_power_of_two(value, design.columns[column].exponent - exponent);
             }
         }
-        let values = decompose(lower.as_ref(), None)?;
+        let values = if lower.ncols() < FEWEST_TO_BISECT {
+            decompose(lower.as_ref(), None)?
+        } else {
+            bisect(lower.clone())?
+        };
         Ok(Self {
             lower,
             exponent,
@@ -119,10 +128,7 @@ fn decompose(matrix: MatRef<f64>, vectors: Option<&mut [Mat<f64>; 2]>) -> Result
             Some(left.as_mut()),
             Some(right.as_mut()),
         ),
-        None => {
-            params.recursion_threshold = usize::MAX;
-            (ComputeSvdVectors::No, None, None)
-        }
+        None => (ComputeSvdVectors::No, None, None),
     };
     let mut scratch = MemBuffer::new(svd_scratch::<f64>(
         rows,
@@ -146,4 +152,32 @@ fn decompose(matrix: MatRef<f64>, vectors: Option<&mut [Mat<f64>; 2]>) -> Result
         name: "a singular value",
     })?;
     Ok(values.column_vector().iter().copied().collect())
+}
+
+/// The singular values of a matrix that is neither wide nor empty, from its bidiagonal form.
+fn bisect(mut matrix: Mat<f64>) -> Result<Vec<f64>> {
+    let (rows, columns) = matrix.shape();
+    // The reflections are not needed, so they are left in blocks of one.
+    let mut scratch = MemBuffer::new(bidiag_in_place_scratch::<f64>(
+        rows,
+        columns,
+        Par::Seq,
+        Default::default(),
+    ));
+    bidiag_in_place(
+        matrix.as_mut(),
+        Mat::zeros(1, columns).as_mut(),
+        Mat::zeros(1, columns - 1).as_mut(),
+        Par::Seq,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    );
+    let beside = |row: usize| {
+        if row + 1 < columns {
+            matrix[(row, row + 1)]
+        } else {
+            0.0
+        }
+    };
+    bisection::singular_values((0..columns).map(|row| [matrix[(row, row)], beside(row)]))
 }
