@@ -14,6 +14,7 @@ mod minimum_norm;
 mod normal_equations;
 mod pseudo_inverse;
 mod regress;
+mod screening;
 mod spectrum;
 
 pub use matrix::Matrix;
