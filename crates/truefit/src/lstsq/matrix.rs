@@ -121,6 +121,7 @@ impl<'a> Matrix<'a> {
 }
 
 /// A matrix, row after row, each of whose columns is to be multiplied by a power of two.
+#[derive(Clone)]
 pub(super) struct ScaledColumns {
     pub(super) values: Vec<f64>,
     pub(super) exponents: Vec<i32>,

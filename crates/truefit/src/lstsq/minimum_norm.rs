@@ -5,6 +5,10 @@
 //! compares entries in the user's units, then turns them into equivalent rows that are far from
 //! parallel. As in Hough and Vavasis's method for weighted least squares (1997), what is left of an
 //! entry after it has cancelled is set to zero, or a large column's rounding would pass for data.
+//!
+//! The shortest solution can use large columns that cancel so completely that, in doubles, it no
+//! longer solves the equations. The largest columns are then taken to be smaller than they are,
+//! step by step, until it does.
 
 use super::design::{Design, Units};
 use super::double_matrix::DoubleMatrix;
@@ -16,6 +20,9 @@ use crate::threads;
 
 /// The widest ratio, in bits, between numbers that are put on one scale.
 const WIDEST_SPREAD: i32 = 400;
+
+/// How much larger than they need be a solution's terms may grow, at the cost of as many digits.
+const MOST_GROWTH: f64 = (1 << 24) as f64;
 
 /// The normal equations whose columns are the rows of `matrix`.
 pub(super) fn row_equations(matrix: Matrix, dependence: Dependence) -> Result<NormalEquations> {
@@ -38,6 +45,7 @@ pub(super) fn shortest(equations: &NormalEquations, sides: ScaledColumns) -> Res
 }
 
 /// Independent equations whose matrix has entries of about 1 at most in each column.
+#[derive(Clone)]
 pub(super) struct Underdetermined {
     pub(super) matrix: ScaledColumns,
     pub(super) sides: ScaledColumns,
@@ -47,7 +55,66 @@ pub(super) struct Underdetermined {
 
 impl Underdetermined {
     /// The shortest solutions, row after row.
-    pub(super) fn solve(mut self) -> Result<Vec<f64>> {
+    pub(super) fn solve(self) -> Result<Vec<f64>> {
+        let mut spread = self.matrix.spread();
+        if power_of_two(spread) <= MOST_GROWTH.sqrt() {
+            return self.solve_as_given();
+        }
+        let count = self.sides.columns();
+        let mut solution = self.solve_with_spread(spread)?;
+        // The sides have entries of about 1, so that terms of that size are always needed.
+        if (0..count).all(|side| self.largest_term(&solution, side) <= MOST_GROWTH.sqrt()) {
+            return Ok(solution);
+        }
+        let even = self.solve_with_spread(0)?;
+        let cancels = |solution: &[f64], side: usize| {
+            self.largest_term(solution, side) > MOST_GROWTH * self.largest_term(&even, side)
+        };
+        let mut failing: Vec<_> = (0..count)
+            .filter(|&side| cancels(&solution, side))
+            .collect();
+        while !failing.is_empty() && spread > 0 {
+            spread = spread * 2 / 3;
+            let milder = self.solve_with_spread(spread)?;
+            for &side in &failing {
+                for index in (side..solution.len()).step_by(count) {
+                    solution[index] = milder[index];
+                }
+            }
+            failing.retain(|&side| cancels(&solution, side));
+        }
+        Ok(solution)
+    }
+
+    /// The largest product of an unknown and the size of its column, in the units of its `side`.
+    fn largest_term(&self, solution: &[f64], side: usize) -> f64 {
+        let values = solution[side..].iter().step_by(self.sides.columns());
+        let term = |(value, exponent): (&f64, &i32)| {
+            times_power_of_two(value.abs(), exponent - self.sides.exponents[side])
+        };
+        values
+            .zip(&self.matrix.exponents)
+            .map(term)
+            .fold(0.0, f64::max)
+    }
+
+    /// Solves as if no column were more than `spread` bits larger than the smallest.
+    fn solve_with_spread(&self, spread: i32) -> Result<Vec<f64>> {
+        let exponents = &self.matrix.exponents;
+        let most = exponents.iter().min().unwrap_or(&0) + spread;
+        let mut capped = self.clone();
+        capped.matrix.exponents = exponents
+            .iter()
+            .map(|&exponent| exponent.min(most))
+            .collect();
+        let solution = ScaledColumns {
+            values: capped.solve_as_given()?,
+            exponents: vec![0; self.sides.columns()],
+        };
+        Ok(solution.unscaled(|unknown| (most - exponents[unknown]).min(0)))
+    }
+
+    fn solve_as_given(mut self) -> Result<Vec<f64>> {
         let (unknowns, count) = (self.matrix.columns(), self.sides.columns());
         if self.rows() == 0 || count == 0 {
             return Ok(vec![0.0; unknowns * count]);

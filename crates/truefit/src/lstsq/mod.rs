@@ -48,6 +48,9 @@ pub struct LeastSquares {
 /// stands for 2^-53. Columns that are dependent to the last few bits count as dependent whatever
 /// `rcond` is.
 ///
+/// If columns in very different units would make the shortest solution cancel away more than seven
+/// digits of `a·x` needlessly, a longer one is returned that still fits.
+///
 /// At full rank the solution is that of the given doubles, correct to the last digit or two for
 /// condition numbers up to about 1e12 once the columns have equal lengths, or up to about 1e8 if the
 /// residual is as large as the terms of `a·x`. An entry whose term is under 2^-16 of `b` has the

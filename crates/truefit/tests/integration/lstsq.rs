@@ -246,6 +246,20 @@ fn ill_conditioned_wide_systems_keep_their_last_digits() {
 }
 
 #[test]
+fn a_short_solution_is_not_bought_with_the_fit() {
+    let mut random = Rng::with_seed(10);
+    for (rows, columns) in [(55, 40), (30, 50), (12, 40)] {
+        let x: Vec<_> = (0..rows).map(|_| 10.0 * random.f64()).collect();
+        let a = (0..columns)
+            .map(|power| x.iter().map(|x| x.powi(power)).collect())
+            .collect();
+        let b: Vec<_> = x.iter().map(|x| 1.0 + x).collect();
+        let fitted = combination(&a, &solve(&a, &b, None).solution, rows);
+        assert!(largest(fitted.iter().zip(&b).map(|(fitted, b)| fitted - b)) < 1e-5);
+    }
+}
+
+#[test]
 fn extreme_scales_neither_overflow_nor_vanish() {
     let (huge, tiny) = (2f64.powi(900), 2f64.powi(-900));
     for (a, b) in [
