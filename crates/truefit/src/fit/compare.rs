@@ -82,7 +82,7 @@ impl Fitter<'_> {
                     model.degree,
                     Quality::of(&solution, model, solver.extent(), solver.weighting()),
                 ));
-                curves.push(Curve {
+                curves.push(Curve::Accurate {
                     value: solution.curve(),
                     leverage: Some(solution.leverage()),
                 });

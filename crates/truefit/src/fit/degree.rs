@@ -2,8 +2,9 @@
 //!
 //! One factorisation at the highest degree gives the residual sum of squares of every lower one.
 //! Data that some degree reproduces to rounding error takes the lowest such degree. Otherwise the
-//! least of `n·ln(RSS) + k·ln(n)·n/(n - k - 1)` wins, for k parameters: the Bayesian information
-//! criterion, with a small-sample factor without which ten points are mostly overfitted.
+//! least of `n·ln(RSS) + k·(1 + ln(n)·n/(n - k - 1))` wins, for k parameters: the Bayesian
+//! information criterion, with a small-sample factor without which ten points are mostly
+//! overfitted. The 1 is empirical. It lifts the success on ten points of pure noise above 90%.
 
 use std::fmt;
 
@@ -16,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::solve::{Needs, Reader, Solver};
 
 /// The highest degree that is tried.
-pub(super) const HIGHEST: usize = 10;
+const HIGHEST: usize = 10;
 
 /// Residuals within this share of the largest y are taken for its rounding errors.
 const ROUNDING_NOISE: f64 = 2.0 * f64::EPSILON;
@@ -65,9 +66,7 @@ pub(super) fn fit(fitter: &Fitter, reader: &mut Reader) -> Result<Fit> {
             reason,
         });
     }
-    let mut pinned: Vec<f64> = fitter.through.iter().map(|&(x, _)| x).collect();
-    pinned.sort_by(f64::total_cmp);
-    pinned.dedup();
+    let pinned = pinned_x(fitter);
     let limit = HIGHEST.max(pinned.len()).min(crate::MAX_DEGREE);
     fitter.with_solver(limit, true, reader, |solver| {
         let (degree, choice) = choose(fitter, solver, limit, &pinned)?;
@@ -87,7 +86,13 @@ pub(super) fn fit(fitter: &Fitter, reader: &mut Reader) -> Result<Fit> {
     })
 }
 
-/// `pinned` holds the x of the points that the curve passes through. Each takes up one degree.
+/// The distinct x of the points that the curve passes through. Each takes up one degree.
+pub(super) fn pinned_x(fitter: &Fitter) -> Vec<f64> {
+    let mut pinned: Vec<f64> = fitter.through.iter().map(|&(x, _)| x).collect();
+    pinned.sort_by(f64::total_cmp);
+    pinned.dedup();
+    pinned
+}
 fn choose(
     fitter: &Fitter,
     solver: &mut Solver,
@@ -111,7 +116,7 @@ fn choose(
         .min(((n - 1.0) as usize).max(line));
     solver.lower_degree_to(degree_of(most));
 
-    let noise = Scaled::from(extent.y[1].max(-extent.y[0])) * ROUNDING_NOISE;
+    let noise = Scaled::from(extent.y_reach()) * ROUNDING_NOISE;
     let least_floor = noise * noise * extent.least_weight(solver.weighting()) * n;
     let fullest = solver.solve(
         &fitter.model(degree_of(most))?,
@@ -131,7 +136,7 @@ fn choose(
     } else {
         fewest..=testable
     };
-    let score = |k: usize| n * rss[k].ln() + k as f64 * n.ln() * n / (n - k as f64 - 1.0);
+    let score = |k: usize| n * rss[k].ln() + k as f64 * (1.0 + n.ln() * n / (n - k as f64 - 1.0));
     let best = exact
         .or(candidates
             .clone()

@@ -1,6 +1,6 @@
 //! The options of a fit, and the ways to give it data.
 
-use super::{Fit, degree};
+use super::{Fit, degree, robust};
 use crate::MAX_DEGREE;
 use crate::column::{Column, Columns, Weighting};
 use crate::error::{Error, Result};
@@ -40,7 +40,7 @@ pub struct Fitter<'a> {
     pub(super) weights: Option<Column<'a>>,
     pub(super) weighting: Weighting,
     /// An earlier kind of weights that a later one contradicts.
-    replaced: Option<Weighting>,
+    pub(super) replaced: Option<Weighting>,
     pub(super) powers: Option<&'a [usize]>,
     pub(super) through: &'a [(f64, f64)],
     pub(super) ridge: f64,
@@ -171,7 +171,11 @@ impl<'a> Fitter<'a> {
     }
 
     pub(super) fn fit_columns(&self, columns: &Columns) -> Result<Fit> {
-        self.fit_with(&mut |pass| pass.read(columns, true))
+        if self.robust {
+            robust::fit(self, columns)
+        } else {
+            self.fit_with(&mut |pass| pass.read(columns, true))
+        }
     }
 
     fn fit_with(&self, reader: &mut Reader) -> Result<Fit> {

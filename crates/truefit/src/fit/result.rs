@@ -1,15 +1,17 @@
 //! A finished fit. What is costly and not always wanted is computed on first use.
 
+use std::fmt;
 use std::sync::OnceLock;
 
-use super::{DegreeChoice, Warning};
+use super::{DegreeChoice, Robustness, Warning};
 use crate::arithmetic::{Big, Double, Real, Scaled, Terms};
 use crate::column::Weighting;
 use crate::error::{Error, Result};
-use crate::polynomial::{Centred, Digits, Polynomial, shift_origin};
+use crate::polynomial::{Centred, Digits, Language, MonotonePieces, Polynomial, shift_origin};
 use crate::solve::{Covariance, Model, Precision, Solution};
 use crate::statistics::{Estimate, Quality};
 use crate::sums::Extent;
+use crate::time::TimeAxis;
 
 /// A fitted polynomial with its uncertainty. A figure that is undefined is NaN.
 #[derive(Clone, Debug)]
@@ -21,16 +23,26 @@ pub struct Fit {
     pub(super) y_range: [f64; 2],
     pub(super) precision: Precision,
     pub(super) notes: Option<Box<Notes>>,
-    /// Absent from a loaded model, which has the three parts below instead.
+    /// Absent from a loaded model, which has what is derived from it instead.
     pub(super) solution: Option<Solution>,
-    pub(super) polynomial: OnceLock<Box<Polynomial>>,
-    pub(super) uncertainty: OnceLock<Box<Uncertainty>>,
-    pub(super) variance: OnceLock<Box<Centred>>,
+    pub(super) derived: OnceLock<Box<Derived>>,
+}
+
+/// What is computed from the solution on first use.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Derived {
+    pub(super) polynomial: OnceLock<Polynomial>,
+    pub(super) uncertainty: OnceLock<Uncertainty>,
+    pub(super) variance: OnceLock<Centred>,
+    pub(super) pieces: OnceLock<MonotonePieces>,
 }
 
 /// What only some fits have.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Notes {
+    names: Option<[String; 2]>,
+    time_axis: Option<TimeAxis>,
+    pub(super) robustness: Option<Robustness>,
     pub(super) warnings: Vec<Warning>,
     pub(super) degree_choice: Option<DegreeChoice>,
 }
@@ -42,7 +54,7 @@ pub(super) struct Uncertainty {
 }
 
 impl Uncertainty {
-    pub(super) fn new(unit_covariance: Covariance, fit: &Fit) -> Box<Self> {
+    pub(super) fn new(unit_covariance: Covariance, fit: &Fit) -> Self {
         let std_errors = (0..=fit.degree())
             .map(|k| {
                 fit.scaled_variance(unit_covariance.get(k, k))
@@ -51,10 +63,10 @@ impl Uncertainty {
                     .value()
             })
             .collect();
-        Box::new(Self {
+        Self {
             unit_covariance,
             std_errors,
-        })
+        }
     }
 }
 
@@ -97,9 +109,7 @@ impl Fit {
             precision: solution.precision,
             notes: None,
             solution: Some(solution),
-            polynomial: OnceLock::new(),
-            uncertainty: OnceLock::new(),
-            variance: OnceLock::new(),
+            derived: OnceLock::new(),
         }
     }
 
@@ -108,9 +118,12 @@ impl Fit {
         self.coefficients.len() - 1
     }
 
-    /// The number of rows used.
+    /// The number of rows used, which includes a robust fit's outliers.
     pub fn n(&self) -> u64 {
-        self.quality.n()
+        self.quality.n().saturating_add(
+            self.robustness()
+                .map_or(0, |robustness| robustness.outliers.len() as u64),
+        )
     }
 
     /// The number of rows left out for a missing value or zero weight.
@@ -128,13 +141,21 @@ impl Fit {
 
     /// The curve, which stays accurate where the rounded coefficients do not.
     pub fn polynomial(&self) -> &Polynomial {
-        self.polynomial.get_or_init(|| {
-            Box::new(Polynomial::from_parts(
-                self.coefficients.to_vec(),
-                self.curve(),
-                Some(self.x_range),
-            ))
-        })
+        let build =
+            || Polynomial::from_parts(self.coefficients.to_vec(), self.curve(), Some(self.x_range));
+        self.derived().polynomial.get_or_init(build)
+    }
+
+    /// The curve as a formula that, evaluated in doubles, is within 1e-10 of the range of y.
+    ///
+    /// # Errors
+    /// If the language can hold no such formula.
+    pub fn equation(&self, language: Language) -> Result<String> {
+        self.polynomial().equation_with(
+            language,
+            Some(self.y_range[1] - self.y_range[0]),
+            self.time_axis().copied(),
+        )
     }
 
     /// The standard error of each coefficient.
@@ -211,6 +232,38 @@ impl Fit {
         self.notes.as_ref()?.degree_choice.as_ref()
     }
 
+    /// What a robust fit discounted. Its [`quality`](Self::quality) is that of the other rows.
+    pub fn robustness(&self) -> Option<&Robustness> {
+        self.notes.as_ref()?.robustness.as_ref()
+    }
+
+    /// Records that x is time on this axis, for equations, reports and the saved model to state.
+    #[must_use]
+    pub fn with_time_axis(mut self, axis: TimeAxis) -> Self {
+        self.notes_mut().time_axis = Some(axis);
+        self
+    }
+
+    /// The origin and unit of x, if it is time.
+    pub fn time_axis(&self) -> Option<&TimeAxis> {
+        self.notes.as_ref()?.time_axis.as_ref()
+    }
+
+    /// Records what x and y are called, for reports and the saved model.
+    #[must_use]
+    pub fn with_names(mut self, x: &str, y: &str) -> Self {
+        self.notes_mut().names = Some([x.into(), y.into()]);
+        self
+    }
+
+    /// What x and y are called: `x` and `y`, unless they were given names.
+    pub fn names(&self) -> [&str; 2] {
+        self.notes
+            .as_ref()
+            .and_then(|notes| notes.names.as_ref())
+            .map_or(["x", "y"], |[x, y]| [x, y])
+    }
+
     /// The arithmetic that it took to be certain.
     pub fn precision(&self) -> Precision {
         self.precision
@@ -230,19 +283,25 @@ impl Fit {
         })
     }
 
+    pub(super) fn derived(&self) -> &Derived {
+        self.derived.get_or_init(Box::default)
+    }
+
     pub(super) fn notes_mut(&mut self) -> &mut Notes {
         self.notes.get_or_insert_default()
     }
 
     pub(super) fn uncertainty(&self) -> &Uncertainty {
-        self.uncertainty
+        self.derived()
+            .uncertainty
             .get_or_init(|| Uncertainty::new(self.solved().covariance(), self))
     }
 
     /// The variance of the curve if an observation of weight 1 has variance 1.
     pub(super) fn unit_variance_curve(&self) -> &Centred {
-        self.variance
-            .get_or_init(|| Box::new(self.solved().variance()))
+        self.derived()
+            .variance
+            .get_or_init(|| self.solved().variance())
     }
 
     /// A variance, given what it would be if an observation of weight 1 had variance 1.
@@ -289,7 +348,12 @@ impl Fit {
 
     /// Whether rounding the coefficients moved the curve by less than 2^-64 of the range of y.
     fn coefficients_are_the_curve(&self) -> bool {
-        let reach = self.x_range[1].max(-self.x_range[0]);
+        let extent = Extent {
+            x: self.x_range,
+            y: self.y_range,
+            ..Extent::default()
+        };
+        let reach = extent.x_reach();
         let moved = self
             .solved()
             .unrounded()
@@ -299,12 +363,17 @@ impl Fit {
             .fold(Scaled::ZERO, |sum, ((value, _), &rounded)| {
                 sum * reach + value.minus(&rounded.into()).to_scaled().abs()
             });
-        moved
-            <= Extent {
-                y: self.y_range,
-                ..Extent::default()
-            }
-            .y_scale()
-            .times_power_of_two(-64)
+        moved <= extent.y_scale().times_power_of_two(-64)
+    }
+}
+
+/// The right-hand side of a short equation that is within 1e-6 of the range of y.
+impl fmt::Display for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(
+            &self
+                .polynomial()
+                .readable_equation(Some(self.y_range[1] - self.y_range[0])),
+        )
     }
 }

@@ -29,6 +29,7 @@ pub(super) fn attempt(
     precision: Precision,
 ) -> Option<Attempt> {
     let frame = sums.frame;
+    let bits = bits + model.extra_bits(&frame);
     let moments = sums.moments.map(|_, sum| sum.with_precision(bits));
     let solved = if model.is_plain() {
         solve_plain(sums, &moments, model)
@@ -156,7 +157,7 @@ fn solve_general(
         reach,
         &framed.offset.in_x,
     );
-    let gram = (model.ridge > 0.0).then_some(equations.gram);
+    let gram = model.is_penalised().then_some(equations.gram);
     Some(Solved {
         design,
         estimate,

@@ -39,7 +39,7 @@ pub(crate) struct Design<T: Rounded> {
     /// t.
     pub(crate) sensitivity: T::Size,
     /// `sqrt(cᵀ·inv(M)·c)` for each of the user's coefficients.
-    spreads: Terms<T::Size>,
+    pub(crate) spreads: Terms<T::Size>,
 }
 
 /// A solution in the frame. Its bounds hold if its design's distortion is small enough.

@@ -126,7 +126,7 @@ impl<'a> Solver<'a> {
     #[inline]
     pub(crate) fn solve(&mut self, model: &Model, needs: Needs) -> Result<Solution> {
         let (needed, found) = (model.unknowns(), self.survey.distinct().len());
-        if found < needed && model.ridge == 0.0 {
+        if found < needed && !model.is_penalised() {
             return Err(Error::TooFewDistinct {
                 degree: model.degree,
                 needed,
@@ -149,6 +149,32 @@ impl<'a> Solver<'a> {
             }
         }
         self.solve_long(model, needs, quanta, conditioned)
+    }
+
+    /// `Σw·x^(2k)` for each power of a model that has been solved, to 8 bits.
+    ///
+    /// So few are kept in order that they do not depend on how the sums were added up.
+    pub(crate) fn squared_column_norms(&self, degree: usize) -> Vec<Scaled> {
+        let sums = self
+            .tier
+            .as_ref()
+            .map(|tier| tier.sums.clone())
+            .or(self.survey.sums().map(|sums| Tier::of_doubles(sums).sums));
+        let Some(PowerSums {
+            frame, mut moments, ..
+        }) = sums
+        else {
+            return Vec::new();
+        };
+        moments.shift_x(&Big::from(-frame.x.origin()));
+        let norm = |power: usize| {
+            let (mantissa, exponent) = moments.powers[2 * power].to_scaled().abs().into();
+            Scaled::new(
+                (mantissa * 128.0).round(),
+                exponent - 7 + frame.weight_exponent + 2 * power as i32 * frame.x.exponent,
+            )
+        };
+        (0..=degree).map(norm).collect()
     }
 
     /// Sums the squared residuals of each curve.
@@ -201,7 +227,7 @@ impl<'a> Solver<'a> {
     fn measure_rss(&mut self, solution: &mut Solution, needs: Needs) -> Result<bool> {
         let value = solution.curve();
         let noise = value.evaluation_error(solution.frame.x.radius) * solution.total_weight.sqrt();
-        let Some(totals) = self.sum_residuals(vec![Curve {
+        let Some(totals) = self.sum_residuals(vec![Curve::Accurate {
             value,
             leverage: None,
         }])?

@@ -10,7 +10,7 @@ use dashu_ratio::RBig;
 
 use super::bound::shifted_powers;
 use super::factor::Staircase;
-use crate::arithmetic::{Big, Real};
+use crate::arithmetic::{Big, Real, Scaled};
 use crate::error::{Error, Result};
 use crate::polynomial::shift_origin;
 use crate::statistics::Baseline;
@@ -21,7 +21,8 @@ use crate::threads;
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
     pub(crate) degree: usize,
-    pub(crate) ridge: f64,
+    /// What the square of each coefficient is multiplied by, or nothing if there is no penalty.
+    penalties: Vec<Scaled>,
     family: Option<Box<Family>>,
 }
 
@@ -37,7 +38,16 @@ impl Model {
     pub(crate) fn plain(degree: usize) -> Self {
         Self {
             degree,
-            ridge: 0.0,
+            penalties: Vec::new(),
+            family: None,
+        }
+    }
+
+    /// The polynomials with a term for each of `penalties`.
+    pub(crate) fn penalised(penalties: Vec<Scaled>) -> Self {
+        Self {
+            degree: penalties.len() - 1,
+            penalties,
             family: None,
         }
     }
@@ -56,16 +66,42 @@ impl Model {
         } else {
             None
         };
+        let penalties = match ridge {
+            0.0 => Vec::new(),
+            _ => (0..=degree)
+                .map(|power| {
+                    if power == 0 {
+                        Scaled::ZERO
+                    } else {
+                        ridge.into()
+                    }
+                })
+                .collect(),
+        };
         Ok(Self {
             degree,
-            ridge,
+            penalties,
             family,
         })
     }
 
     #[inline]
     pub(crate) fn is_plain(&self) -> bool {
-        self.family.is_none() && self.ridge == 0.0
+        self.family.is_none() && !self.is_penalised()
+    }
+
+    #[inline]
+    pub(crate) fn is_penalised(&self) -> bool {
+        !self.penalties.is_empty()
+    }
+
+    /// The bits that a solve loses to a penalty, whose matrix is as ill-conditioned as the user's x.
+    pub(super) fn extra_bits(&self, frame: &Frame) -> usize {
+        if self.is_penalised() {
+            2 * self.degree * (frame.x.origin().abs() + 2.0).log2().ceil() as usize
+        } else {
+            0
+        }
     }
 
     /// The number of free parameters.
@@ -83,13 +119,13 @@ impl Model {
 
     pub(crate) fn baseline(&self) -> Baseline {
         let Some(Family { offset, basis }) = self.family.as_deref() else {
-            return if self.ridge == 0.0 {
+            return if !self.is_penalised() {
                 Baseline::Mean
             } else {
                 Baseline::Unnested
             };
         };
-        let holds_zero = self.ridge == 0.0 && offset.iter().all(RBig::is_zero);
+        let holds_zero = !self.is_penalised() && offset.iter().all(RBig::is_zero);
         if basis.iter().chain([offset]).all(|curve| curve[0].is_zero()) {
             if holds_zero {
                 Baseline::Zero
@@ -118,7 +154,8 @@ impl Model {
         };
         let penalty = |power: usize| {
             let exponent = 2 * frame.coefficient_exponent(power) - frame.squares_exponent();
-            Big::from(if power == 0 { 0.0 } else { self.ridge }).times_power_of_two(exponent)
+            Big::from(self.penalties.get(power).copied().unwrap_or_default())
+                .times_power_of_two(exponent)
         };
         let penalties = (0..terms).map(penalty).collect();
         let Some(family) = &self.family else {

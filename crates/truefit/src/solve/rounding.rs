@@ -43,7 +43,7 @@ impl Quanta {
                     >> 1
             }
         };
-        let reach = extent.x[1].larger(-extent.x[0]);
+        let reach = extent.x_reach();
         let step = if reach == 0.0 {
             0
         } else {

@@ -69,6 +69,7 @@ pub(super) struct General<T> {
 
 /// The covariance of the coefficients if an observation of weight 1 has variance 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
 pub(crate) struct Covariance {
     /// The lower triangle, row by row.
     pub(crate) entries: Vec<Scaled>,
@@ -173,6 +174,20 @@ impl Solution {
     pub(crate) fn gains(&self) -> Vec<Scaled> {
         let unframed = |gain: Scaled| gain.times_power_of_two(self.frame.squares_exponent());
         with_solved!(self, solved => solved.estimate.gains.iter().map(|gain| unframed(gain.size().into())).collect())
+    }
+
+    /// About the condition number of the powers of x, scaled alike, where `|x| <= reach`.
+    pub(crate) fn condition(&self, reach: f64) -> Scaled {
+        let spreads: Vec<Scaled> = with_solved!(self, solved => solved.design.spreads.iter().map(|&spread| spread.into()).collect());
+        let reach = Scaled::new(reach, -self.frame.x.exponent);
+        let weight = self
+            .total_weight
+            .times_power_of_two(-self.frame.weight_exponent);
+        spreads
+            .into_iter()
+            .rev()
+            .fold(Scaled::ZERO, |sum, spread| sum * reach + spread)
+            * weight.sqrt()
     }
 
     /// A bound on the weighted norm of the curve's error over the rows, squared.

@@ -101,6 +101,17 @@ impl Extent {
         (self.rows, self.x, self.y, self.weights) == (other.rows, other.x, other.y, other.weights)
     }
 
+    /// The largest magnitude of x.
+    #[inline(always)]
+    pub(crate) fn x_reach(&self) -> f64 {
+        largest(self.x)
+    }
+
+    /// The largest magnitude of y.
+    pub(crate) fn y_reach(&self) -> f64 {
+        largest(self.y)
+    }
+
     /// The range of y, or its magnitude if it is constant, or the least double if that is zero.
     #[inline]
     pub(crate) fn y_scale(&self) -> Scaled {

@@ -13,7 +13,7 @@ use crate::arithmetic::{Double, Real, UNIT_SQUARED, power_of_two, times_power_of
 impl<T: Real> Moments<T> {
     /// Becomes the sums of `u + shift`.
     #[inline(always)]
-    pub(super) fn shift_x(&mut self, shift: &T) {
+    pub(crate) fn shift_x(&mut self, shift: &T) {
         for sums in [&mut self.powers[..], &mut self.cross[..]] {
             for done in 1..sums.len() {
                 for k in (done..sums.len()).rev() {

@@ -7,7 +7,7 @@ use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Frame, Framing};
-use crate::arithmetic::simd::vectorised;
+use crate::arithmetic::simd::{fused, vectorised};
 use crate::arithmetic::{Double, Lanes, Scaled, Vector};
 use crate::column::{Block, Weighting};
 use crate::polynomial::Centred;
@@ -20,10 +20,24 @@ const LEAST_SLACK: f64 = 1e-13;
 
 /// A curve whose residuals are wanted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Curve {
-    pub(crate) value: Centred,
-    /// The leverage of a row at x, over its weight.
-    pub(crate) leverage: Option<Centred>,
+pub(crate) enum Curve {
+    Accurate {
+        value: Centred,
+        /// The leverage of a row at x, over its weight.
+        leverage: Option<Centred>,
+    },
+    /// Coefficients to be evaluated by Horner's rule, with every operation rounded.
+    Plain(Vec<f64>),
+}
+
+impl Curve {
+    fn parts(&self) -> impl Iterator<Item = &Centred> {
+        let parts = match self {
+            Self::Accurate { value, leverage } => [Some(value), leverage.as_ref()],
+            Self::Plain(_) => [None, None],
+        };
+        parts.into_iter().flatten()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,16 +53,14 @@ impl ResidualSums {
     pub(crate) const SUMMING_ERROR: f64 = (TILE / 2 + 16) as f64 * f64::EPSILON / 2.0;
 
     pub(crate) fn new(frame: Frame, mut curves: Vec<Curve>) -> Self {
-        // In framed weights the leverage is a product of numbers near 1.
-        for leverage in curves
-            .iter_mut()
-            .filter_map(|curve| curve.leverage.as_mut())
-        {
-            leverage.y_exponent += frame.weight_exponent;
+        for curve in &mut curves {
+            if let Curve::Accurate { value, leverage } = curve {
+                value.y_exponent -= frame.y.exponent;
+                leverage
+                    .iter_mut()
+                    .for_each(|leverage| leverage.y_exponent += frame.weight_exponent);
+            }
         }
-        curves
-            .iter_mut()
-            .for_each(|curve| curve.value.y_exponent -= frame.y.exponent);
         Self {
             frame,
             totals: vec![Some(Double::default()); curves.len()],
@@ -68,11 +80,8 @@ impl ResidualSums {
     }
 
     pub(super) fn nanoseconds_per_row(&self) -> f64 {
-        let parts = self
-            .curves
-            .iter()
-            .flat_map(|curve| [Some(&curve.value), curve.leverage.as_ref()]);
-        parts.flatten().map(Centred::nanoseconds_per_point).sum()
+        let parts = self.curves.iter().flat_map(Curve::parts);
+        parts.map(Centred::nanoseconds_per_point).sum::<f64>() + 0.3 * self.curves.len() as f64
     }
 
     pub(super) fn update(&mut self, block: &Block) {
@@ -80,13 +89,26 @@ impl ResidualSums {
         for start in (0..block.x.len()).step_by(TILE) {
             let used = vectorised!(simd => self.gather(simd, block, start, [&mut x, &mut y, &mut weights]));
             for (curve, total) in self.curves.iter().zip(&mut self.totals) {
-                curve
-                    .value
-                    .residuals_into(&x[..used], Some(&y[..used]), &mut residuals[..used]);
-                if let Some(leverage) = &curve.leverage {
-                    leverage.residuals_into(&x[..used], None, &mut leverages[..used]);
-                }
-                let leverages = curve.leverage.is_some().then_some(&leverages[..used]);
+                let (x, y, out) = (&x[..used], &y[..used], &mut residuals[..used]);
+                let leverages = match curve {
+                    Curve::Accurate { value, leverage } => {
+                        value.residuals_into(x, Some(y), out);
+                        leverage.as_ref().map(|leverage| {
+                            leverage.residuals_into(x, None, &mut leverages[..used]);
+                            &leverages[..used]
+                        })
+                    }
+                    Curve::Plain(coefficients) => {
+                        fused!(plain_residuals(
+                            coefficients,
+                            self.frame.y.scale(),
+                            x,
+                            y,
+                            out
+                        ));
+                        None
+                    }
+                };
                 let sum = vectorised!(simd => sum_squares(simd, &residuals[..used], &weights[..used], leverages));
                 *total = total
                     .filter(|_| sum.is_finite())
@@ -138,11 +160,26 @@ impl ResidualSums {
 
     pub(super) fn is_valid(&self) -> bool {
         let valid = |part: &Centred| part.len() > 0 && part.is_valid(part.len());
-        self.frame.is_valid()
-            && self
-                .curves
-                .iter()
-                .all(|curve| valid(&curve.value) && curve.leverage.iter().all(valid))
+        self.frame.is_valid() && self.curves.iter().flat_map(Curve::parts).all(valid)
+    }
+}
+
+#[inline(always)]
+fn plain_residuals(
+    coefficients: &[f64],
+    y_scale: f64,
+    x: &[f64],
+    scaled_y: &[f64],
+    out: &mut [f64],
+) {
+    out.fill(0.0);
+    for coefficient in coefficients.iter().rev() {
+        for (value, x) in out.iter_mut().zip(x) {
+            *value = *value * x + coefficient;
+        }
+    }
+    for (value, y) in out.iter_mut().zip(scaled_y) {
+        *value = y - *value * y_scale;
     }
 }
 

@@ -14,4 +14,6 @@ mod promise;
 mod reproducible;
 mod samples;
 mod smooth;
+mod statistics;
+mod stored;
 mod time;

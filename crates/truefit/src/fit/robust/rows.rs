@@ -1,0 +1,175 @@
+//! The rows of a robust fit, and what each round does with all of them.
+
+use std::borrow::Cow;
+
+use crate::column::{Block, Column, Weighting};
+use crate::error::Result;
+use crate::fit::{Fit, Fitter};
+use crate::threads;
+
+/// Rows that a thread takes at a time.
+const TASK_ROWS: usize = 8192;
+
+/// Rows in memory, of which some may be missing.
+pub(super) struct Rows<'a> {
+    x: Cow<'a, [f64]>,
+    y: Cow<'a, [f64]>,
+    /// The root of each row's own weight, or NaN for none. Empty if the weights are equal.
+    roots: Vec<f64>,
+    usable: usize,
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn new(block: &Block<'a>) -> Self {
+        let root = |value: f64| match block.weighting {
+            _ if value == 0.0 => f64::NAN,
+            Weighting::Equal | Weighting::Relative => value.sqrt(),
+            Weighting::Root => value.abs(),
+            Weighting::Sigma => (1.0 / value).min(f64::MAX) + 0.0 * value,
+        };
+        let usable = (0..block.x.len())
+            .filter(|&row| block.row(row).is_some())
+            .count();
+        Self {
+            x: block.x.into(),
+            y: block.y.into(),
+            roots: block.weights.iter().copied().map(root).collect(),
+            usable,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.x.len()
+    }
+
+    /// The number of rows that are not missing.
+    pub(super) fn usable(&self) -> usize {
+        self.usable
+    }
+
+    fn root(&self, row: usize) -> f64 {
+        self.roots.get(row).copied().unwrap_or(1.0)
+    }
+
+    /// At most `size` usable rows, one from each stretch of the data, in order of x.
+    pub(super) fn sample(&self, size: usize) -> Rows<'static> {
+        let is_usable = |&row: &usize| {
+            !(self.x[row].is_nan() || self.y[row].is_nan() || self.root(row).is_nan())
+        };
+        let size = size.min(self.usable);
+        // Drawing within each stretch keeps a period in the data from matching the sample's.
+        let mut random = fastrand::Rng::with_seed(0);
+        let mut chosen: Vec<usize> = (0..size)
+            .map(|k| random.usize(k * self.usable / size..(k + 1) * self.usable / size))
+            .collect();
+        if self.usable < self.len() {
+            let usable: Vec<usize> = (0..self.len()).filter(is_usable).collect();
+            chosen.iter_mut().for_each(|rank| *rank = usable[*rank]);
+        }
+        chosen.sort_unstable_by(|&a, &b| {
+            self.x[a]
+                .total_cmp(&self.x[b])
+                .then(self.y[a].total_cmp(&self.y[b]))
+        });
+        self.select(&chosen)
+    }
+
+    /// The given rows, which must be usable.
+    pub(super) fn select(&self, chosen: &[usize]) -> Rows<'static> {
+        let pick = |column: &[f64]| {
+            chosen
+                .iter()
+                .filter_map(|&row| column.get(row).copied())
+                .collect::<Vec<f64>>()
+        };
+        Rows {
+            x: pick(&self.x).into(),
+            y: pick(&self.y).into(),
+            roots: pick(&self.roots),
+            usable: chosen.len(),
+        }
+    }
+
+    /// The exact fit in which each row's residual is also multiplied by `factor(row)`.
+    pub(super) fn fit(&self, model: &Fitter, factor: impl Fn(usize) -> f64 + Sync) -> Result<Fit> {
+        let read = |start: usize, out: &mut [f64]| {
+            out.iter_mut()
+                .zip(start..)
+                .for_each(|(out, row)| *out = factor(row));
+            out.iter_mut()
+                .zip(self.roots.iter().skip(start))
+                .for_each(|(out, root)| *out *= root);
+        };
+        model
+            .weighted(
+                Weighting::Root,
+                Some(Column::from_reader(self.len(), &read)),
+            )
+            .fit(&self.x, &self.y)
+    }
+
+    /// The curve at each row, in the units of the weighted residuals.
+    pub(super) fn weighted_values(&self, fit: &Fit) -> Vec<f64> {
+        let mut values = vec![0.0; self.len()];
+        fit.solved()
+            .curve()
+            .residuals_into(&self.x, None, &mut values);
+        values
+            .iter_mut()
+            .zip(&self.roots)
+            .for_each(|(value, root)| *value *= root);
+        values
+    }
+
+    /// Writes the magnitude of each weighted residual from the row `start` on, or NaN.
+    pub(super) fn distances(&self, fit: &Fit, start: usize, out: &mut [f64]) {
+        let rows = start..start + out.len();
+        fit.solved()
+            .curve()
+            .residuals_into(&self.x[rows.clone()], Some(&self.y[rows]), out);
+        out.iter_mut()
+            .for_each(|residual| *residual = residual.abs());
+        out.iter_mut()
+            .zip(self.roots.iter().skip(start))
+            .for_each(|(residual, root)| *residual *= root);
+    }
+
+    /// Writes all the [distances](Self::distances), and returns their median once the smallest
+    /// `ignored` are left out. A good `guess` at it saves sorting most of them.
+    pub(super) fn residuals(
+        &self,
+        fit: &Fit,
+        out: &mut [f64],
+        ignored: usize,
+        guess: f64,
+    ) -> Result<f64> {
+        let (low, high) = (0.99 * guess, 1.01 * guess);
+        let shares = threads::fold(
+            threads::worthwhile(2.0 * self.len() as f64),
+            out.chunks_mut(TASK_ROWS).enumerate(),
+            || (0, Vec::new()),
+            |(below, near), (task, out)| {
+                self.distances(fit, task * TASK_ROWS, out);
+                *below += out.iter().filter(|&&distance| distance < low).count();
+                near.extend(
+                    out.iter()
+                        .filter(|&&distance| (low <= distance) & (distance <= high)),
+                );
+                Ok(())
+            },
+        )?;
+        let ranks = [(self.usable + ignored - 1) / 2, (self.usable + ignored) / 2];
+        let mut below: usize = shares.iter().map(|(below, _)| below).sum();
+        let mut near: Vec<f64> = shares.into_iter().flat_map(|(_, near)| near).collect();
+        if ranks[0] < below || ranks[1] >= below + near.len() {
+            (below, near) = (0, out.to_vec());
+        }
+        // Magnitudes sort as their bits do, with NaN last.
+        let mut at_rank = |rank: usize| {
+            *near
+                .select_nth_unstable_by_key(rank - below, |distance| distance.abs().to_bits())
+                .1
+        };
+        Ok(at_rank(ranks[0]).midpoint(at_rank(ranks[1])))
+    }
+}
