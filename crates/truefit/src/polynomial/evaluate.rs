@@ -71,7 +71,7 @@ impl Centred {
         {
             *out = match y {
                 None => self.eval_carefully(x[row]),
-                Some(y) if (x[row] - x[row] + y[row]).is_finite() => {
+                Some(y) if x[row].is_finite() && y[row].is_finite() => {
                     Big::from(y[row]).minus(&self.eval_big(x[row])).value()
                 }
                 Some(_) => f64::NAN,

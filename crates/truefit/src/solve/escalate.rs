@@ -273,19 +273,24 @@ impl<'a> Solver<'a> {
                 }
                 Some(Attempt {
                     mut solution,
-                    variances_certain: true,
+                    variances_certain,
                     ..
                 }) => {
-                    if self.settle_rss(&mut solution, needs) {
-                        let Some(quanta) = quanta else { break solution };
-                        if solution.round(quanta, false)? {
-                            break solution;
-                        }
-                        undecided += usize::from(exact);
-                        if undecided > MOST_DOUBLINGS
-                            && self.round_rationally(&tier, model, quanta, &mut solution)?
-                        {
-                            break solution;
+                    match (
+                        variances_certain && self.settle_rss(&mut solution, needs),
+                        quanta,
+                    ) {
+                        (false, _) => {}
+                        (true, None) => break solution,
+                        (true, Some(quanta)) => {
+                            undecided += usize::from(exact);
+                            let gives_up = undecided > MOST_DOUBLINGS;
+                            if solution.round(quanta, false)?
+                                || gives_up
+                                    && self.round_rationally(&tier, model, quanta, &mut solution)?
+                            {
+                                break solution;
+                            }
                         }
                     }
                 }
@@ -294,7 +299,7 @@ impl<'a> Solver<'a> {
                     rank_known =
                         big::solve_rationally(&tier.sums, &1.0.into(), model).map(|_| true)?
                 }
-                _ => {}
+                None => {}
             }
             tier = self.next_tier(tier)?;
         };

@@ -66,8 +66,8 @@ impl<T: Real> Staircase<T> {
             let lower = self.row(row);
             for column in 0..row {
                 let mut entry = one.constant(0.0);
-                for k in column..row {
-                    entry = entry.minus_product(&lower[k], &inverse.row(k)[column]);
+                for (k, multiplier) in (column..row).zip(&lower[column..]) {
+                    entry = entry.minus_product(multiplier, &inverse.row(k)[column]);
                 }
                 inverse.push(entry);
             }

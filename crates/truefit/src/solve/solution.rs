@@ -96,20 +96,13 @@ macro_rules! with_solved {
     ($solution:expr, $solved:ident => $body:expr) => {
         match &$solution.detail {
             Detail::Double($solved) => fused!($body),
+            #[allow(clippy::useless_conversion, reason = "the other arm needs it")]
             Detail::Big($solved) => $body,
         }
     };
 }
 
 impl Solution {
-    pub(crate) fn degree(&self) -> usize {
-        self.coefficients.len() - 1
-    }
-
-    pub(crate) fn frame(&self) -> &Frame {
-        &self.frame
-    }
-
     pub(super) fn is_penalised(&self) -> bool {
         matches!(&self.detail, Detail::Big(solved) if solved.general.as_ref().is_some_and(|general| general.gram.is_some()))
     }

@@ -29,6 +29,7 @@ pub struct Pass {
 /// What a [`Pass`] gathers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "a small fit must not allocate")]
 pub(crate) enum Task {
     Survey(Survey),
     Wide(Box<WideSums>),
