@@ -389,13 +389,19 @@ fn vet(report: Report) -> Result<Report> {
     if report.used > 0 && lost <= report.used {
         return Ok(report);
     }
+    let advice = match report.count(|reason| reason == Reason::ExtraCells) {
+        0 => "check the columns chosen, or name a word that means no value with --missing",
+        _ => {
+            "quote the numbers that hold the delimiter, or if none does, confirm it with --delimiter"
+        }
+    };
     let reasons: String = report
         .skipped
         .iter()
         .map(|skipped| format!("; {skipped}"))
         .collect();
     Err(Error::data(format!(
-        "{} rows can be used{reasons}; check the columns chosen, or name a word that means no value with --missing",
+        "{} rows can be used{reasons}; {advice}",
         if report.used == 0 {
             "no".to_owned()
         } else {

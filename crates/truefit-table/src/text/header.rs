@@ -112,6 +112,11 @@ impl Header {
         !self.rows.is_empty()
     }
 
+    /// How many cells its longest row has, empty ones included.
+    pub fn cells(&self) -> Option<usize> {
+        self.rows.iter().map(Vec::len).max()
+    }
+
     /// How many columns it names.
     pub fn width(&self) -> usize {
         self.rows
@@ -213,7 +218,8 @@ fn cells(shape: &Shape, record: &Record) -> Option<Vec<String>> {
 fn with_row_names(shape: &Shape, record: &Record, mut cells: Vec<String>) -> Option<Vec<String>> {
     (shape.has_row_names
         && cells.len() + 1 == shape.cells
-        && (cells.len() > 1 || record.text.starts_with(b"\"")))
+        && (cells.len() > 1 && shape.dialect.delimiter != Delimiter::COMMA
+            || record.text.starts_with(b"\"")))
     .then(|| {
         cells.insert(0, String::new());
         cells

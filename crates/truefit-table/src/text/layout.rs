@@ -18,13 +18,15 @@ use crate::cell::{Class, number};
 use crate::column::{Column, Kind};
 use crate::error::{Error, Result, list, quote};
 use crate::limits;
-use crate::options::{Decimal, Delimiter, Options};
+use crate::options::{Decimal, Delimiter, Lines, Options};
 
 /// Where a table is, and what it holds.
 #[derive(Debug)]
 pub(super) struct Layout {
     pub shape: Shape,
     pub columns: Vec<Column>,
+    /// How many cells a row can have, unless a delimiter has split one of its numbers.
+    pub room: usize,
     /// The line of its names, or else of its first row.
     pub top: u64,
     /// Its first row.
@@ -181,7 +183,8 @@ impl Candidate<'_> {
     }
 
     /// `is_whole` says that the sample holds all there is to read.
-    pub fn into_layout(mut self, is_whole: bool, is_one_table: bool) -> Result<Layout> {
+    pub fn into_layout(mut self, is_whole: bool, options: &Options) -> Result<Layout> {
+        let is_one_table = options.lines.is_some_and(Lines::is_closed);
         if let Some(tables) = self.tables() {
             if !is_one_table {
                 let mut ranges: Vec<_> = tables
@@ -242,7 +245,14 @@ impl Candidate<'_> {
         {
             columns.pop();
         }
+        let trusts_header =
+            self.shape.dialect.delimiter == Delimiter::COMMA && options.delimiter.is_none();
         Ok(Layout {
+            room: self
+                .header
+                .cells()
+                .filter(|_| trusts_header)
+                .unwrap_or(width),
             columns,
             top: self.lines[self.extent.start - self.header.depth].place.line,
             start,

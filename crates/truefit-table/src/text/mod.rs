@@ -67,7 +67,7 @@ impl Text {
         let mut before = Chunks::new(&input, None, origin, lines.first() - 1);
         let mut chunk = Chunk::new();
         while before.read(&mut chunk, CHUNK_BYTES)? {}
-        let layout = locate(&input, before.next, lines, options)?;
+        let layout = locate(&input, before.next, options)?;
         let mut text = Self {
             input,
             layout,
@@ -190,7 +190,14 @@ impl Text {
         let Ok(lines) = format!(":{}", self.layout.start.line).parse() else {
             return;
         };
-        let Ok(layout) = locate(&self.input, origin, lines, options) else {
+        let Ok(layout) = locate(
+            &self.input,
+            origin,
+            &Options {
+                lines: Some(lines),
+                ..options.clone()
+            },
+        ) else {
             return;
         };
         let above = Self {
@@ -219,7 +226,8 @@ impl Text {
     }
 }
 
-fn locate(input: &Input, from: Place, lines: Lines, options: &Options) -> Result<Layout> {
+fn locate(input: &Input, from: Place, options: &Options) -> Result<Layout> {
+    let lines = options.lines.unwrap_or_default();
     let (mut sample, mut size) = (Chunk::new(), SAMPLE_BYTES);
     loop {
         let mut chunks = Chunks::new(input, None, from, lines.last());
@@ -237,7 +245,7 @@ fn locate(input: &Input, from: Place, lines: Lines, options: &Options) -> Result
         let is_binary = sample.text().iter().take(4096).any(|&byte| byte == 0);
         match layout::find(&sample, options)?.filter(|table| !is_binary || table.weight >= 2.0) {
             Some(table) if is_last || table.is_established() => {
-                return table.into_layout(chunks.is_done(), lines.is_closed());
+                return table.into_layout(chunks.is_done(), options);
             }
             None if is_binary => {
                 return Err(Error::data(

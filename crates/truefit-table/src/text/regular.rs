@@ -61,7 +61,7 @@ impl<'a> Plan<'a> {
         let width = if shape.dialect.is_spaces() {
             shape.cells
         } else {
-            width.max(shape.cells)
+            width
         };
         let rest = width
             .checked_sub(next)

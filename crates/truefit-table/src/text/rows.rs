@@ -10,10 +10,9 @@ use super::regular::Plan;
 use super::shape::Role;
 use super::split::Record;
 use crate::batch::Batch;
-use crate::cell::{Class, number};
+use crate::cell::Class;
 use crate::error::{Error, Result};
 use crate::field::Fields;
-use crate::options::Delimiter;
 use crate::pipeline::{Pieces, lock};
 use crate::report::{Reason, Report};
 
@@ -46,8 +45,7 @@ impl<'a> Rows<'a> {
     fn parse(&self, chunk: &Chunk, batch: &mut Batch, report: &mut Report) -> Result<()> {
         let layout = &self.text.layout;
         let (shape, text) = (&layout.shape, chunk.text());
-        let width = layout.columns.len().max(shape.cells);
-        let plan = Plan::new(shape, width, self.fields);
+        let plan = Plan::new(shape, layout.room, self.fields);
         let end = layout
             .end
             .saturating_sub(chunk.start.offset)
@@ -64,16 +62,7 @@ impl<'a> Rows<'a> {
                 return Ok(());
             }
             let role = shape.read(&text[at..], after_blank, &mut record);
-            let is_split = || {
-                let can_split = shape.dialect.delimiter == Delimiter::COMMA
-                    || shape.dialect.is_spaces()
-                        && shape.holds_values.get(width - 1) == Some(&true);
-                can_split
-                    && record
-                        .cells
-                        .get(width)
-                        .is_some_and(|cell| number::is_number(cell))
-            };
+            let is_split = || shape.has_split_number(&record, layout.room);
             match role {
                 Role::Blank | Role::Comment => {}
                 Role::Row | Role::Labelled if at < end && is_split() => {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::split::{Dialect, Record};
 use crate::cell::{Class, classify, is_missing};
+use crate::options::Delimiter;
 
 const SUMMARY_WORDS: [&str; 28] = [
     "total",
@@ -185,6 +186,25 @@ impl Shape {
         }
     }
 
+    /// Whether a row has more than `room` cells, and two of them may be the halves of one number.
+    pub fn has_split_number(&self, record: &Record, room: usize) -> bool {
+        let cells = &record.cells;
+        let can_split = self.dialect.is_spaces() || self.dialect.delimiter == Delimiter::COMMA;
+        if !can_split || cells.get(room).is_none_or(|cell| cell.is_empty()) {
+            return false;
+        }
+        let digits = |cell: &[u8]| cell.iter().take_while(|b| b.is_ascii_digit()).count();
+        let is_whole = |cell: &[u8]| !cell.is_empty() && digits(cell) == cell.len();
+        let may_be_decimals = !self.dialect.is_spaces() && !record.text.contains(&b'.');
+        classify(cells[room]) == Class::Value
+            && cells.windows(2).any(|pair| {
+                let head = pair[0].strip_prefix(b"-").unwrap_or(pair[0]);
+                is_whole(head)
+                    && (head.len() <= 3 && digits(pair[1]) == 3
+                        || may_be_decimals && is_whole(pair[1]))
+            })
+    }
+
     /// The aligned column that alone overlaps these bytes of a line.
     pub fn column_at(&self, span: Range<usize>) -> Option<usize> {
         let first = self
@@ -212,7 +232,8 @@ impl Shape {
             .map(|cell| self.column_at(record.span(cell)))
             .collect();
         if let Some(columns) = columns.filter(|columns| columns.is_sorted_by(|a, b| a < b)) {
-            let mut cells = vec![&record.text[..0]; self.cells];
+            // A short line under a very wide table must not cost the table's width.
+            let mut cells = vec![&record.text[..0]; self.cells.min(record.text.len() + 64)];
             for (column, cell) in columns.into_iter().zip(&record.cells) {
                 cells[column] = cell;
             }

@@ -138,6 +138,16 @@ fn a_gap_in_aligned_columns_does_not_shift_them() {
 
 #[test]
 fn a_number_that_a_comma_split_is_reported() {
+    refusal("t,v\n1,1,234.5\n2,2,234.5\n3,999\n", &[], "more cells");
+    refusal("t,v\n1,5,2,5\n2,5,3,25\n", &[], "--delimiter");
+    assert_eq!(
+        read("t,v\n1,5,2\n2,6,3\n", &["--delimiter", ","]).points,
+        [(1.0, 5.0), (2.0, 6.0)]
+    );
+    assert_eq!(
+        read("t,v\n1,2.5,7.5\n2,4.5,1\n4,-6,0.5\n", &[]).points,
+        POINTS
+    );
     let read = read("t,v\n1,2.5\n2,4.5\n3,1,234.5\n4,-6\n", &[]);
     assert_eq!(read.points, POINTS);
     assert_eq!(
