@@ -179,22 +179,17 @@ impl TimeAxis {
         let tick_at = |offset: i64| self.origin.saturating_add(offset.into()).div_euclid(tick);
         let clamped = |tick: i128| tick.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         let (before, after) = (clamped(tick_at(i64::MIN)), clamped(tick_at(i64::MAX)));
-        let is_near = |count: i64| (before < count) & (count < after);
-        let (step, origin) = (tick as i64, self.origin as i64);
-        let unit = self.unit.nanoseconds() as f64;
-        let all_done = vectorised!(_simd => {
-            let mut all_done = true;
-            for (&count, out) in ticks.iter().zip(out.iter_mut()) {
-                let elapsed = split(count.wrapping_mul(step).wrapping_sub(origin));
-                let x = quotient(elapsed, unit, 1.0 / unit);
-                *out = if count == i64::MIN { f64::NAN } else { x };
-                all_done &= is_near(count) | (count == i64::MIN);
-            }
-            all_done
-        });
+        let near = NearTicks {
+            before,
+            after,
+            step: tick as i64,
+            origin: self.origin as i64,
+            unit: self.unit.nanoseconds() as f64,
+        };
+        let all_done = vectorised!(_simd => near.convert(ticks, out));
         if !all_done {
             for (&count, out) in ticks.iter().zip(out) {
-                if count != i64::MIN && !is_near(count) {
+                if count != i64::MIN && !near.contains(count) {
                     *out = self.x(i128::from(count) * tick);
                 }
             }
@@ -244,6 +239,37 @@ impl fmt::Display for TimeAxis {
         };
         let origin = self.format_instant(self.origin);
         write!(f, "{}s{length} since {origin}", self.unit)
+    }
+}
+
+/// The ticks strictly between `before` and `after`, whose elapsed time fits an `i64`.
+#[derive(Clone, Copy)]
+struct NearTicks {
+    before: i64,
+    after: i64,
+    step: i64,
+    origin: i64,
+    unit: f64,
+}
+
+impl NearTicks {
+    #[inline(always)]
+    fn contains(self, count: i64) -> bool {
+        (self.before < count) & (count < self.after)
+    }
+
+    /// Returns whether every tick was near or NaT. The others are left with a wrong x.
+    #[inline(always)]
+    fn convert(self, ticks: &[i64], out: &mut [f64]) -> bool {
+        let reciprocal = 1.0 / self.unit;
+        let mut far = 0u64;
+        for (&count, out) in ticks.iter().zip(out) {
+            let elapsed = split(count.wrapping_mul(self.step).wrapping_sub(self.origin));
+            let x = quotient(elapsed, self.unit, reciprocal);
+            *out = if count == i64::MIN { f64::NAN } else { x };
+            far += u64::from(!self.contains(count) & (count != i64::MIN));
+        }
+        far == 0
     }
 }
 

@@ -242,12 +242,13 @@ fn the_readable_equation_is_as_short_as_it_can_be() {
     ] {
         assert_eq!(curve.to_string(), text);
     }
-    assert!(
-        on_unix_seconds()
-            .to_string()
-            .ends_with("4.62963e-7*(x - 1750000300)^3")
+    assert_eq!(
+        on_unix_seconds().to_string(),
+        "4.62963e-7*(x - 1750000300)^3"
     );
     assert!(!CURVES[2].to_string().contains('('));
+    let for_excel = CURVES[2].equation(Language::Excel).unwrap();
+    assert!(for_excel.contains("*(A2-2010)^3"), "{for_excel}");
 }
 
 #[test]

@@ -86,12 +86,13 @@ impl Notation {
         matches!(self, Text | Export(Latex))
     }
 
-    /// The counts of significant digits to try, in order.
-    pub(super) fn digits(self) -> &'static [usize] {
+    /// The counts of significant digits to try. Every form is tried in one round before the next:
+    /// Excel can hold more than 15 digits only as a sum of two literals, which is the last resort.
+    pub(super) fn digits(self) -> &'static [&'static [usize]] {
         match self {
-            Text | Export(Latex) => &[6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, ALL_DIGITS],
-            Export(Excel) => &[EXCEL_DIGITS, ALL_DIGITS],
-            Export(Python | C | Rust) => &[ALL_DIGITS],
+            Text | Export(Latex) => &[&[6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, ALL_DIGITS]],
+            Export(Excel) => &[&[EXCEL_DIGITS], &[ALL_DIGITS]],
+            Export(Python | C | Rust) => &[&[ALL_DIGITS]],
         }
     }
 

@@ -11,6 +11,7 @@ mod expression;
 mod forms;
 mod language;
 
+use std::cell::LazyCell;
 use std::f64::consts::PI;
 use std::fmt;
 
@@ -97,34 +98,31 @@ impl Polynomial {
         };
         let samples = Samples::new(self, [low, high], tolerance, y_range);
         let mut closest = (exact, f64::INFINITY);
-        let mut choose = |form: &dyn Fn(usize) -> Formula| {
-            notation
-                .digits()
-                .iter()
-                .map(|&digits| form(digits))
-                .find(|formula| {
-                    let Some([measured, bounded]) = samples.errors(formula, closest.1) else {
-                        return false;
-                    };
-                    let fits = fits(formula);
-                    if fits && measured < closest.1 {
-                        closest = (formula.clone(), measured);
-                    }
-                    fits && bounded <= 0.99
-                })
+        let mut choose = |digits: &[usize], form: &dyn Fn(usize) -> Formula| {
+            digits.iter().map(|&digits| form(digits)).find(|formula| {
+                let Some([measured, bounded]) = samples.errors(formula, closest.1) else {
+                    return false;
+                };
+                let fits = fits(formula);
+                if fits && measured < closest.1 {
+                    closest = (formula.clone(), measured);
+                }
+                fits && bounded <= 0.99
+            })
         };
 
         let reach = high / 8.0 - low / 8.0;
         let centre = round_number_between(low.midpoint(high) - reach, low.midpoint(high) + reach);
-        let chosen = choose(&|digits| plain.formula(notation, digits))
-            .or_else(|| {
-                let centred = Powers::about(self, centre, samples.negligible());
-                choose(&|digits| centred.formula(notation, digits))
-            })
-            .or_else(|| {
-                let factors = Factors::about(self, centre, samples.typical_level())?;
-                choose(&|digits| factors.formula(digits))
-            });
+        let centred = LazyCell::new(|| Powers::about(self, centre, samples.negligible()));
+        let factors = LazyCell::new(|| Factors::about(self, centre, samples.typical_level()));
+        let chosen = notation.digits().iter().find_map(|round| {
+            choose(round, &|digits| plain.formula(notation, digits))
+                .or_else(|| choose(round, &|digits| centred.formula(notation, digits)))
+                .or_else(|| {
+                    let factors = factors.as_ref()?;
+                    choose(round, &|digits| factors.formula(digits))
+                })
+        });
         chosen.map_or_else(|| (closest.0, closest.1 <= 0.5), |formula| (formula, true))
     }
 }
@@ -194,9 +192,9 @@ impl Samples {
         Some(worst)
     }
 
-    /// The size below which a term is only the solver's rounding.
+    /// The size below which a centred term is not worth printing.
     fn negligible(&self) -> f64 {
-        self.allowed * 1e-12
+        self.allowed * 1e-4
     }
 
     /// A round number among the middle half of the values.
