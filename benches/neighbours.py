@@ -1,0 +1,138 @@
+"""Workloads around the headline ones, to show that speed does not fall off a cliff."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import command
+import data
+import numpy as np
+import targets
+from timing import Result, Workload, race
+
+import truefit as tf
+
+Change = Callable[[data.Array, data.Array], tuple[Any, Any]]
+
+CHANGES: dict[str, Change] = {
+    "plain": lambda x, y: (x, y),
+    "sorted": lambda x, y: (np.sort(x), y),
+    "timestamps": lambda x, y: (1.75e9 + 10.0 * np.arange(len(x)), y),
+    "strided": lambda x, y: tuple(np.column_stack([x, y]).T),
+    "noise-free": lambda x, _: (x, np.polyval([0.3, -2, 1, 5], x)),
+    "exact integers": lambda x, _: (np.arange(len(x)), 3 * np.arange(len(x)) + 1),
+    "float32": lambda x, y: (x.astype(np.float32), y.astype(np.float32)),
+    "five distinct x": lambda x, y: (np.sort(x // 2), y),
+    "lists": lambda x, y: (x.tolist(), y.tolist()),
+}
+
+
+def changed(ours: Callable[..., object], change: str, n: int, degree: int) -> Result:
+    x, y = CHANGES[change](*data.curve(n))
+    return race(lambda: ours(x, y, degree), lambda: np.polyfit(x, y, degree), "numpy.polyfit")
+
+
+def weighted(option: str) -> Result:
+    x, y = data.curve(1_000_003)
+    w = 0.5 + data.generator().permutation(x)
+    ours = partial(tf.polyfit if option == "w" else tf.fit, x, y, 3, **{option: w})
+    return race(ours, lambda: np.polyfit(x, y, 3, w=w), "numpy.polyfit")
+
+
+def with_gaps() -> Result:
+    x, y = data.curve(1_000_003)
+    y[::19] = np.nan
+
+    def peer() -> object:
+        kept = ~np.isnan(y)
+        return np.polyfit(x[kept], y[kept], 3)
+
+    return race(lambda: tf.fit(x, y, 3), peer, "numpy.polyfit")
+
+
+def automatic(n: int) -> Result:
+    x, y = data.curve(n)
+    return race(lambda: tf.fit(x, y), lambda: tf.fit(x, y, 10), "fit at degree 10")
+
+
+def with_errors(n: int) -> Result:
+    x, y = data.curve(n)
+    return race(lambda: tf.fit(x, y, 3).covariance, lambda: np.polyfit(x, y, 3, cov=True), "numpy.polyfit")
+
+
+def through_origin(n: int) -> Result:
+    x, y = data.curve(n)
+    return race(lambda: tf.fit(x, y, 3, through=[(0, 0)]), lambda: np.linalg.lstsq(np.vander(x, 4)[:, :3], y), "numpy.linalg.lstsq")
+
+
+def with_ridge(n: int) -> Result:
+    from sklearn.linear_model import Ridge
+
+    x, y = data.curve(n)
+    return race(lambda: tf.fit(x, y, 5, ridge=0.1), lambda: Ridge(0.1).fit(np.vander(x, 6)[:, :5], y), "scikit-learn")
+
+
+def evaluation(n: int, degree: int) -> Result:
+    fit = tf.fit(*data.curve(max(n, 1000)), degree)
+    x, plain = data.curve(n)[0], fit.coefficients[::-1].copy()
+    return race(lambda: fit(x), lambda: np.polyval(plain, x), "numpy.polyval")
+
+
+def intervals(n: int) -> Result:
+    import statsmodels.api as sm
+
+    x, y = data.curve(n)
+
+    def peer() -> object:
+        powers = np.vander(x, 4)
+        return sm.OLS(y, powers).fit().get_prediction(powers).conf_int()
+
+    return race(lambda: tf.fit(x, y, 3).confidence_interval(x), peer, "statsmodels")
+
+
+def many(length: int, count: int, noise_free: bool = False) -> Result:
+    x, y = data.series(length, count)
+    if noise_free:
+        y = np.outer(x * x, y[0]) + y[1]
+    return race(lambda: tf.fit_many(x, y, 2), lambda: np.polyfit(x, y, 2), "numpy.polyfit")
+
+
+def workloads() -> Iterator[Workload]:
+    """In the order of the table."""
+    million = 1_000_003
+    floors = {"plain": 30, "sorted": 30, "timestamps": 30, "strided": 20, "noise-free": 20, "exact integers": 20, "float32": 15, "five distinct x": 20}
+    shapes = [(change, million, 3, floor) for change, floor in floors.items()]
+    shapes += [("plain", million, degree, 5 if 11 <= degree <= 16 else 1) for degree in (0, 2, 5, 8, 11, 13, 16, 30, 40)]
+    shapes += [("plain", n, degree, 15) for n, degree in ((10_007, 1), (30_011, 3), (70_001, 6))]
+    shapes += [("plain", 101, degree, 1) for degree in (1, 6, 10)]
+    shapes += [("lists", 13, 2, 4), ("lists", 10_007, 2, 1), ("noise-free", 101, 3, 1), ("exact integers", 101, 3, 1), ("timestamps", 101, 2, 1)]
+    for change, n, degree, floor in shapes:
+        for ours in (tf.polyfit, tf.fit):
+            yield Workload(f"{ours.__name__}, {change}, n = {n:,}, degree {degree}", partial(changed, ours, change, n, degree), floor)
+    yield Workload("fit, n = 100, degree 40 (limit: 20 ms)", partial(changed, tf.fit, "plain", 100, 40), 0)
+    for option in ("w", "weights", "sigma"):
+        yield Workload(f"with {option}, n = {million:,}, degree 3", partial(weighted, option), 30)
+    yield Workload(f"fit, 5% NaN, n = {million:,}, degree 3", with_gaps, 30)
+    for n in (30, 1009, million):
+        yield Workload(f"automatic degree, n = {n:,}", partial(automatic, n), 1 / 1.5)
+        yield Workload(f"covariance, n = {n:,}", partial(with_errors, n))
+        yield Workload(f"confidence band, n = {n:,}", partial(intervals, n))
+        yield Workload(f"through the origin, n = {n:,}", partial(through_origin, n))
+        yield Workload(f"ridge, n = {n:,}", partial(with_ridge, n))
+        for degree in (2, 30):
+            yield Workload(f"fit(x), {n:,} points, degree {degree}", partial(evaluation, n, degree))
+    for length, count in ((7, 300_007), (3001, 3001), (300_007, 7), (20, 5)):
+        yield Workload(f"fit_many, {length:,} by {count:,}", partial(many, length, count))
+    yield Workload("fit_many, noise-free, 50 by 50,021", partial(many, 50, 50_021, True))
+    for n in (31, 10_007):
+        yield Workload(f"robust, n = {n:,}", partial(targets.robust, n))
+        yield Workload(f"lstsq, {n:,} by 5", partial(targets.least_squares, n, 5))
+        yield Workload(f"smooth, {n:,} points, window 11", partial(targets.smoothing, n, 11))
+        yield Workload(f"loess, n = {n:,}", partial(targets.loess, n))
+        for method in ("linear", "cubic", "pchip"):
+            yield Workload(f"interpolate, {method}, {n:,} knots, shuffled x", partial(targets.interpolation, method, n, 10 * n, True))
+    for rows, columns in ((300, 100), (100, 1000)):
+        yield Workload(f"lstsq, {rows:,} by {columns:,}", partial(targets.least_squares, rows, columns))
+    for kind, rows in (("quoted", 2_000_003), ("wide", 300_007), ("dated", 2_000_003), ("parquet", 5_000_011), ("xlsx", 100_003)):
+        yield Workload(f"truefit fit, {kind} file of {rows:,} rows", partial(command.fit_file, kind, rows))
+    yield Workload("truefit fit --residuals, 2,000,003 rows", partial(command.write_residuals, 2_000_003))
