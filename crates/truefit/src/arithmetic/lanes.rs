@@ -77,14 +77,17 @@ impl<S: Simd> Vector<S> {
     /// The first of `values`, with `padding` in the lanes past their end.
     #[inline(always)]
     pub(crate) fn load_padded(simd: S, values: &[f64], padding: f64) -> Self {
-        if values.len() >= Self::LEN {
-            return Self::load(simd, values);
+        // Out of line, or the compiler assembles the full vectors lane by lane as well.
+        #[cold]
+        #[inline(never)]
+        fn padded(values: &[f64], padding: f64) -> [f64; 8] {
+            std::array::from_fn(|lane| values.get(lane).copied().unwrap_or(padding))
         }
-        Self(S::f64s::from_fn(
-            simd,
-            #[inline(always)]
-            |lane| values.get(lane).copied().unwrap_or(padding),
-        ))
+        if values.len() >= Self::LEN {
+            Self::load(simd, values)
+        } else {
+            Self::load(simd, &padded(values, padding))
+        }
     }
 
     /// Writes as many lanes as `out` has room for.

@@ -21,6 +21,19 @@ pub(crate) fn level() -> Level {
     })
 }
 
+/// Asks for `values[index]` to be brought into cache. The index may be past the end.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub(crate) fn prefetch(values: &[f64], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    // SAFETY: every x86-64 has SSE, and a prefetch never faults and changes no memory.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(values.as_ptr().wrapping_add(index).cast());
+    }
+}
+
 /// `vectorised!(simd => kernel(simd, ..))` evaluates the expression on the chosen instruction set.
 #[cfg(target_arch = "x86_64")]
 macro_rules! vectorised {

@@ -16,7 +16,7 @@
 //! No constant here is empirical.
 
 use super::factor::{Factor, Staircase};
-use crate::arithmetic::{Magnitude, Real, Rounded, Terms};
+use crate::arithmetic::{Magnitude, Real, Rounded, Terms, filled};
 
 /// The largest ρ at which the bounds below hold. It also keeps `inv(M)`, which is only computed to
 /// half the working precision, right to many digits.
@@ -83,11 +83,9 @@ impl<T: Rounded> Design<T> {
             #[inline(always)]
             |row, column| powers[row + column].clone(),
         )?;
-        let mut sizes = Terms::with_capacity(terms);
-        let mut size = radius.like(1.0);
-        for _ in 0..terms {
-            sizes.push(size);
-            size = size * radius;
+        let mut sizes: Terms<T::Size> = filled(&radius.like(1.0), terms);
+        for power in 1..terms {
+            sizes[power] = sizes[power - 1] * radius;
         }
         Some(Self::new(
             factor,
@@ -117,13 +115,13 @@ impl<T: Rounded> Design<T> {
             .lower
             .convert(T::half)
             .unit_inverse(factor.size(), &one);
-        let mut own_variances = Terms::from_elem(zero, factor.size());
-        let mut spreads = Terms::from_elem(zero, terms);
-        let mut in_user_x = Terms::from_elem(one.constant(0.0), terms);
-        for (row, reciprocal) in factor.reciprocals.iter().enumerate() {
+        let mut own_variances: Terms<T::Size> = filled(&zero, factor.size());
+        let mut spreads: Terms<T::Size> = filled(&zero, terms);
+
+        for row in 0..factor.size() {
             // The root of a negative pivot is the NaN that marks a failed lane.
-            let norm = reciprocal.size().root();
-            in_user_x.fill(one.constant(0.0));
+            let norm = factor.reciprocals[row].size().root();
+            let mut in_user_x: Terms<T::Half> = filled(&one.constant(0.0), terms);
             rough_basis.combine(orthogonal.row(row), &mut in_user_x);
             add_squares::<T>(&mut own_variances, orthogonal.row(row), norm);
             add_squares::<T>(&mut spreads, &in_user_x, norm);
@@ -163,9 +161,9 @@ impl<T: Rounded> Design<T> {
         reach: T::Size,
         offset: &[T],
     ) -> Estimate<T> {
-        let mut unknowns = Terms::with_capacity(self.factor.size());
-        for value in &cross[..self.factor.size()] {
-            unknowns.push(value.clone());
+        let mut unknowns: Terms<T> = filled(squares, self.factor.size());
+        for (unknown, value) in unknowns.iter_mut().zip(cross) {
+            *unknown = value.clone();
         }
         let gains = self.factor.solve(&mut unknowns);
         let (mut minimum, mut size) = (squares.clone(), reach);
@@ -175,10 +173,10 @@ impl<T: Rounded> Design<T> {
         }
         let error = self.error * reach.like(MARGIN);
         let curve_error = error * size * self.sensitivity;
-        let mut coefficients = Terms::from_elem(squares.constant(0.0), self.spreads.len());
-        let mut coefficient_errors = Terms::with_capacity(self.spreads.len());
-        for spread in &self.spreads {
-            coefficient_errors.push(curve_error * *spread);
+        let mut coefficients: Terms<T> = filled(&squares.constant(0.0), self.spreads.len());
+        let mut coefficient_errors: Terms<T::Size> = filled(&curve_error, self.spreads.len());
+        for (error, spread) in coefficient_errors.iter_mut().zip(self.spreads.iter()) {
+            *error = *error * *spread;
         }
         for ((coefficient, error), offset) in coefficients
             .iter_mut()
@@ -213,7 +211,7 @@ fn add_squares<T: Rounded>(sums: &mut [T::Size], values: &[T::Half], norm: T::Si
 /// Row k holds the coefficients of `(s + origin)^k` in s.
 #[inline(always)]
 pub(crate) fn shifted_powers<T: Real>(origin: &T, terms: usize) -> Staircase<T> {
-    let mut rows = Staircase::<T>::new(1, terms);
+    let mut rows = Staircase::filled(1, terms, &origin.constant(1.0));
     for power in 0..terms {
         for k in 0..power {
             let above = rows.row(power - 1);
@@ -222,9 +220,8 @@ pub(crate) fn shifted_powers<T: Real>(origin: &T, terms: usize) -> Staircase<T> 
             } else {
                 above[k - 1].plus_product(&above[k], origin)
             };
-            rows.push(entry);
+            rows.set(power, k, entry);
         }
-        rows.push(origin.constant(1.0));
     }
     rows
 }

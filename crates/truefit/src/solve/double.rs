@@ -4,7 +4,7 @@ use super::bound::Design;
 use super::rounding::{Quanta, round_if_certain};
 use super::solution::{Detail, Precision, Solution, Solved};
 use crate::arithmetic::simd::fused;
-use crate::arithmetic::{Double, Scaled, Terms, power_of_two, times_power_of_two};
+use crate::arithmetic::{Double, Scaled, Terms, filled, power_of_two, times_power_of_two};
 use crate::sums::{Frame, PowerSums};
 
 /// The largest relative error allowed in a variance, which leaves its root 12 digits and more.
@@ -17,7 +17,13 @@ pub(super) fn attempt(
     degree: usize,
     quanta: Option<Quanta>,
 ) -> Option<Solution> {
-    fused!(solve(sums, degree, quanta))
+    // A constant degree unrolls every loop, which halves the time of a small fit.
+    fused!(match degree {
+        1 => solve(sums, 1, quanta),
+        2 => solve(sums, 2, quanta),
+        3 => solve(sums, 3, quanta),
+        _ => solve(sums, degree, quanta),
+    })
 }
 
 #[inline(always)]
@@ -43,21 +49,17 @@ fn solve(sums: &PowerSums<Double, f64>, degree: usize, quanta: Option<Quanta>) -
     if !(0.0..=VARIANCE_TOLERANCE).contains(&design.distortion()) {
         return None;
     }
-    let mut coefficients = Terms::with_capacity(degree + 1);
-    for (power, (&value, &error)) in estimate
-        .coefficients
-        .iter()
-        .zip(&estimate.coefficient_errors)
-        .enumerate()
-    {
-        coefficients.push(match quanta {
-            Some(quanta) => unframed(
-                round_if_certain(value, error, framed_quantum(quanta, frame, power)),
-                frame,
-                power,
-            )?,
-            None => f64::NAN,
-        });
+    let mut coefficients: Terms<f64> = filled(&f64::NAN, degree + 1);
+    if let Some(quanta) = quanta {
+        for (power, coefficient) in coefficients.iter_mut().enumerate() {
+            let quantum = framed_quantum(quanta, frame, power);
+            let rounded = round_if_certain(
+                estimate.coefficients[power],
+                estimate.coefficient_errors[power],
+                quantum,
+            );
+            *coefficient = unframed(rounded, frame, power)?;
+        }
     }
     let squares = |value: f64| Scaled::new(value, frame.squares_exponent());
     Some(Solution {

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::arithmetic::{Real, Terms};
+use crate::arithmetic::{Real, Terms, filled};
 
 /// Rows of growing length, stored one after another: row i has `first + i` entries.
 #[derive(Clone, Debug)]
@@ -14,31 +14,38 @@ pub(crate) struct Staircase<T> {
     entries: SmallVec<[T; 10]>,
 }
 
-impl<T> Staircase<T> {
+impl<T: Clone> Staircase<T> {
     #[inline(always)]
-    pub(crate) fn new(first: usize, rows: usize) -> Self {
+    pub(crate) fn filled(first: usize, rows: usize, value: &T) -> Self {
         Self {
             first,
-            entries: SmallVec::with_capacity(rows * first + rows * rows.saturating_sub(1) / 2),
+            entries: filled(value, Self::start(first, rows)),
         }
     }
 
-    /// Appends the next entry, in reading order.
     #[inline(always)]
-    pub(crate) fn push(&mut self, entry: T) {
-        self.entries.push(entry);
+    fn start(first: usize, row: usize) -> usize {
+        row * first + row * row.wrapping_sub(1) / 2
     }
 
     #[inline(always)]
     pub(crate) fn row(&self, row: usize) -> &[T] {
-        &self.entries[row * self.first + row * row.wrapping_sub(1) / 2..][..self.first + row]
+        &self.entries[Self::start(self.first, row)..][..self.first + row]
     }
 
     #[inline(always)]
-    pub(crate) fn convert<U>(&self, convert: impl Fn(&T) -> U) -> Staircase<U> {
-        let mut entries = SmallVec::with_capacity(self.entries.len());
-        for entry in &self.entries {
-            entries.push(convert(entry));
+    pub(crate) fn set(&mut self, row: usize, column: usize, entry: T) {
+        self.entries[Self::start(self.first, row) + column] = entry;
+    }
+
+    #[inline(always)]
+    pub(crate) fn convert<U: Clone>(&self, convert: impl Fn(&T) -> U) -> Staircase<U> {
+        let mut entries = match self.entries.first() {
+            Some(first) => filled(&convert(first), self.entries.len()),
+            None => SmallVec::new(),
+        };
+        for (converted, entry) in entries.iter_mut().zip(self.entries.iter()) {
+            *converted = convert(entry);
         }
         Staircase {
             first: self.first,
@@ -61,7 +68,7 @@ impl<T: Real> Staircase<T> {
     /// The inverse, with its diagonal, of the unit lower triangle that has these rows below its own.
     #[inline(always)]
     pub(crate) fn unit_inverse(&self, size: usize, one: &T) -> Self {
-        let mut inverse = Self::new(1, size);
+        let mut inverse = Self::filled(1, size, one);
         for row in 0..size {
             let lower = self.row(row);
             for column in 0..row {
@@ -69,9 +76,8 @@ impl<T: Real> Staircase<T> {
                 for (k, multiplier) in (column..row).zip(&lower[column..]) {
                     entry = entry.minus_product(multiplier, &inverse.row(k)[column]);
                 }
-                inverse.push(entry);
+                inverse.set(row, column, entry);
             }
-            inverse.push(one.clone());
         }
         inverse
     }
@@ -92,12 +98,21 @@ impl<T: Real> Factor<T> {
     /// Gives `None` at a pivot that is not positive, if `T` can tell.
     #[inline(always)]
     pub(crate) fn new(size: usize, entry: impl Fn(usize, usize) -> T) -> Option<Self> {
-        let mut lower = Staircase::new(0, size);
-        let mut reciprocals = Terms::<T>::with_capacity(size);
+        if size == 0 {
+            return Some(Self {
+                lower: Staircase {
+                    first: 0,
+                    entries: SmallVec::new(),
+                },
+                reciprocals: Terms::new(),
+            });
+        }
+        let like = entry(0, 0).constant(0.0);
+        let mut lower = Staircase::filled(0, size, &like);
+        let mut reciprocals: Terms<T> = filled(&like, size);
         // The current row of L·D.
-        let mut scaled = Terms::<T>::with_capacity(size);
+        let mut scaled: Terms<T> = filled(&like, size);
         for row in 0..size {
-            scaled.clear();
             let mut pivot = entry(row, row);
             for column in 0..row {
                 let mut value = entry(row, column);
@@ -106,10 +121,10 @@ impl<T: Real> Factor<T> {
                 }
                 let multiplier = value.times(&reciprocals[column]);
                 pivot = pivot.minus_product(&value, &multiplier);
-                lower.push(multiplier);
-                scaled.push(value);
+                lower.set(row, column, multiplier);
+                scaled[column] = value;
             }
-            reciprocals.push(pivot.pivot_reciprocal()?);
+            reciprocals[row] = pivot.pivot_reciprocal()?;
         }
         Some(Self { lower, reciprocals })
     }
@@ -130,10 +145,17 @@ impl<T: Real> Factor<T> {
                 b[row] = b[row].minus_product(multiplier, &b[column]);
             }
         }
-        let mut gains = Terms::with_capacity(b.len());
-        for (value, reciprocal) in b.iter_mut().zip(&self.reciprocals) {
+        let Some(like) = b.first() else {
+            return Terms::new();
+        };
+        let mut gains: Terms<T> = filled(like, b.len());
+        for ((value, gain), reciprocal) in b
+            .iter_mut()
+            .zip(gains.iter_mut())
+            .zip(self.reciprocals.iter())
+        {
             let scaled = value.times(reciprocal);
-            gains.push(scaled.times(value));
+            *gain = scaled.times(value);
             *value = scaled;
         }
         for row in (1..b.len()).rev() {

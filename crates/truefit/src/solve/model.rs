@@ -348,14 +348,14 @@ impl<T: Real> Framed<T> {
                 .map(|row| dot(&curve.in_u, &moments.powers[row..]))
                 .collect()
         };
-        let size = self.basis.len();
-        let (mut gram, mut matrix) = (Staircase::new(1, size), Staircase::new(1, size));
+        let mut gram = Staircase::filled(1, self.basis.len(), &moments.squares);
+        let mut matrix = gram.clone();
         for (row, curve) in self.basis.iter().enumerate() {
             let (image, penalised) = (hankel_times(curve), self.penalised(&curve.in_x));
-            for other in &self.basis[..=row] {
+            for (column, other) in self.basis[..=row].iter().enumerate() {
                 let entry = dot(&image, &other.in_u);
-                matrix.push(entry.plus(&dot(&penalised, &other.in_x)));
-                gram.push(entry);
+                matrix.set(row, column, entry.plus(&dot(&penalised, &other.in_x)));
+                gram.set(row, column, entry);
             }
         }
         let rest: Vec<T> = moments
@@ -394,11 +394,11 @@ impl<T: Real> Framed<T> {
     /// The basis in one of its variables. Each member's degree is above that of the one before.
     pub(super) fn staircase(&self, variable: impl Fn(&Member<T>) -> &[T]) -> Staircase<T> {
         let first = self.penalties.len() + 1 - self.basis.len();
-        let mut rows = Staircase::new(first, self.basis.len());
+        let mut rows = Staircase::filled(first, self.basis.len(), &self.offset_denominator);
         for (row, curve) in self.basis.iter().enumerate() {
-            variable(curve)[..first + row]
-                .iter()
-                .for_each(|entry| rows.push(entry.clone()));
+            for (column, entry) in variable(curve)[..first + row].iter().enumerate() {
+                rows.set(row, column, entry.clone());
+            }
         }
         rows
     }

@@ -244,40 +244,83 @@ fn load_padded<S: Simd>(
     weighted: bool,
     padding: [f64; 3],
 ) -> [Vector<S>; 3] {
-    let mut weight = Vector::splat(simd, 1.0);
-    if weighted {
-        weight = Vector::load_padded(simd, &block.weights[start..], padding[2]);
-        if block.weighting == Weighting::Root {
-            weight = weight.abs();
-        }
-    }
-    let x = Vector::load_padded(simd, &block.x[start..], padding[0]);
-    [
-        x,
-        Vector::load_padded(simd, &block.y[start..], padding[1]),
-        weight,
-    ]
+    load_with(
+        simd,
+        block,
+        weighted,
+        #[inline(always)]
+        |values, column| Vector::load_padded(simd, &values[start..], padding[column]),
+    )
+}
+
+/// The rows from `start` on, of which there must be enough to fill the lanes.
+#[inline(always)]
+pub(super) fn load_whole<S: Simd>(
+    simd: S,
+    block: &Block,
+    start: usize,
+    weighted: bool,
+) -> [Vector<S>; 3] {
+    load_with(
+        simd,
+        block,
+        weighted,
+        #[inline(always)]
+        |values, _| Vector::load(simd, &values[start..]),
+    )
+}
+
+#[inline(always)]
+fn load_with<S: Simd>(
+    simd: S,
+    block: &Block,
+    weighted: bool,
+    load: impl Fn(&[f64], usize) -> Vector<S>,
+) -> [Vector<S>; 3] {
+    let weight = match block.weighting {
+        _ if !weighted => Vector::splat(simd, 1.0),
+        Weighting::Root => load(block.weights, 2).abs(),
+        _ => load(block.weights, 2),
+    };
+    [load(block.x, 0), load(block.y, 1), weight]
 }
 
 /// The quick scan, right if its poison stays finite and its weights positive.
 #[inline(always)]
 fn scan_whole<S: Simd, const WEIGHTED: bool>(simd: S, block: &Block) -> Ranges<Vector<S>> {
+    let (width, length) = (Vector::<S>::LEN, block.x.len());
+    // Reading a row twice does no harm, so the last vector overlaps the one before it.
+    let mut row = if length >= width {
+        load_whole(simd, block, length - width, WEIGHTED)
+    } else {
+        load_padded(
+            simd,
+            block,
+            0,
+            WEIGHTED,
+            [
+                block.x[0],
+                block.y[0],
+                if WEIGHTED { block.weights[0] } else { 1.0 },
+            ],
+        )
+    };
     let mut ranges = Ranges::new(Vector::splat(simd, 0.0));
-    let first = [
-        block.x[0],
-        block.y[0],
-        if WEIGHTED { block.weights[0] } else { 1.0 },
-    ];
-    for start in (0..block.x.len()).step_by(Vector::<S>::LEN) {
-        let [x, y, weight] = load_padded(simd, block, start, WEIGHTED, first);
+    let mut start = 0;
+    loop {
+        let [x, y, weight] = row;
         widen(&mut ranges.x, x);
         widen(&mut ranges.y, y);
         if WEIGHTED {
             widen(&mut ranges.weights, weight);
         }
         ranges.poison = ranges.poison + if WEIGHTED { x + y + weight } else { x + y };
+        if start + width >= length {
+            return ranges;
+        }
+        row = load_whole(simd, block, start, WEIGHTED);
+        start += width;
     }
-    ranges
 }
 
 /// The logarithm of the product of the weight column, with exponents and mantissas kept apart.

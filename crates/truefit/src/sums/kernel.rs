@@ -9,10 +9,10 @@
 
 use fearless_simd::Simd;
 
-use super::extent::{Extent, load_rows};
+use super::extent::{Extent, load_rows, load_whole};
 use super::frame::{Frame, Framing, Point};
-use super::{Moments, PowerSums};
-use crate::arithmetic::simd::vectorised;
+use super::{BLOCK_ROWS, Moments, PowerSums};
+use crate::arithmetic::simd::{prefetch, vectorised};
 use crate::arithmetic::{Double, Lanes, OffsetSum, UNIT_SQUARED, Vector};
 use crate::column::{Block, Weighting};
 
@@ -46,21 +46,31 @@ fn sum_block<S: Simd, const WEIGHTED: bool>(
     };
     let framing = Framing::new(zero, frame, weighting);
     let plan = Plan::new(degree, block.x.len().div_ceil(width));
-    let whole_vectors = if extent.skipped == 0 {
-        block.x.len() / width
-    } else {
-        0
-    };
+    let (whole_vectors, gaps) = (block.x.len() / width, extent.skipped > 0);
+    let last = framing.point(
+        load_rows(simd, block, whole_vectors * width, WEIGHTED),
+        weighting,
+        true,
+    );
     let rows = extent.rows as f64;
     let mut moments = plan.run::<_, _, WEIGHTED>(
         [zero.filled(frame.x.radius), zero.filled(frame.y.radius)],
         weighting,
         #[inline(always)]
         |index| {
+            if index >= whole_vectors {
+                return last;
+            }
+            // The next block streams in from memory while this one is summed.
+            prefetch(block.x, index * width + BLOCK_ROWS);
+            prefetch(block.y, index * width + BLOCK_ROWS);
+            if WEIGHTED {
+                prefetch(block.weights, index * width + BLOCK_ROWS);
+            }
             framing.point(
-                load_rows(simd, block, index * width, WEIGHTED),
+                load_whole(simd, block, index * width, WEIGHTED),
                 weighting,
-                index >= whole_vectors,
+                gaps,
             )
         },
         #[inline(always)]
@@ -92,38 +102,8 @@ pub(crate) struct Plan {
     run: usize,
 }
 
-/// The sums that step k adds to. Step 0 has `Σw·v²` in place of an odd power.
-#[derive(Clone, Copy)]
-struct Step<V: Copy> {
-    odd_power: Sum<V>,
-    even_power: Sum<V>,
-    cross: Sum<V>,
-}
-
-#[derive(Clone, Copy)]
-struct Sum<V: Copy> {
-    term_bound: V,
-    running: OffsetSum<V>,
-    total: Double<V>,
-}
-
-impl<V: Lanes> Sum<V> {
-    #[inline(always)]
-    fn new(term_bound: V, headroom: V) -> Self {
-        Self {
-            term_bound,
-            running: OffsetSum::new(term_bound * headroom),
-            total: Double::new(headroom.filled(0.0)),
-        }
-    }
-
-    #[inline(always)]
-    fn flush(&mut self, headroom: V) {
-        let offset = self.term_bound * headroom;
-        self.total = self.total + self.running.total(offset);
-        self.running = OffsetSum::new(offset);
-    }
-}
+/// The sums that step k adds to: of `u^(2k-1)`, `u^2k` and `v·u^k`. Step 0 has `v²` for the first.
+type Step<T> = [T; 3];
 
 impl Plan {
     #[inline(always)]
@@ -152,38 +132,35 @@ impl Plan {
     /// Sums `point(0..vectors)` in each lane, where `|u|` and `|v|` are within `radii`, and gives
     /// `finish(total, bound on one term)` of each sum. Unless `WEIGHTED`, `Σw` is left at zero.
     #[inline(always)]
-    pub(crate) fn run<V: Lanes, T, const WEIGHTED: bool>(
+    pub(crate) fn run<V: Lanes, T: Clone, const WEIGHTED: bool>(
         &self,
         radii: [V; 2],
         weighting: Weighting,
         point: impl Fn(usize) -> Point<V>,
         finish: impl Fn(Double<V>, V) -> T,
     ) -> Moments<T> {
-        let blank = Sum::new(radii[0], radii[0]);
-        let blank = Step {
-            odd_power: blank,
-            even_power: blank,
-            cross: blank,
-        };
+        let zero = radii[0].filled(0.0);
+        let (running, totals) = ([OffsetSum::new(zero); 3], [(Double::new(zero), zero); 3]);
         // With a fixed length the steps unroll, and the running sums stay in registers.
+        macro_rules! with_steps {
+            ($($list:ident $bang:tt)? [$length:expr]) => {
+                self.run_steps::<V, T, WEIGHTED>(&mut $($list $bang)? [running; $length], &mut $($list $bang)? [totals; $length], radii, weighting, point, finish)
+            };
+        }
         match self.degree {
-            1 => self.run_steps::<V, T, WEIGHTED>(&mut [blank; 2], radii, weighting, point, finish),
-            2 => self.run_steps::<V, T, WEIGHTED>(&mut [blank; 3], radii, weighting, point, finish),
-            3 => self.run_steps::<V, T, WEIGHTED>(&mut [blank; 4], radii, weighting, point, finish),
-            degree => self.run_steps::<V, T, WEIGHTED>(
-                &mut vec![blank; degree + 1],
-                radii,
-                weighting,
-                point,
-                finish,
-            ),
+            1 => with_steps!([2]),
+            2 => with_steps!([3]),
+            3 => with_steps!([4]),
+            degree => with_steps!(vec![degree + 1]),
         }
     }
 
+    /// `totals` pairs each sum with the bound on its terms.
     #[inline(always)]
-    fn run_steps<V: Lanes, T, const WEIGHTED: bool>(
+    fn run_steps<V: Lanes, T: Clone, const WEIGHTED: bool>(
         &self,
-        steps: &mut [Step<V>],
+        running: &mut [Step<OffsetSum<V>>],
+        totals: &mut [Step<(Double<V>, V)>],
         [x_radius, y_radius]: [V; 2],
         weighting: Weighting,
         point: impl Fn(usize) -> Point<V>,
@@ -191,43 +168,37 @@ impl Plan {
     ) -> Moments<T> {
         let headroom = x_radius.filled(2.001 * self.run as f64);
         let (mut below, mut reach) = (y_radius * y_radius, x_radius.filled(1.0));
-        for step in steps.iter_mut() {
-            step.odd_power = Sum::new(below * reach, headroom);
-            step.even_power = Sum::new(reach * reach, headroom);
-            step.cross = Sum::new(y_radius * reach, headroom);
+        for [odd, even, cross] in totals.iter_mut() {
+            (odd.1, even.1, cross.1) = (below * reach, reach * reach, y_radius * reach);
             (below, reach) = (reach, reach * x_radius);
         }
         let mut start = 0;
         while start < self.vectors {
+            for (running, (_, bound)) in running
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(totals.as_flattened())
+            {
+                *running = OffsetSum::new(*bound * headroom);
+            }
             let end = self.vectors.min(start + self.run);
             for index in start..end {
-                add_point::<V, WEIGHTED>(steps, point(index), weighting);
+                add_point::<V, WEIGHTED>(running, point(index), weighting);
             }
-            for step in steps.iter_mut() {
-                step.odd_power.flush(headroom);
-                step.even_power.flush(headroom);
-                step.cross.flush(headroom);
+            for (running, (total, bound)) in
+                running.as_flattened().iter().zip(totals.as_flattened_mut())
+            {
+                *total = *total + running.total(*bound * headroom);
             }
             start = end;
         }
-        let squares = finish(steps[0].odd_power.total, steps[0].odd_power.term_bound);
-        let mut moments = Moments {
-            powers: Default::default(),
-            cross: Default::default(),
-            squares,
-        };
-        for (k, step) in steps.iter().enumerate() {
+        let mut moments = Moments::filled(totals.len() - 1, finish(totals[0][0].0, totals[0][0].1));
+        for (k, [odd, even, cross]) in totals.iter().enumerate() {
             if k > 0 {
-                moments
-                    .powers
-                    .push(finish(step.odd_power.total, step.odd_power.term_bound));
+                moments.powers[2 * k - 1] = finish(odd.0, odd.1);
             }
-            moments
-                .powers
-                .push(finish(step.even_power.total, step.even_power.term_bound));
-            moments
-                .cross
-                .push(finish(step.cross.total, step.cross.term_bound));
+            moments.powers[2 * k] = finish(even.0, even.1);
+            moments.cross[k] = finish(cross.0, cross.1);
         }
         moments
     }
@@ -235,40 +206,42 @@ impl Plan {
 
 #[inline(always)]
 fn add_point<V: Lanes, const WEIGHTED: bool>(
-    steps: &mut [Step<V>],
+    steps: &mut [Step<OffsetSum<V>>],
     point: Point<V>,
     weighting: Weighting,
 ) {
     let Point { u, v, .. } = point;
     let weight = point.full_weight(weighting);
-    let [constant, steps @ ..] = steps else {
+    let [[squares, total_weight, cross], steps @ ..] = steps else {
         return;
     };
     if WEIGHTED {
         let weighted_v = weight.loose_multiple(v);
-        constant.odd_power.running.add_multiple(weighted_v, v);
-        constant.even_power.running.add_double(weight);
-        constant.cross.running.add_double(weighted_v);
+        squares.add_multiple(weighted_v, v);
+        total_weight.add_double(weight);
+        cross.add_double(weighted_v);
     } else {
-        constant.odd_power.running.add_product(v, v);
-        constant.cross.running.add(v);
+        squares.add_product(v, v);
+        cross.add(v);
     }
-    let [linear, steps @ ..] = steps else { return };
+    let [[odd, even, cross], steps @ ..] = steps else {
+        return;
+    };
     let weighted = if WEIGHTED { u.loose_product(weight) } else { u };
-    linear.odd_power.running.add_double(weighted);
-    linear.even_power.running.add_double_product(weighted, u);
-    linear.cross.running.add_multiple(weighted, v);
+    odd.add_double(weighted);
+    even.add_double_product(weighted, u);
+    cross.add_multiple(weighted, v);
     let mut below = u;
-    for step in steps {
+    for [odd, even, cross] in steps {
         let power = below.loose_product(u);
         let weighted = if WEIGHTED {
             power.loose_product(weight)
         } else {
             power
         };
-        step.odd_power.running.add_double_product(weighted, below);
-        step.even_power.running.add_double_product(weighted, power);
-        step.cross.running.add_multiple(weighted, v);
+        odd.add_double_product(weighted, below);
+        even.add_double_product(weighted, power);
+        cross.add_multiple(weighted, v);
         below = power;
     }
 }

@@ -26,7 +26,10 @@ use smallvec::SmallVec;
 pub(crate) use survey::Survey;
 pub(crate) use wide::{LIMB_COUNTS, WideSums};
 
-use crate::arithmetic::{Real, Terms};
+use crate::arithmetic::{Real, Terms, filled};
+
+/// Rows in a block: few enough that the kernel finds them in cache after their scan.
+const BLOCK_ROWS: usize = 8192;
 
 /// The sums for one degree, in the number type `T`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,14 +52,14 @@ pub(crate) struct PowerSums<T, Size> {
 }
 
 impl<T> Moments<T> {
+    #[inline(always)]
     pub(crate) fn filled(degree: usize, value: T) -> Self
     where
         T: Clone,
     {
-        let powers = SmallVec::from_elem(value.clone(), 2 * degree + 1);
         Self {
-            powers,
-            cross: Terms::from_elem(value.clone(), degree + 1),
+            powers: filled(&value, 2 * degree + 1),
+            cross: filled(&value, degree + 1),
             squares: value,
         }
     }

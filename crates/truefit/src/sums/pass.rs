@@ -5,13 +5,13 @@ use std::mem::discriminant;
 use serde::{Deserialize, Serialize};
 
 use super::extent::union;
-use super::{ExactSums, Extent, ResidualSums, Survey, WideSums};
+use super::{BLOCK_ROWS, ExactSums, Extent, ResidualSums, Survey, WideSums};
 use crate::column::{Block, Column, Columns, Weighting};
 use crate::error::{Error, Result};
 use crate::threads;
 
-/// Rows in a block: few enough that the kernel finds them in cache after their scan.
-const BLOCK_ROWS: usize = 8192;
+/// The most consecutive blocks that a thread takes at once. Within a task the next block is prefetched.
+const TASK_BLOCKS: usize = 16;
 
 /// The longest that a block should take, in nanoseconds, so that an interrupt is soon noticed.
 const BLOCK_TIME: f64 = 2e7;
@@ -166,13 +166,20 @@ impl Pass {
                 .filter(|[x, _]| x.is_finite());
             survey.expected_x = ends.reduce(union);
         }
+        let task_rows = block_rows
+            * (length / (32 * threads * block_rows))
+                .clamp(1, if cost < 100.0 { TASK_BLOCKS } else { 1 });
         let shares = threads::fold(
             threads,
-            (0..length).step_by(block_rows),
+            (0..length).step_by(task_rows),
             || (self.clone(), Default::default()),
-            |(pass, scratch), start| {
-                let block = columns.block(start..length.min(start + block_rows), scratch);
-                pass.take(&block).map_err(|error| error.offset_by(start))
+            |(pass, scratch), first| {
+                (first..length.min(first + task_rows))
+                    .step_by(block_rows)
+                    .try_for_each(|start| {
+                        let block = columns.block(start..length.min(start + block_rows), scratch);
+                        pass.take(&block).map_err(|error| error.offset_by(start))
+                    })
             },
         )?;
         for (index, (share, _)) in shares.into_iter().enumerate() {
