@@ -9,7 +9,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let Some(expected) = text.parse::<f64>().ok().filter(|value| value.is_finite()) else {
         return;
     };
-    let with_comma = text.replace('.', ",");
+    // A comma that ends a cell is punctuation, not a decimal mark.
+    let with_comma = text.trim_end_matches('.').replace('.', ",");
     assert_eq!(
         parse_number(&with_comma, Some(Decimal::Comma)).map(f64::to_bits),
         Ok(expected.to_bits())
