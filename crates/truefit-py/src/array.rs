@@ -1,0 +1,79 @@
+//! Contiguous float64 arrays: borrowing their memory, and making new ones.
+#![allow(unsafe_code, reason = "NumPy owns the memory")]
+
+use numpy::{IxDyn, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+
+use crate::call::compute;
+
+/// A float64 array of any shape.
+pub(crate) type Array<'py> = Bound<'py, PyArrayDyn<f64>>;
+
+/// A float64 array of one dimension.
+pub(crate) type Vector<'py> = Bound<'py, PyArray1<f64>>;
+
+/// The values of an aligned, contiguous array, in the order of its memory.
+pub(crate) fn memory<'a>(array: &'a Array<'_>) -> PyResult<&'a [f64]> {
+    // SAFETY: this crate writes only to arrays that it has just made. Python code that writes to an
+    // input from another thread races with us as it would with any NumPy function.
+    Ok(unsafe { array.as_slice() }?)
+}
+
+/// The values of an aligned array in C order.
+pub(crate) fn elements<'a>(array: &'a Array<'_>) -> PyResult<&'a [f64]> {
+    if !array.is_c_contiguous() {
+        return Err(PyTypeError::new_err("the array must be in C order"));
+    }
+    memory(array)
+}
+
+/// A new array in C order, written by `fill` in about `work` nanoseconds.
+///
+/// NumPy allocates it, because it asks for huge pages, which halve the time to fill a large one.
+pub(crate) fn filled<'py>(
+    py: Python<'py>,
+    shape: &[usize],
+    work: usize,
+    fill: impl FnOnce(&mut [f64]) -> truefit::Result<()> + Send,
+) -> PyResult<Array<'py>> {
+    let array = allocate(py, shape)?;
+    // SAFETY: nothing else has seen the new array.
+    let out = unsafe { array.as_slice_mut() }?;
+    compute(py, work, || fill(out))?;
+    Ok(array)
+}
+
+/// A new array with a copy of `values`.
+pub(crate) fn shaped<'py>(
+    py: Python<'py>,
+    shape: &[usize],
+    values: &[f64],
+) -> PyResult<Array<'py>> {
+    filled(py, shape, 0, |out| {
+        out.copy_from_slice(values);
+        Ok(())
+    })
+}
+
+/// A new array with a copy of `values`, last first.
+#[inline]
+pub(crate) fn reversed<'py>(py: Python<'py>, values: &[f64]) -> Vector<'py> {
+    // SAFETY: the new array is contiguous, has as many elements as `values`, and each is written.
+    unsafe {
+        let array = PyArray1::<f64>::new(py, values.len(), false);
+        for (index, &value) in values.iter().rev().enumerate() {
+            array.data().add(index).write(value);
+        }
+        array
+    }
+}
+
+/// The numpy crate panics when it is refused memory, so large requests go through Python.
+fn allocate<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<Array<'py>> {
+    if shape.iter().product::<usize>() < 1 << 20 {
+        return Ok(PyArrayDyn::zeros(py, IxDyn(shape), false));
+    }
+    let array = py.import("numpy")?.call_method1("zeros", (shape,))?;
+    Ok(array.cast_into()?)
+}

@@ -1,0 +1,36 @@
+//! `truefit._core`, the extension module of the Python package. It converts, and computes nothing.
+//!
+//! Arrays and lists of plain numbers are read here. Any other input goes to `truefit._inputs`,
+//! which knows masks, data frames and dates, and comes back as a plain array.
+
+mod accumulator;
+mod array;
+mod call;
+mod fit;
+mod linear;
+mod many;
+mod polyfit;
+mod polynomial;
+mod quality;
+mod smooth;
+mod time;
+mod values;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+#[pyo3(name = "_core")]
+fn extension(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("MAX_DEGREE", truefit::MAX_DEGREE)?;
+    module.add("MAX_STORED_BYTES", truefit::MAX_STORED_BYTES)?;
+    module.add_class::<accumulator::Accumulator>()?;
+    module.add_class::<polynomial::Polynomial>()?;
+    module.add_class::<quality::Quality>()?;
+    module.add_class::<time::TimeAxis>()?;
+    fit::register(module)?;
+    polyfit::register(module)?;
+    linear::register(module)?;
+    smooth::register(module)?;
+    many::register(module)
+}

@@ -1,0 +1,112 @@
+//! Smoothing and interpolation.
+
+use numpy::{PyUntypedArrayMethods, ToPyArray};
+use pyo3::prelude::*;
+use truefit::{Loess, Smoother};
+
+use crate::array::{Array, Vector, elements, filled};
+use crate::call::{compute, count, raise};
+use crate::values::Values;
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Interpolant>()?;
+    module.add_function(wrap_pyfunction!(smooth, module)?)?;
+    module.add_function(wrap_pyfunction!(loess, module)?)
+}
+
+/// Smooths `y`, seen as an array of `shape`, along the middle axis.
+#[pyfunction]
+#[pyo3(signature = (y, shape, window, degree, x, derivative, /))]
+fn smooth<'py>(
+    y: &Array<'py>,
+    shape: [usize; 3],
+    window: &Bound<'py, PyAny>,
+    degree: &Bound<'py, PyAny>,
+    x: Option<&Bound<'py, PyAny>>,
+    derivative: &Bound<'py, PyAny>,
+) -> PyResult<Array<'py>> {
+    let window = count(window, "window")?;
+    let x = x.map(|x| Values::new(x, "x")).transpose()?;
+    let x = x.as_ref().map(Values::to_slice);
+    let mut smoother = Smoother::window(window)
+        .degree(count(degree, "degree")?)
+        .derivative(count(derivative, "derivative")?);
+    if let Some(x) = &x {
+        smoother = smoother.x(x);
+    }
+    let samples = elements(y)?;
+    let work = samples.len().saturating_mul(window);
+    filled(y.py(), y.shape(), work, |out| {
+        smoother.smooth_axis_into(samples, shape, out)
+    })
+}
+
+#[pyfunction]
+fn loess<'py>(
+    x: &Bound<'py, PyAny>,
+    y: &Bound<'py, PyAny>,
+    fraction: f64,
+    degree: &Bound<'py, PyAny>,
+    iterations: &Bound<'py, PyAny>,
+) -> PyResult<Array<'py>> {
+    let loess = Loess::fraction(fraction)
+        .degree(count(degree, "degree")?)
+        .iterations(count(iterations, "iterations")?);
+    let (py, x, y) = (x.py(), Values::new(x, "x")?, Values::new(y, "y")?);
+    let (x, y) = (x.to_slice(), y.to_slice());
+    filled(py, &[x.len()], x.len().saturating_pow(2), |out| {
+        loess.smooth_into(&x, &y, out)
+    })
+}
+
+/// A curve through knots, or one of its derivatives.
+#[pyclass(frozen, module = "truefit._core")]
+struct Interpolant(truefit::Interpolant);
+
+#[pymethods]
+impl Interpolant {
+    #[new]
+    fn new(
+        x: &Bound<'_, PyAny>,
+        y: &Bound<'_, PyAny>,
+        method: &str,
+        extrapolate: bool,
+    ) -> PyResult<Self> {
+        let method = method.parse().map_err(raise)?;
+        let (py, x, y) = (x.py(), Values::new(x, "x")?, Values::new(y, "y")?);
+        let (x, y) = (x.to_slice(), y.to_slice());
+        let curve = compute(py, 30 * x.len(), || truefit::interpolate(&x, &y, method))?;
+        Ok(Self(curve.extrapolate(extrapolate)))
+    }
+
+    #[getter]
+    fn method(&self) -> &'static str {
+        self.0.method().name()
+    }
+
+    #[getter]
+    fn skipped(&self) -> usize {
+        self.0.skipped()
+    }
+
+    #[getter]
+    fn knots<'py>(&self, py: Python<'py>) -> (Vector<'py>, Vector<'py>) {
+        let (x, y) = self.0.knots();
+        (x.to_pyarray(py), y.to_pyarray(py))
+    }
+
+    fn at(&self, x: f64) -> f64 {
+        self.0.eval(x)
+    }
+
+    fn evaluate<'py>(&self, x: &Array<'py>) -> PyResult<Array<'py>> {
+        let points = elements(x)?;
+        filled(x.py(), x.shape(), 10 * points.len(), |out| {
+            self.0.eval_into(points, out)
+        })
+    }
+
+    fn derivative(&self, order: &Bound<'_, PyAny>) -> PyResult<Self> {
+        Ok(Self(self.0.derivative(count(order, "order")?)))
+    }
+}

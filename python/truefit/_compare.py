@@ -1,0 +1,56 @@
+"""Every degree side by side."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from truefit import _core
+from truefit._display import html_table, text_table
+from truefit._inputs import Data, Point, refuse_dask
+
+
+class Comparison(NamedTuple):
+    """How well one degree does."""
+
+    degree: int
+    rss: float
+    residual_sd: float
+    r_squared: float
+    aic: float
+    bic: float
+    #: The root mean square error in predicting each row from all the others.
+    cv_error: float
+
+
+class _Table(list[Comparison]):
+    def __repr__(self) -> str:
+        return text_table(Comparison._fields, self)
+
+    def _repr_html_(self) -> str:
+        return html_table(Comparison._fields, self)
+
+
+def compare(
+    x: Data,
+    y: Data,
+    max_degree: int,
+    *,
+    weights: Data | None = None,
+    sigma: Data | None = None,
+    through: Iterable[tuple[Point, float]] | None = None,
+    ridge: float = 0.0,
+) -> list[Comparison]:
+    """A row for each degree up to `max_degree`. The other arguments are those of `fit`.
+
+    The list prints as a table, and ``pandas.DataFrame`` takes it.
+
+    >>> import truefit as tf
+    >>> rows = tf.compare(range(7), [0.1, 0.9, 4.2, 8.8, 16.1, 25.2, 35.8], 4)
+    >>> min(rows, key=lambda row: row.cv_error).degree
+    2
+    """
+    refuse_dask("compare", x, y, weights, sigma)
+    rows = _core.compare(x, y, max_degree, weights, sigma, through, ridge)
+    return _Table(
+        Comparison(degree, fit.rss, fit.residual_sd, fit.r_squared, fit.aic, fit.bic, cv_error)
+        for degree, fit, cv_error in rows
+    )

@@ -1,0 +1,193 @@
+from typing import Any, Final, Literal, Self, final, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from truefit._inputs import Dates, Floats
+
+__version__: str
+MAX_DEGREE: int
+MAX_STORED_BYTES: int
+
+@overload
+def polyfit(
+    x: ArrayLike,
+    y: ArrayLike,
+    deg: int,
+    rcond: float | None = None,
+    full: Literal[False] = False,
+    w: ArrayLike | None = None,
+    cov: Literal[False] = False,
+) -> NDArray[Any]: ...
+@overload
+def polyfit(
+    x: ArrayLike,
+    y: ArrayLike,
+    deg: int,
+    rcond: float | None = None,
+    full: Literal[False] = False,
+    w: ArrayLike | None = None,
+    *,
+    cov: Literal[True, "unscaled"],
+) -> tuple[NDArray[Any], NDArray[Any]]: ...
+@overload
+def polyfit(
+    x: ArrayLike,
+    y: ArrayLike,
+    deg: int,
+    rcond: float | None = None,
+    *,
+    full: Literal[True],
+    w: ArrayLike | None = None,
+    cov: bool | Literal["unscaled"] = False,
+) -> tuple[NDArray[Any], Floats, int, Floats, float]: ...
+@overload
+def polyfit(
+    x: ArrayLike,
+    y: ArrayLike,
+    deg: int,
+    rcond: float | None = None,
+    full: bool = False,
+    w: ArrayLike | None = None,
+    cov: bool | Literal["unscaled"] = False,
+) -> Any: ...
+def polyval(p: ArrayLike, x: ArrayLike) -> Any: ...
+def plain_fit(x: object, y: object, degree: int, w: object, /) -> tuple[Floats, bool, int]: ...
+def command(arguments: list[str]) -> int: ...
+def lstsq(a: Floats, b: Floats, rcond: float | None, /) -> tuple[Floats, Floats, int, Floats]: ...
+def regress(predictors: list[Any], y: object, intercept: bool) -> Regression: ...
+def smooth(
+    y: Floats, shape: list[int], window: int, degree: int, x: object, derivative: int, /
+) -> Floats: ...
+def loess(x: object, y: object, fraction: float, degree: int, iterations: int) -> Floats: ...
+def fit(
+    x: object,
+    y: object,
+    degree: int | str,
+    weights: object,
+    sigma: object,
+    powers: object,
+    through: object,
+    ridge: float,
+    robust: bool,
+    time_unit: str | None,
+    /,
+) -> Fit: ...
+def compare(
+    x: object,
+    y: object,
+    max_degree: int,
+    weights: object,
+    sigma: object,
+    through: object,
+    ridge: float,
+    /,
+) -> list[tuple[int, Quality, float]]: ...
+
+@final
+class TimeAxis:
+    def __new__(cls, origin: int, unit: str, utc: bool) -> Self: ...
+    @staticmethod
+    def covering(dates: Dates) -> TimeAxis: ...
+    origin: Final[int]
+    unit: Final[str]
+    utc: Final[bool]
+    def x(self, dates: Dates) -> Floats: ...
+    def instant(self, x: float) -> int | None: ...
+
+@final
+class Quality:
+    n: Final[int]
+    degrees_of_freedom: Final[float]
+    rss: Final[float]
+    residual_sd: Final[float]
+    r_squared: Final[float]
+    adjusted_r_squared: Final[float]
+    is_centred: Final[bool]
+    log_likelihood: Final[float]
+    aic: Final[float]
+    bic: Final[float]
+    f_statistic: Final[float]
+    f_p_value: Final[float]
+    chi_squared: Final[float | None]
+    chi_squared_p_value: Final[float | None]
+
+@final
+class Polynomial:
+    def __new__(cls, coefficients: object) -> Self: ...
+    coefficients: Final[Floats]
+    def at(self, x: float) -> float: ...
+    def evaluate(self, x: Floats) -> Floats: ...
+    def derivative(self, order: int) -> Polynomial: ...
+    def integral(self) -> Polynomial: ...
+    def integrate(self, start: float, end: float) -> float: ...
+    def roots(self) -> NDArray[np.complex128]: ...
+    def equation(self, language: str) -> str: ...
+
+@final
+class Fit:
+    @staticmethod
+    def from_json(bytes: bytes) -> Fit: ...
+    def to_json(self) -> str: ...
+    degree: Final[int]
+    skipped: Final[int]
+    coefficients: Final[Floats]
+    std_errors: Final[Floats]
+    covariance: Final[Floats]
+    quality: Final[Quality]
+    x_range: Final[list[float]]
+    names: Final[list[str]]
+    time_axis: Final[TimeAxis | None]
+    warnings: Final[list[str]]
+    alerts: Final[list[str]]
+    error_bounds: Final[Floats | None]
+    outliers: Final[list[int]]
+    converged: Final[bool]
+    points: Final[tuple[Floats, int]]
+    polynomial: Final[Polynomial]
+    def estimates(self, level: float) -> list[list[float]]: ...
+    def at(self, x: float) -> float: ...
+    def evaluate(self, x: Floats) -> Floats: ...
+    def confidence_interval(self, x: Floats, level: float) -> tuple[Floats, Floats]: ...
+    def prediction_interval(
+        self, x: Floats, level: float, weight: float | None, /
+    ) -> tuple[Floats, Floats]: ...
+    def inverse(self, y: float) -> Floats: ...
+    def inverse_interval(self, y: float, level: float) -> list[list[float]]: ...
+    def equation(self, language: str) -> str: ...
+    def summary(self) -> str: ...
+
+@final
+class Accumulator:
+    def __new__(cls, degree: int, exact: bool) -> Self: ...
+    @staticmethod
+    def from_bytes(bytes: bytes) -> Accumulator: ...
+    def to_bytes(self) -> bytes: ...
+    degree: Final[int]
+    exact: Final[bool]
+    n: Final[int]
+    skipped: Final[int]
+    def update(self, x: object, y: object, weights: object, sigma: object, /) -> None: ...
+    def merge(self, other: Accumulator) -> None: ...
+    def fit(self, axis: TimeAxis | None, /) -> Fit: ...
+
+@final
+class Regression:
+    skipped: Final[int]
+    coefficients: Final[Floats]
+    std_errors: Final[Floats]
+    covariance: Final[Floats]
+    quality: Final[Quality]
+    def estimates(self, level: float) -> list[list[float]]: ...
+    def fitted(self, predictors: list[Any]) -> Floats: ...
+    def summary(self, names: list[str]) -> str: ...
+
+@final
+class Interpolant:
+    def __new__(cls, x: object, y: object, method: str, extrapolate: bool) -> Self: ...
+    method: Final[str]
+    skipped: Final[int]
+    knots: Final[tuple[Floats, Floats]]
+    def at(self, x: float) -> float: ...
+    def evaluate(self, x: Floats) -> Floats: ...
+    def derivative(self, order: int) -> Interpolant: ...

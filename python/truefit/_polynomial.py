@@ -1,0 +1,98 @@
+"""Polynomials that stay accurate far from zero."""
+
+from collections.abc import Callable
+from typing import Any, Literal, Self, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truefit import _core
+from truefit._inputs import Data, Floats, Point, points, unwrapped
+
+Language: TypeAlias = Literal["python", "excel", "c", "rust", "latex"]
+#: A function and the arguments with which it makes an object again.
+Recipe: TypeAlias = tuple[Callable[..., Any], tuple[Any, ...]]
+
+
+class Polynomial:
+    """An immutable polynomial, in which ``coefficients[k]`` multiplies ``x**k``.
+
+    One that comes from a fit keeps more digits than its coefficients show, so call it and do not
+    evaluate those. If the fit was to dates it takes dates too; its roots and derivatives are in
+    the fit's `unit` since its `origin`.
+
+    >>> import truefit as tf
+    >>> parabola = tf.Polynomial([-4, 0, 1])
+    >>> parabola(3)
+    5.0
+    >>> parabola.roots()
+    array([-2.,  2.])
+    >>> parabola.derivative().coefficients
+    array([0., 2.])
+    """
+
+    __module__ = "truefit"
+    __slots__ = ("_axis", "_core", "_recipe")
+
+    def __init__(self, coefficients: Data) -> None:
+        self._core = _core.Polynomial(coefficients)
+        self._axis: _core.TimeAxis | None = None
+        self._recipe: Recipe = (type(self), (self._core.coefficients,))
+
+    @classmethod
+    def _derived(cls, core: _core.Polynomial, axis: _core.TimeAxis | None, recipe: Recipe) -> Self:
+        self = cls.__new__(cls)
+        self._core, self._axis, self._recipe = core, axis, recipe
+        return self
+
+    def __reduce__(self) -> Recipe:
+        # The coefficients alone would lose the extra digits.
+        return self._recipe
+
+    @property
+    def coefficients(self) -> Floats:
+        """The coefficients, lowest power first."""
+        return self._core.coefficients
+
+    @property
+    def degree(self) -> int:
+        """One less than the number of coefficients. The last of them may be zero."""
+        return len(self._core.coefficients) - 1
+
+    @overload
+    def __call__(self, x: Point | str) -> float: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, x: Data) -> Floats: ...
+    def __call__(self, x: Data) -> Any:
+        """The value at a point, or at each of an array of any shape."""
+        if type(x) is float:
+            return self._core.at(x)
+        return unwrapped(self._core.evaluate(points(x, self._axis)))
+
+    def derivative(self, order: int = 1) -> Self:
+        """The derivative of the given order."""
+        recipe = (type(self).derivative, (self, order))
+        return self._derived(self._core.derivative(order), self._axis, recipe)
+
+    def integral(self) -> Self:
+        """The antiderivative that is zero at x = 0. For an area, `integrate` keeps more digits."""
+        return self._derived(self._core.integral(), self._axis, (type(self).integral, (self,)))
+
+    def integrate(self, start: Point, end: Point) -> float:
+        """The signed area under the curve between two x."""
+        return self._core.integrate(*(points(x, self._axis).item() for x in (start, end)))
+
+    def roots(self) -> Floats | NDArray[np.complex128]:
+        """Every root, in ascending order. The array is complex if some root is."""
+        roots = self._core.roots()
+        return roots if roots.imag.any() else roots.real.copy()
+
+    def equation(self, language: Language = "python") -> str:
+        """A formula in ``x`` that reproduces the curve when it is evaluated in doubles."""
+        return self._core.equation(language)
+
+    def __str__(self) -> str:
+        return f"{self._core}" if self._axis is None else f"{self._core}, x in {self._axis}"
+
+    def __repr__(self) -> str:
+        return f"<truefit.Polynomial: {self}>"
