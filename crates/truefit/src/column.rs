@@ -46,6 +46,14 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// The values, if they can be had without a copy.
+    pub(crate) fn as_slice(&self) -> Option<&'a [f64]> {
+        match self.0 {
+            Source::Slice(values) => Some(values),
+            Source::Reader(..) => None,
+        }
+    }
+
     /// The values of `rows`, which are copied to `scratch` only if they must be.
     #[inline]
     pub(crate) fn read<'b>(&'b self, rows: Range<usize>, scratch: &'b mut Vec<f64>) -> &'b [f64] {

@@ -16,6 +16,7 @@ pub use accumulator::Accumulator;
 pub use compare::Comparison;
 pub use degree::DegreeChoice;
 pub use fitter::{Fitter, fit};
+pub(crate) use polyfit::{HARMLESS, ROUNDOFF};
 pub use polyfit::{PlainFit, polyfit};
 pub use prediction::{Band, Reading};
 pub use result::Fit;

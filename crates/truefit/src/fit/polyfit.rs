@@ -11,10 +11,10 @@ use crate::error::Result;
 use crate::solve::{Model, Needs, Solution, Solver};
 use crate::sums::Curve;
 
-const ROUNDOFF: f64 = f64::EPSILON / 2.0;
+pub(crate) const ROUNDOFF: f64 = f64::EPSILON / 2.0;
 
 /// An error of evaluation below this share of the largest y is not worth a warning.
-const HARMLESS: f64 = 1e-12;
+pub(crate) const HARMLESS: f64 = 1e-12;
 
 /// The penalties that are tried, in units of [`ROUNDOFF`]. The choice is empirical.
 const PENALTIES: [f64; 3] = [1.0, 4.0, 16.0];

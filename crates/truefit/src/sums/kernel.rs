@@ -117,6 +117,12 @@ impl Plan {
         }
     }
 
+    /// The terms that join an [`OffsetSum`] before it is flushed.
+    #[inline(always)]
+    pub(crate) fn run_length(&self) -> usize {
+        self.run
+    }
+
     /// A bound on the error of a sum, for each row that counts, relative to the bound on its terms.
     #[inline(always)]
     pub(crate) fn error_per_row(&self) -> f64 {

@@ -1,0 +1,256 @@
+//! Fitting the series of an array, a panel of neighbours at a time.
+//!
+//! A series that runs across an array's rows has each element in another cache line. So a few
+//! hundred neighbours are copied together into a panel that stays in cache, and fitted from there.
+
+use std::ops::Range;
+
+use super::Layout;
+use super::lanes::{Batch, WIDTH};
+use super::table::{Figures, Part, Table};
+use super::worker::{Panel, Worker};
+use crate::column::{Column, Weighting};
+use crate::error::{Error, Result};
+use crate::threads;
+
+/// The elements in a panel of short series: 256 KiB, which is in the second cache of most CPUs.
+const PANEL_SIZE: usize = 1 << 15;
+
+/// The elements in the largest panel. Series too long to fill a batch within it are fitted alone.
+const LARGEST_PANEL: usize = 1 << 20;
+
+/// From this length a series that is contiguous in memory fills the lanes best with its own rows.
+const LONG: usize = 2048;
+
+/// x, y or the weight column.
+#[derive(Clone, Copy)]
+struct Input<'a> {
+    column: Column<'a>,
+    shared: bool,
+}
+
+struct Array<'a> {
+    layout: Layout,
+    /// x, y and, unless they are equal, the weights.
+    inputs: Vec<Input<'a>>,
+}
+
+pub(super) fn fit(
+    figures: Figures,
+    [x, y]: [Column; 2],
+    weights: Option<Column>,
+    weighting: Weighting,
+    layout: Layout,
+) -> Result<Table> {
+    Error::check_length("y", layout.size(), y.len())?;
+    let input = |name, column| {
+        let shared = layout.shares(name, &column)?;
+        Ok::<_, Error>(Input { column, shared })
+    };
+    let y = Input {
+        column: y,
+        shared: false,
+    };
+    let mut inputs = vec![input("x", x)?, y];
+    inputs.extend(
+        weights
+            .map(|column| input(weighting.name(), column))
+            .transpose()?,
+    );
+    let array = Array { layout, inputs };
+    let mut table = Table::new(figures, layout.series())?;
+    let cost = (layout.length + 50) as f64 * 0.25 * figures.terms as f64;
+    let threads = threads::worthwhile(cost * layout.series() as f64);
+    let worker = || Worker::new(figures, weighting);
+    let alone = layout.series() < 3
+        || layout.length * WIDTH > LARGEST_PANEL
+        || layout.length >= LONG && layout.inner < WIDTH / 2;
+    let workers = if alone {
+        array.fit_each(&mut table, threads, worker)?
+    } else {
+        array.fit_panels(&mut table, threads, worker)?
+    };
+    table.note(workers.into_iter().map(|worker| worker.exceptions));
+    Ok(table)
+}
+
+impl Array<'_> {
+    fn fit_panels(
+        &self,
+        table: &mut Table,
+        threads: usize,
+        worker: impl Fn() -> Worker + Sync,
+    ) -> Result<Vec<Worker>> {
+        let Layout { length, inner, .. } = self.layout;
+        let series = self.layout.series();
+        let widest = (PANEL_SIZE / length.max(64)).max((LARGEST_PANEL / length.max(1)).min(32));
+        let width = widest.min(series.div_ceil(threads)).next_multiple_of(WIDTH);
+        // A panel is whole slabs of the outer axis, or lies within one.
+        let stretch = if inner > width { inner } else { series };
+        let ranges = (0..series).step_by(stretch).flat_map(|start| {
+            let end = start + stretch;
+            (start..end)
+                .step_by(width)
+                .map(move |first| first..end.min(first + width))
+        });
+        // An odd pitch keeps the batches of a panel out of each other's cache sets.
+        let pitch = length | 1;
+        let start = || {
+            let (mut worker, mut panels) = (worker(), <[Panel; 3]>::default());
+            self.spread_shared(&mut worker, &mut panels);
+            (worker, panels, Vec::new())
+        };
+        let step = |state: &mut (Worker, [Panel; 3], Vec<f64>), mut part: Part| {
+            let (worker, panels, scratch) = state;
+            let count = part.series.len();
+            let mut columns = [(&[][..], 0); 3];
+            for ((input, panel), column) in self.inputs.iter().zip(panels).zip(&mut columns) {
+                *column = if input.shared {
+                    (&*panel.rows(length), 0)
+                } else {
+                    let rows = panel.rows(count.div_ceil(WIDTH) * pitch);
+                    let series = part.series.clone();
+                    if inner > width {
+                        self.copy_rows(&input.column, series, rows, pitch, scratch);
+                    } else {
+                        self.copy_slabs(&input.column, series, rows, pitch, scratch);
+                    }
+                    (&*rows, pitch)
+                };
+            }
+            for (index, first) in (0..count).step_by(WIDTH).enumerate() {
+                let [x, y, weights] =
+                    columns.map(|(rows, pitch)| &rows[index * pitch..][..length.min(rows.len())]);
+                let places: [usize; WIDTH] = std::array::from_fn(|lane| first + lane);
+                let places = &places[..WIDTH.min(count - first)];
+                worker.fit_batch(Batch { x, y, weights }, places, &mut part)?;
+            }
+            Ok(())
+        };
+        let states = threads::fold(threads, table.parts(ranges), start, step)?;
+        Ok(states.into_iter().map(|(worker, ..)| worker).collect())
+    }
+
+    /// Puts each shared column in every lane of its panel, and tells the worker if only y is left.
+    fn spread_shared(&self, worker: &mut Worker, panels: &mut [Panel; 3]) {
+        let (length, mut scratch) = (self.layout.length, Vec::new());
+        let mut columns = [&[][..]; 3];
+        for ((input, panel), column) in self.inputs.iter().zip(panels).zip(&mut columns) {
+            if input.shared {
+                let rows = panel.rows(length);
+                for (row, &value) in rows
+                    .iter_mut()
+                    .zip(input.column.read(0..length, &mut scratch))
+                {
+                    *row = [value; WIDTH];
+                }
+                *column = rows;
+            }
+        }
+        if self.inputs.iter().filter(|input| !input.shared).count() == 1 {
+            let [x, _, weights] = columns;
+            worker.share(Batch { x, y: x, weights });
+        }
+    }
+
+    /// Fills a panel with series that lie side by side within one slab.
+    fn copy_rows(
+        &self,
+        column: &Column,
+        series: Range<usize>,
+        panel: &mut [[f64; WIDTH]],
+        pitch: usize,
+        scratch: &mut Vec<f64>,
+    ) {
+        let first = self.layout.start(series.start);
+        for row in 0..self.layout.length {
+            let start = first + row * self.layout.inner;
+            let (whole, rest) = column
+                .read(start..start + series.len(), scratch)
+                .as_chunks();
+            for (batch, lanes) in whole.iter().enumerate() {
+                panel[batch * pitch + row] = *lanes;
+            }
+            // Spare lanes repeat a series, so that they take no slower path than it does.
+            if let Some(last) = rest.last() {
+                panel[whole.len() * pitch + row] =
+                    std::array::from_fn(|lane| *rest.get(lane).unwrap_or(last));
+            }
+        }
+    }
+
+    /// Fills a panel with series from several slabs.
+    fn copy_slabs(
+        &self,
+        column: &Column,
+        series: Range<usize>,
+        panel: &mut [[f64; WIDTH]],
+        pitch: usize,
+        scratch: &mut Vec<f64>,
+    ) {
+        let Layout { length, inner, .. } = self.layout;
+        let [begin, end] = [series.start / inner, series.end.div_ceil(inner)];
+        let slabs = column.read(begin * length * inner..end * length * inner, scratch);
+        let (mut slab, mut within) = (0, series.start % inner);
+        let mut starts = [0; WIDTH];
+        for (batch, first) in panel.chunks_mut(pitch).zip(series.clone().step_by(WIDTH)) {
+            for (lane, start) in starts.iter_mut().enumerate() {
+                *start = slab * length * inner + within;
+                if first + lane + 1 < series.end {
+                    within += 1;
+                    if within == inner {
+                        (slab, within) = (slab + 1, 0);
+                    }
+                }
+            }
+            for (row, lanes) in batch[..length].iter_mut().enumerate() {
+                *lanes = starts.map(|start| slabs[start + row * inner]);
+            }
+        }
+    }
+
+    fn fit_each(
+        &self,
+        table: &mut Table,
+        threads: usize,
+        worker: impl Fn() -> Worker + Sync,
+    ) -> Result<Vec<Worker>> {
+        let Layout { length, inner, .. } = self.layout;
+        // With too few series to go round, the threads share each one's rows instead.
+        let threaded = table.len() < 4 * threads && length >= 1 << 17;
+        let ranges = (0..table.len()).map(|series| series..series + 1);
+        let threads = if threaded { 1 } else { threads };
+        threads::fold(threads, table.parts(ranges), worker, |worker, mut part| {
+            let start = self.layout.start(part.series.start);
+            let inputs = [0, 1, self.inputs.len() - 1].map(|index| self.inputs[index]);
+            let readers = inputs.map(|input| {
+                move |row: usize, out: &mut [f64]| {
+                    read_strided(&input.column, start + row * inner, inner, out);
+                }
+            });
+            let columns = [0, 1, 2].map(|index| match inputs[index] {
+                Input {
+                    column,
+                    shared: true,
+                } => column,
+                Input { column, .. } => match column.as_slice() {
+                    Some(values) if inner == 1 => values[start..][..length].into(),
+                    _ => Column::from_reader(length, &readers[index]),
+                },
+            });
+            worker.fit_alone(columns, threaded, 0, &mut part)
+        })
+    }
+}
+
+/// Copies out every `stride`th value from `start` on.
+fn read_strided(column: &Column, start: usize, stride: usize, out: &mut [f64]) {
+    let (piece, mut scratch) = ((2048 / stride).max(1), Vec::new());
+    for (index, out) in out.chunks_mut(piece).enumerate() {
+        let first = start + index * piece * stride;
+        let values = column.read(first..first + (out.len() - 1) * stride + 1, &mut scratch);
+        for (out, value) in out.iter_mut().zip(values.iter().step_by(stride)) {
+            *out = *value;
+        }
+    }
+}
