@@ -105,6 +105,17 @@ impl Weighting {
         }
     }
 
+    /// What a residual is multiplied by before it is squared, given the column's value.
+    #[inline(always)]
+    pub(crate) fn root(self, value: f64) -> f64 {
+        match self {
+            Self::Equal => 1.0,
+            Self::Relative => value.sqrt(),
+            Self::Sigma => (1.0 / value).clamp(0.0, f64::MAX),
+            Self::Root => value.abs(),
+        }
+    }
+
     /// The power to which a value is raised to give the weight of a squared residual.
     #[inline(always)]
     pub(crate) fn power(self) -> i32 {

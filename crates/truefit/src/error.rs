@@ -70,6 +70,8 @@ pub enum Error {
     Uncertified { degree: usize },
     /// No formula in doubles reproduces this curve of `degree` closely enough to be printed.
     NoEquation { degree: usize },
+    /// The curve is `y` at every x, so it has no inverse there.
+    ConstantCurve { y: f64 },
     /// A second reading of the data gave other rows than the first.
     DataChanged,
     /// Stored bytes are not a valid `kind` of object, for the given `reason`.
@@ -266,6 +268,10 @@ impl fmt::Display for Error {
                 f,
                 "no formula in doubles reproduces this curve of degree {degree}; \
                  lower the degree, or save the model and predict from it"
+            ),
+            Self::ConstantCurve { y } => write!(
+                f,
+                "the curve is the constant {y:?}, so every x gives that y: it has no inverse"
             ),
             Self::DataChanged => write!(f, "the data changed while it was being read"),
             Self::Malformed { kind, reason } => write!(f, "not a valid truefit {kind}: {reason}"),

@@ -190,6 +190,8 @@ impl Neg for Scaled {
 impl PartialOrd for Scaled {
     #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        (*self - *other).mantissa.partial_cmp(&0.0)
+        // Any gap of two binades or more decides, so it need not be applied in full.
+        let gap = self.exponent.saturating_sub(other.exponent).clamp(-2, 2);
+        (self.mantissa * power_of_two(gap)).partial_cmp(&other.mantissa)
     }
 }

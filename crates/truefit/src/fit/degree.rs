@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fit, Fitter, Warning};
 use crate::arithmetic::Scaled;
-use crate::column::Weighting;
+
 use crate::error::{Error, Result};
 use crate::solve::{Needs, Reader, Solver};
 
@@ -136,12 +136,21 @@ fn choose(
     } else {
         fewest..=testable
     };
-    let score = |k: usize| n * rss[k].ln() + k as f64 * (1.0 + n.ln() * n / (n - k as f64 - 1.0));
-    let best = exact
-        .or(candidates
+    let price = n.ln() * n;
+    let score = |k: usize| {
+        (
+            n * rss[k].ln() + k as f64 * (1.0 + price / (n - k as f64 - 1.0)),
+            k,
+        )
+    };
+    let least = || {
+        candidates
             .clone()
-            .min_by(|&a, &b| score(a).total_cmp(&score(b))))
-        .unwrap_or(most);
+            .map(score)
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or(most, |(_, k)| k)
+    };
+    let best = exact.unwrap_or_else(least);
     let highest = degree_of(best.max(*candidates.end()));
     Ok((
         degree_of(best),
@@ -155,30 +164,34 @@ fn choose(
 
 /// Looks for serial correlation, in order of x, among the residuals of the sampled rows.
 fn pattern(fit: &Fit, solver: &Solver) -> Option<Warning> {
-    let mut rows = solver.survey().sample().to_vec();
-    if (rows.len() as f64) < PATTERN_THRESHOLD * PATTERN_THRESHOLD {
+    let rows = solver.survey().sample();
+    let count = rows.len();
+    if (count as f64) < PATTERN_THRESHOLD * PATTERN_THRESHOLD {
         return None;
     }
-    rows.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
-    let [x, y] = [0, 1].map(|column| rows.iter().map(|row| row[column]).collect::<Vec<f64>>());
-    let mut residuals = vec![0.0; rows.len()];
+    // The low bits of each sort key hold its row, so that plain integers are sorted.
+    let low = 0.5 * fit.x_range[0];
+    let key = |(index, [x, ..]): (usize, &[f64; 3])| {
+        (0.5 * x - low).abs().to_bits() & !0xfff | index as u64
+    };
+    let mut order: Vec<u64> = rows.iter().enumerate().map(key).collect();
+    order.sort_unstable();
+    let in_order = || order.iter().map(|key| &rows[(key & 0xfff) as usize]);
+    let [x, y] = [0, 1].map(|column| in_order().map(|row| row[column]).collect::<Vec<f64>>());
+    let mut residuals = vec![0.0; count];
     fit.solved()
         .curve()
         .residuals_into(&x, Some(&y), &mut residuals);
-    let typical = fit.residual_sd();
-    for (residual, [.., value]) in residuals.iter_mut().zip(rows) {
-        *residual *= match solver.weighting() {
-            Weighting::Equal | Weighting::Root => value,
-            Weighting::Relative => value.sqrt(),
-            Weighting::Sigma => 1.0 / value,
-        } / typical;
+
+    let per_deviation = 1.0 / fit.residual_sd();
+    let (mut previous, mut neighbours, mut squares) = (0.0, 0.0, 0.0);
+    for (residual, &[.., value]) in residuals.into_iter().zip(in_order()) {
+        let residual = residual * solver.weighting().root(value) * per_deviation;
+        neighbours += residual * previous;
+        squares += residual * residual;
+        previous = residual;
     }
-    let neighbours: f64 = residuals.windows(2).map(|pair| pair[0] * pair[1]).sum();
-    let correlation = neighbours
-        / residuals
-            .iter()
-            .map(|residual| residual * residual)
-            .sum::<f64>();
-    (correlation * (residuals.len() as f64).sqrt() > PATTERN_THRESHOLD)
+    let correlation = neighbours / squares;
+    (correlation * (count as f64).sqrt() > PATTERN_THRESHOLD)
         .then_some(Warning::PatternInResiduals { correlation })
 }

@@ -192,6 +192,9 @@ impl<'a> Solver<'a> {
     #[inline]
     pub(crate) fn settle_rss(&self, solution: &mut Solution, needs: Needs) -> bool {
         let Solution { rss, rss_error, .. } = *solution;
+        if needs == Needs::Coefficients {
+            return true;
+        }
         let certain = rss_error <= rss * VARIANCE_TOLERANCE;
         let far_from_negligible =
             !rss.is_zero() && rss.exponent() > solution.frame.squares_exponent() - NEGLIGIBLE_BITS;
@@ -209,9 +212,8 @@ impl<'a> Solver<'a> {
             return true;
         }
         match needs {
-            Needs::Everything | Needs::Residuals => certain,
-            Needs::Coefficients => true,
             Needs::Comparison(floor) => rss_error <= (rss + floor) * 1e-6,
+            _ => certain,
         }
     }
 

@@ -32,7 +32,7 @@ impl Survey {
     pub(crate) fn new(degree: usize, distinct_wanted: usize, sampled: bool) -> Self {
         let sample = sampled.then(|| Sample {
             stride: 1,
-            next: 0,
+            seen: 0,
             rows: Vec::new(),
         });
         Self {
@@ -117,10 +117,7 @@ impl Survey {
                 .iter()
                 .try_fold(0u64, |sum, (rows, _)| sum.checked_add(*rows))
                 == Some(rows)
-            && self
-                .sample
-                .as_ref()
-                .is_none_or(|sample| (1..1 << 56).contains(&sample.stride) && sample.next < 1 << 57)
+            && self.sample.as_ref().is_none_or(Sample::is_valid)
     }
 
     #[inline]
@@ -169,29 +166,36 @@ impl Survey {
     }
 }
 
-/// Every `stride`th row, with the stride doubled as often as keeps the sample small.
+/// Every `stride`th run of rows, with the stride doubled as often as keeps the sample small.
+///
+/// Runs keep neighbours together, so that a fast oscillation in ordered data is not aliased away.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Sample {
     stride: u64,
-    /// How far into the next block the next row to take lies.
-    next: u64,
+    seen: u64,
     rows: Vec<[f64; 3]>,
 }
 
 impl Sample {
+    const RUN: u64 = 8;
     const MOST_ROWS: usize = 512;
 
     fn update(&mut self, block: &Block) {
-        let length = block.x.len() as u64;
-        while self.rows.len() + (length / self.stride) as usize > Self::MOST_ROWS {
+        let (first, length) = (self.seen, block.x.len() as u64);
+        self.seen += length;
+        // Sorting a large share of a small data set would cost more than fitting it.
+        let room = (self.seen as usize / 8).clamp(Self::MOST_ROWS / 4, Self::MOST_ROWS);
+        while self.rows.len() + (length / self.stride) as usize > room {
             self.thin();
         }
-        self.rows.reserve((length / self.stride) as usize + 1);
-        while self.next < length {
-            self.rows.extend(block.row(self.next as usize));
-            self.next += self.stride;
+        self.rows
+            .reserve((length / self.stride + Self::RUN) as usize);
+        let period = Self::RUN * self.stride;
+        for run in (first - first % period..self.seen).step_by(period as usize) {
+            for row in run.max(first)..self.seen.min(run + Self::RUN) {
+                self.rows.extend(block.row((row - first) as usize));
+            }
         }
-        self.next -= length;
     }
 
     fn merge(&mut self, mut other: Self) {
@@ -203,10 +207,23 @@ impl Sample {
             }
         }
         self.rows.append(&mut other.rows);
+        self.seen += other.seen;
     }
 
     fn thin(&mut self) {
-        self.rows = self.rows.iter().skip(1).step_by(2).copied().collect();
+        self.rows = self
+            .rows
+            .chunks(Self::RUN as usize)
+            .step_by(2)
+            .flatten()
+            .copied()
+            .collect();
         self.stride *= 2;
+    }
+
+    fn is_valid(&self) -> bool {
+        self.stride.is_power_of_two()
+            && self.stride.max(self.seen) < 1 << 56
+            && self.rows.len() <= 2 * Self::MOST_ROWS
     }
 }

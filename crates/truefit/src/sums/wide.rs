@@ -151,13 +151,16 @@ impl WideSums {
                 .carried();
             let u = Columns::product(&u, &stretch).carried();
             let v = Columns::new(zero).plus(point.v).carried();
-            let mut power = weight_of(&point, block.weighting).tallied(&mut powers[0]);
-            let mut weighted_v = Columns::product(&power, &v).tallied(&mut cross[0]);
+            let square = Columns::product(&u, &u).carried();
+            let mut even = weight_of(&point, block.weighting).tallied(&mut powers[0]);
+            let mut weighted_v = Columns::product(&even, &v).tallied(&mut cross[0]);
             Columns::product(&weighted_v, &v).tallied(&mut squares[0]);
+            // Three chains that do not wait for each other.
+            let mut odd = Columns::product(&even, &u);
             for k in 1..=degree {
-                power = Columns::product(&power, &u).tallied(&mut powers[2 * k - 1]);
+                odd = Columns::product(&odd.tallied(&mut powers[2 * k - 1]), &square);
+                even = Columns::product(&even, &square).tallied(&mut powers[2 * k]);
                 weighted_v = Columns::product(&weighted_v, &u).tallied(&mut cross[k]);
-                power = Columns::product(&power, &u).tallied(&mut powers[2 * k]);
             }
         }
         // A column is below 2^51 counts and a lane has at most 2^12 rows, so nothing wraps for good.

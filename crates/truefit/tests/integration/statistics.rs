@@ -259,7 +259,11 @@ fn auto_says_when_no_polynomial_will_do() {
         Fitter::auto().fit(&x, &y).unwrap().warnings().to_vec()
     };
     assert!(warnings(|x| (3.0 * x).exp(), 0.0).contains(&Warning::DegreeAtLimit { degree: 10 }));
-    for shape in [|x: f64| (90.0 * x).sin(), f64::signum] {
+    for shape in [
+        |x: f64| (90.0 * x).sin(),
+        |x: f64| (700.0 * x).sin(),
+        f64::signum,
+    ] {
         assert!(matches!(
             warnings(shape, 0.05).last(),
             Some(Warning::PatternInResiduals { .. })

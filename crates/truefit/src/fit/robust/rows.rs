@@ -21,11 +21,12 @@ pub(super) struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub(super) fn new(block: &Block<'a>) -> Self {
-        let root = |value: f64| match block.weighting {
-            _ if value == 0.0 => f64::NAN,
-            Weighting::Equal | Weighting::Relative => value.sqrt(),
-            Weighting::Root => value.abs(),
-            Weighting::Sigma => (1.0 / value).min(f64::MAX) + 0.0 * value,
+        let root = |value: f64| {
+            if value == 0.0 {
+                f64::NAN
+            } else {
+                block.weighting.root(value)
+            }
         };
         let usable = (0..block.x.len())
             .filter(|&row| block.row(row).is_some())

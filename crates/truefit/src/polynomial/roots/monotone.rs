@@ -172,9 +172,7 @@ impl MonotonePieces {
     pub fn solve_into(&self, y: f64, solutions: &mut Vec<f64>) -> Result<()> {
         solutions.clear();
         if self.is_constant && y == self.at_zero {
-            let reason =
-                format!("is {y:?} at every x, because the curve is constant: it has no inverse");
-            return Err(Error::invalid("y", reason));
+            return Err(Error::ConstantCurve { y });
         }
         if self.is_constant || !y.is_finite() {
             return Ok(());
