@@ -1,0 +1,357 @@
+//! What `fit`, `compare` and `regress` print about their data and their fits.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+use truefit::{Estimate, Quality, Weighting};
+use truefit_table::Column;
+
+use super::Stdout;
+use super::table::{csv_number, csv_text};
+use crate::console::{self, printable};
+use crate::failure::{Failure, Result};
+use crate::input::Source;
+use crate::input::column::Named;
+use crate::input::groups::Group;
+use crate::parallel;
+
+/// Warnings about groups that are shown one by one.
+const WARNINGS_SHOWN: usize = 20;
+/// Groups that are rendered at a time.
+const BLOCK: usize = 1024;
+
+/// One entry of `fits`. Every key is always there, and what is undefined becomes `null`.
+#[derive(Serialize)]
+pub struct Entry<'a> {
+    pub group: Option<&'a str>,
+    pub degree: Option<usize>,
+    pub n: u64,
+    pub coefficients: Vec<f64>,
+    pub std_errors: Vec<f64>,
+    t_values: Vec<f64>,
+    p_values: Vec<f64>,
+    intervals: Vec<[f64; 2]>,
+    rss: Option<f64>,
+    residual_sd: Option<f64>,
+    degrees_of_freedom: Option<f64>,
+    r_squared: Option<f64>,
+    adjusted_r_squared: Option<f64>,
+    r_squared_kind: Option<&'static str>,
+    chi_squared: Option<f64>,
+    chi_squared_p_value: Option<f64>,
+    f_statistic: Option<f64>,
+    f_p_value: Option<f64>,
+    log_likelihood: Option<f64>,
+    aic: Option<f64>,
+    bic: Option<f64>,
+    pub x_range: Option<[f64; 2]>,
+    pub equation: Option<String>,
+    pub degree_reason: Option<String>,
+    pub outlier_lines: Option<&'a [u64]>,
+    pub warnings: Vec<String>,
+    pub error: Option<&'a str>,
+}
+
+impl Entry<'_> {
+    /// The entry of a fit, or with no `quality` of a group that could not be fitted.
+    pub fn new(quality: Option<&Quality>, estimates: &[Estimate]) -> Self {
+        let each = |part: fn(&Estimate) -> f64| estimates.iter().map(part).collect();
+        Self {
+            group: None,
+            degree: None,
+            n: quality.map_or(0, Quality::n),
+            coefficients: each(|estimate| estimate.value),
+            std_errors: each(|estimate| estimate.std_error),
+            t_values: each(|estimate| estimate.t),
+            p_values: each(|estimate| estimate.p_value),
+            intervals: estimates.iter().map(|it| [it.low, it.high]).collect(),
+            rss: quality.map(Quality::rss),
+            residual_sd: quality.map(Quality::residual_sd),
+            degrees_of_freedom: quality.map(Quality::degrees_of_freedom),
+            r_squared: quality.map(Quality::r_squared),
+            adjusted_r_squared: quality.map(Quality::adjusted_r_squared),
+            r_squared_kind: quality.map(r_squared_kind),
+            chi_squared: quality.and_then(Quality::chi_squared),
+            chi_squared_p_value: quality.and_then(Quality::chi_squared_p_value),
+            f_statistic: quality.map(Quality::f_statistic),
+            f_p_value: quality.map(Quality::f_p_value),
+            log_likelihood: quality.map(Quality::log_likelihood),
+            aic: quality.map(Quality::aic),
+            bic: quality.map(Quality::bic),
+            x_range: None,
+            equation: None,
+            degree_reason: None,
+            outlier_lines: None,
+            warnings: Vec::new(),
+            error: None,
+        }
+    }
+}
+
+pub fn r_squared_kind(quality: &Quality) -> &'static str {
+    match quality.is_centred() {
+        true => "centred",
+        false => "uncentred",
+    }
+}
+
+/// The columns of a CSV table with a row for each fit.
+pub struct CsvColumns<'a> {
+    pub source: &'a Source<'a>,
+    /// The heading of each coefficient.
+    pub terms: Vec<String>,
+    pub has_intervals: bool,
+}
+
+impl CsvColumns<'_> {
+    pub fn header(&self) -> String {
+        let cells = self.cells(&Entry::new(None, &[]));
+        line(cells.into_iter().map(|(name, _)| csv_text(&name)))
+    }
+
+    pub fn row(&self, entry: &Entry) -> String {
+        line(self.cells(entry).into_iter().map(|(_, cell)| cell))
+    }
+
+    fn cells(&self, entry: &Entry) -> Vec<(String, String)> {
+        let number = |value: Option<f64>| value.map_or_else(String::new, csv_number);
+        let text = |text: Option<&str>| csv_text(text.unwrap_or_default());
+        let key = self.source.reader.key();
+        let mut cells = Vec::from_iter(key.map(|key| (key.name(), text(entry.group))));
+        let degree = entry.degree.map(|degree| degree.to_string());
+        cells.push(("degree".into(), degree.unwrap_or_default()));
+        cells.push(("n".into(), entry.n.to_string()));
+        let mut per_term = |suffix: &str, value: &dyn Fn(usize) -> Option<f64>| {
+            let terms = self.terms.iter().enumerate();
+            cells.extend(terms.map(|(k, term)| (format!("{term}{suffix}"), number(value(k)))));
+        };
+        per_term("", &|k| entry.coefficients.get(k).copied());
+        per_term("_std_error", &|k| entry.std_errors.get(k).copied());
+        if self.has_intervals {
+            per_term("_low", &|k| Some(entry.intervals.get(k)?[0]));
+            per_term("_high", &|k| Some(entry.intervals.get(k)?[1]));
+        }
+        let figures = [
+            ("rss", number(entry.rss)),
+            ("residual_sd", number(entry.residual_sd)),
+            ("r_squared", number(entry.r_squared)),
+            ("r_squared_kind", text(entry.r_squared_kind)),
+            ("aic", number(entry.aic)),
+            ("bic", number(entry.bic)),
+        ];
+        let time = self.source.variable.axis.into_iter().flat_map(|axis| {
+            let origin = axis.format_instant(axis.origin);
+            [("origin", origin), ("unit", axis.unit.to_string())]
+        });
+        let error = key.map(|_| ("error", text(entry.error)));
+        let rest = figures.into_iter().chain(time).chain(error);
+        cells.extend(rest.map(|(name, cell)| (name.to_owned(), cell)));
+        cells
+    }
+}
+
+/// A row of CSV.
+pub fn line(cells: impl IntoIterator<Item = String>) -> String {
+    Vec::from_iter(cells).join(",") + "\n"
+}
+
+/// Writes `render` of each group, with `separator` between them.
+pub fn write_groups<T: Sync>(
+    out: &mut Stdout,
+    groups: &[Group<T>],
+    separator: &str,
+    render: impl Fn(&Group<T>) -> Result<String> + Sync,
+) -> Result<()> {
+    let mut lead = "";
+    for block in groups.chunks(BLOCK) {
+        for text in parallel::map(block.iter().collect(), 16, &render) {
+            write!(out, "{lead}{}", text?)?;
+            lead = separator;
+        }
+    }
+    Ok(())
+}
+
+/// Writes an object with the `fields` and then the list called `list`, whose items `fill` writes.
+pub fn write_json(
+    out: &mut Stdout,
+    fields: &[(&str, Value)],
+    list: &str,
+    fill: impl FnOnce(&mut Stdout) -> Result<()>,
+) -> Result<()> {
+    let mut lead = "{";
+    for (key, value) in fields {
+        writeln!(out, "{lead}\"{key}\": {},", json(value))?;
+        lead = " ";
+    }
+    write!(out, " \"{list}\": [{JSON_INDENT}")?;
+    fill(out)?;
+    Ok(writeln!(out, "\n ]}}")?)
+}
+
+const JSON_INDENT: &str = "\n  ";
+/// What separates the items of a list in JSON.
+pub const JSON_SEPARATOR: &str = ",\n  ";
+
+/// `value` as JSON that is safe to show. Beyond the escapes that JSON demands, it has those of
+/// the other characters that a terminal would obey.
+pub fn json(value: &impl Serialize) -> String {
+    let text = serde_json::to_string(value).expect("results have no map keys to refuse");
+    if !text.contains(console::is_obeyed) {
+        return text;
+    }
+    let escape = |c: char| match console::is_obeyed(c) {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+/// What a JSON result says about the columns and rows of a polynomial fit.
+pub fn data_fields(source: &Source) -> Vec<(&'static str, Value)> {
+    let reader = &source.reader;
+    let column = |column: Option<&Column>| match column {
+        Some(_) => Source::column_json(column, None),
+        None => Value::Null,
+    };
+    let weights = |kind| {
+        column(
+            reader
+                .numbers()
+                .first()
+                .copied()
+                .filter(|_| source.weighting == kind),
+        )
+    };
+    vec![
+        ("x", Source::column_json(reader.x(), source.variable.axis)),
+        ("y", column(reader.y())),
+        ("sigma", weights(Weighting::Sigma)),
+        ("weights", weights(Weighting::Relative)),
+        ("by", column(reader.key())),
+        ("rows", source.account.json()),
+    ]
+}
+
+/// Such as `time (column 1)`.
+pub fn describe(column: &Column) -> String {
+    match column.has_name() {
+        true => format!("{} (column {})", column.label(), column.number()),
+        false => column.label(),
+    }
+}
+
+/// Each role that a column has in a polynomial fit, with the column.
+pub fn roles(source: &Source) -> Vec<(&'static str, String)> {
+    let reader = &source.reader;
+    let mut x = reader.x().map_or("the row number".into(), describe);
+    if let Some(meaning) = source.variable.meaning() {
+        x += &format!(", in {meaning}");
+    }
+    let weights = match source.weighting {
+        Weighting::Sigma => "sigma",
+        _ => "weights",
+    };
+    let others = [
+        ("y", reader.y()),
+        (weights, reader.numbers().first().copied()),
+        ("by", reader.key()),
+    ];
+    let others = (others.into_iter()).filter_map(|(role, column)| Some((role, describe(column?))));
+    std::iter::once(("x", x)).chain(others).collect()
+}
+
+/// Starts a report with the file, the columns used and the rows skipped.
+pub fn write_preface(
+    out: &mut Stdout,
+    file: &Path,
+    source: &Source,
+    roles: &[(&str, String)],
+) -> Result<()> {
+    // A report that goes elsewhere would hide the skipped rows from whoever ran the command.
+    if !io::stdout().is_terminal() {
+        source.account.note_skips();
+    }
+    let name = match file.as_os_str() == "-" {
+        true => "standard input".into(),
+        false => file.to_string_lossy(),
+    };
+    let (place, rows) = (source.place(), source.account.headline());
+    writeln!(out, "{}", printable(&format!("{name}, {place}: {rows}")))?;
+    let roles = roles
+        .iter()
+        .map(|(role, column)| format!("{role}: {column}"));
+    for remark in roles.chain(source.account.skips()) {
+        writeln!(out, "  {}", printable(&remark))?;
+    }
+    Ok(writeln!(out)?)
+}
+
+/// Says on standard error what the preface would, for results that have no room for it.
+pub fn note_preface(source: &Source, roles: &[(&str, String)]) {
+    let roles = roles
+        .iter()
+        .map(|(role, column)| format!("; {role}: {column}"));
+    console::note(source.account.headline() + &String::from_iter(roles));
+    source.account.note_skips();
+}
+
+/// How a message refers to a group, if the rows are grouped.
+pub fn group_name(source: &Source, key: &str) -> Option<String> {
+    let column = source.reader.key()?;
+    Some(printable(&format!("{} = {key}", column.name())))
+}
+
+/// A group's part of a report.
+pub fn group_text<T>(
+    source: &Source,
+    group: &Group<T>,
+    render: impl FnOnce(&T) -> Result<String>,
+) -> Result<String> {
+    let heading = group_name(source, &group.key).map(|name| format!("== {name} ==\n\n"));
+    let body = match &group.outcome {
+        Ok(result) => render(result)?,
+        Err(failure) => format!("Not fitted: {}\n", printable(failure.message())),
+    };
+    Ok(heading.unwrap_or_default() + &body)
+}
+
+/// Fails if no group has a result.
+pub fn check_any<T>(source: &Source, groups: &[Group<T>]) -> Result<()> {
+    match groups.first().map(|first| (first, &first.outcome)) {
+        Some((first, Err(failure))) if groups.iter().all(|group| group.outcome.is_err()) => {
+            source.account.note_skips();
+            Err(match (group_name(source, &first.key), failure) {
+                (Some(name), Failure::Data(_)) => {
+                    (failure.clone()).about(&format!("no group can be fitted; {name}"))
+                }
+                _ => failure.clone(),
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Warns of each group that has no result, and then of the `warnings` of those that have one.
+pub fn warn<T>(source: &Source, groups: &[Group<T>], warnings: impl Fn(&T) -> Vec<String>) {
+    let failures = groups.iter().filter_map(|group| {
+        let failure = group.outcome.as_ref().err()?;
+        Some((group, format!("not fitted: {}", failure.message())))
+    });
+    let cautions = groups.iter().flat_map(|group| {
+        let warnings = group.outcome.as_ref().map(&warnings).unwrap_or_default();
+        warnings.into_iter().map(move |warning| (group, warning))
+    });
+    let mut all = failures.chain(cautions);
+    for (group, warning) in all.by_ref().take(WARNINGS_SHOWN) {
+        match group_name(source, &group.key) {
+            Some(name) => console::warn(format!("{name}: {warning}")),
+            None => console::warn(warning),
+        }
+    }
+    if let more @ 1.. = all.count() {
+        console::warn(format!("and {more} more; --format json lists them all"));
+    }
+}
