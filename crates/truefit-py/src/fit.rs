@@ -323,4 +323,8 @@ impl Fit {
             .and_then(|language| self.fit.equation(language));
         equation.map_err(raise)
     }
+
+    fn summary(&self) -> String {
+        self.fit.summary()
+    }
 }

@@ -18,6 +18,13 @@ mod values;
 
 use pyo3::prelude::*;
 
+/// Runs the command line, and gives its exit status.
+#[cfg(feature = "command")]
+#[pyfunction]
+fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| truefit_cli::run(arguments))
+}
+
 #[pymodule]
 #[pyo3(name = "_core")]
 fn extension(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -28,6 +35,8 @@ fn extension(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<polynomial::Polynomial>()?;
     module.add_class::<quality::Quality>()?;
     module.add_class::<time::TimeAxis>()?;
+    #[cfg(feature = "command")]
+    module.add_function(wrap_pyfunction!(command, module)?)?;
     fit::register(module)?;
     polyfit::register(module)?;
     linear::register(module)?;

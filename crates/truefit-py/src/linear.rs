@@ -121,4 +121,10 @@ impl Regression {
         })?;
         shaped(py, &[values.len()], &values)
     }
+
+    /// The report, given the name of y and then those of the predictors.
+    fn summary(&self, names: Vec<String>) -> String {
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        self.0.summary(&names)
+    }
 }
