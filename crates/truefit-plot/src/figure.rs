@@ -51,8 +51,8 @@ pub struct Figure {
 
 /// Series with a style of their own.
 pub(crate) const STYLED_SERIES: usize = 24;
-/// Series whose curve is drawn.
-pub(crate) const CURVED_SERIES: usize = STYLED_SERIES + 200;
+/// How many series have their curve drawn. Later ones show only their points, all alike.
+pub const CURVED_SERIES: usize = STYLED_SERIES + 200;
 
 /// A curve that leaves the points' range by more than this share of it is clipped. Empirical.
 const NEAR: f64 = 0.4;

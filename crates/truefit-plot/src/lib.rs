@@ -39,7 +39,7 @@ mod svg;
 mod terminal;
 
 pub use curve::{Band, Curve};
-pub use figure::{Figure, Series};
+pub use figure::{CURVED_SERIES, Figure, Series};
 pub use png::{Png, PngError};
 pub use points::Points;
 pub use terminal::Terminal;

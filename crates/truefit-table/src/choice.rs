@@ -63,7 +63,7 @@ fn catalogue(columns: &[Column]) -> String {
 }
 
 /// The column with this number or, failing that, this name: in full, with its unit or without.
-fn find<'a>(columns: &'a [Column], wanted: &str) -> Result<&'a Column> {
+pub(crate) fn find<'a>(columns: &'a [Column], wanted: &str) -> Result<&'a Column> {
     let exact = printable(wanted);
     if let Some(column) = exact
         .parse::<usize>()

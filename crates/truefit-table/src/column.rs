@@ -64,8 +64,13 @@ impl Column {
         self.profile.kind
     }
 
-    /// How a message refers to it.
-    pub(crate) fn mention(&self) -> String {
+    /// Whether the header gives it a name.
+    pub fn has_name(&self) -> bool {
+        self.name.is_some()
+    }
+
+    /// How a message refers to it: `column 'dose'`, or `column 3`.
+    pub fn mention(&self) -> String {
         self.name
             .as_ref()
             .map_or_else(|| self.name(), |name| format!("column {}", quote(name)))

@@ -1,6 +1,6 @@
 //! Repeatable scans of a table's chosen columns.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use crate::batch::Batch;
 use crate::cell::number::Evidence;
@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::field::{Field, Fields, Slot, settle_date_order};
 use crate::markers::{self, MARKERS, Spread, Verdict};
 use crate::options::{DateOrder, Decimal, Missing};
-use crate::pipeline::{self, Scan, Steps};
+use crate::pipeline::{self, Scan, Steps, lock};
 use crate::report::{Reason, Report};
 use crate::table::{Source, Table};
 use crate::{parquet, text};
@@ -155,26 +155,33 @@ impl<'a> Reader<'a> {
             }))
     }
 
-    /// The earliest and latest x of the first few thousand rows, by which to choose an origin and a
-    /// unit before a scan; `None` if x holds no times. [`Report::time_range`] covers all rows.
+    /// A guess at the earliest and latest x, by which to choose an origin and a unit before a scan;
+    /// `None` if x holds no times. It takes the first few thousand rows, and supposes that the rest
+    /// of the file goes on at their pace. [`Report::time_range`] covers all rows.
     ///
     /// # Errors
     ///
     /// As for [`Reader::scan`], as far as those rows.
-    pub fn first_times(&self) -> Result<Option<(i128, i128)>> {
-        let mut first = Report::default();
-        if self
-            .fields
-            .iter()
-            .any(|field| matches!(field.slot, Slot::Time(_)))
-        {
-            let mut look = |batch: &mut Batch, _: &mut Report| {
-                first.cover(batch.times.iter().copied());
-                Ok(batch.times.is_empty())
-            };
-            self.run(Scan::default(), Some(&mut look), &|| (), &|(), _, _| {})?;
+    pub fn likely_times(&self) -> Result<Option<(i128, i128)>> {
+        let is_time = |field: &Field| matches!(field.slot, Slot::Time(_));
+        if !self.fields.iter().any(is_time) {
+            return Ok(None);
         }
-        Ok(first.time_range)
+        let (mut first, bytes) = (Report::default(), Mutex::new((1, 1)));
+        let mut look = |batch: &mut Batch, _: &mut Report| {
+            let is_wanted = first.time_range.is_none();
+            first.cover(batch.times.iter().copied().filter(|_| is_wanted));
+            Ok(is_wanted)
+        };
+        let scan = Scan {
+            threads: 1,
+            progress: Some(&|done, total| *lock(&bytes) = (done.max(1), total)),
+        };
+        self.run(scan, Some(&mut look), &|| (), &|(), _, _| {})?;
+        let (done, total) = *lock(&bytes);
+        let pieces = i128::from((total / done).max(1));
+        let stretch = |(earliest, latest)| (earliest, earliest + (latest - earliest) * pieces);
+        Ok(first.time_range.map(stretch))
     }
 
     /// Folds every usable row, in no set order, into states that `start` makes. The caller merges them.

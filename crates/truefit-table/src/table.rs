@@ -112,6 +112,15 @@ impl Table {
         }
     }
 
+    /// The column with this number, from 1, or this name, as a [`Request`](crate::Request) finds it.
+    ///
+    /// # Errors
+    ///
+    /// If there is none, or there are several.
+    pub fn column(&self, name: &str) -> Result<&Column> {
+        crate::choice::find(self.columns(), name)
+    }
+
     /// The line of its first row, from 1. Those before it are titles and headers.
     pub fn first_line(&self) -> u64 {
         match &self.source {

@@ -4,13 +4,12 @@ use truefit_plot::{Curve, Points, Series};
 use truefit_table::Table;
 
 use crate::arguments::{Data, Format, Plot, Reading};
-use crate::console;
 use crate::failure::Result;
 use crate::input::{Columns, Selection, Source};
-use crate::output::Stdout;
 use crate::output::files::Files;
 use crate::output::picture::{self, Picture};
 use crate::output::table::{Heading, TableWriter};
+use crate::output::{Stdout, results};
 
 /// A way to make a curve from points.
 pub trait Method {
@@ -55,14 +54,15 @@ pub fn run(method: &impl Method, call: &Call, out: &mut Stdout) -> Result<()> {
     let table = Table::open(&data.file, &reading.options())?;
     let mut source = Source::new(&table, &Selection::points(data), reading)?;
     let points = source.collect()?;
-    source.account.note_skips();
+    let is_guess = table.columns().len() > 2 && (data.x.is_none() || data.y.is_none());
+    match is_guess || source.variable.axis.is_some() {
+        true => results::note_preface(&source, &results::roles(&source)),
+        false => source.account.note_skips(),
+    }
     let curve = method.compute(&source, &points)?;
 
     let (variable, [x, y]) = (source.variable, source.labels());
     let y = variable.derivative_name(&x, &y, call.derivative);
-    if let Some(meaning) = variable.meaning() {
-        console::note(format!("x is {x}, in {meaning}"));
-    }
     let mut for_terminal = None;
     if let Some(picture) = picture {
         let [x, values] = method.samples(&curve, &points)?;

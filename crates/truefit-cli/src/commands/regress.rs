@@ -7,7 +7,6 @@ use truefit_table::{Choice, Column, Kind, Request, Table};
 
 use crate::arguments::{Format, Regress, USUAL_LEVEL};
 use crate::failure::{Failure, Result};
-use crate::input::column::Named;
 use crate::input::{Columns, Selection, Source};
 use crate::output::Stdout;
 use crate::output::files::Files;
@@ -74,7 +73,7 @@ pub fn run(arguments: &Regress, out: &mut Stdout) -> Result<()> {
 
 /// The columns to read, and the place among the predictors of one that holds dates.
 fn select(arguments: &Regress, table: &Table) -> Result<(Selection<'static>, Option<usize>)> {
-    let y = crate::input::column::find(table, &arguments.y)?;
+    let y = table.column(&arguments.y)?;
     let mut request = Request {
         x: Choice::Unused,
         y: Choice::Named(arguments.y.clone()),
@@ -83,7 +82,7 @@ fn select(arguments: &Regress, table: &Table) -> Result<(Selection<'static>, Opt
     };
     let mut time = None;
     for (place, name) in arguments.x.iter().enumerate() {
-        let column = crate::input::column::find(table, name)?;
+        let column = table.column(name)?;
         if column.number() == y.number() {
             return Err(Failure::Usage(format!(
                 "-x and -y both name {}",
@@ -180,7 +179,7 @@ fn print(
             source.account.note_skips();
             let axis = source.variable.axis;
             let json =
-                |it: &Predictor| Source::column_json(Some(it.column), axis.filter(|_| it.is_time));
+                |it: &Predictor| results::column_json(Some(it.column), axis.filter(|_| it.is_time));
             let mut fields = results::data_fields(source);
             fields[0].1["name"] = names.join(", ").into();
             fields.extend([

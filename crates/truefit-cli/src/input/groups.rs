@@ -4,26 +4,18 @@
 //! requests depend only on the answers so far. So each group's fit is run against a log of answers
 //! and stopped at its first new request, and one reading then answers the requests of all groups.
 //!
-//! Rows wait in a buffer until there are enough to be worth an update. A group whose rows never
-//! left the buffer is solved from memory. A table without `--by` is one group, with an empty key.
-
-use std::ops::Range;
+//! A group whose rows were all set aside reads them from there, as often as it needs. A table
+//! without `--by` is one group, with an empty key.
 
 use foldhash::{HashMap, HashMapExt};
 use truefit::{Error, Pass};
 
-use super::{Account, Rows, Source};
+use super::Source;
+use super::gather::{FULL_UPDATE, Gathered, Share, check_count, gather, update};
+use super::spill::Spill;
 use crate::failure::{Failure, Result};
 use crate::parallel;
 
-/// The most groups in a table.
-const MAX_GROUPS: usize = 1_000_000;
-/// Rows that make an update run at full speed.
-const FULL_UPDATE: usize = 4096;
-/// Rows that take about as much room as the sums that would replace them.
-const SMALL_UPDATE: usize = 64;
-/// Rows that may wait in all threads together, unless there are very many groups.
-const WAITING_ROWS: usize = 1 << 19;
 /// Groups that are worth a thread.
 const GROUPS_PER_THREAD: usize = 32;
 
@@ -56,7 +48,7 @@ impl From<Failure> for Stop {
 /// Gives a pass all the rows of one group.
 pub type Read<'a> = &'a mut dyn FnMut(&mut Pass) -> Result<(), Stop>;
 
-/// Rows in memory. They have lines only if an error or a result can refer to one.
+/// A group's rows in memory, in the file's order.
 #[derive(Default)]
 pub struct Held {
     pub x: Vec<f64>,
@@ -69,204 +61,52 @@ impl Held {
     pub fn weights(&self) -> Option<truefit::Column<'_>> {
         (!self.weights.is_empty()).then(|| (&self.weights).into())
     }
-
-    fn append(&mut self, other: Self) {
-        self.x.extend(other.x);
-        self.y.extend(other.y);
-        self.weights.extend(other.weights);
-        self.lines.extend(other.lines);
-    }
 }
 
-/// What one reading has gathered of one group.
-#[derive(Default)]
-struct Share {
-    rows: u64,
-    held: Held,
-    pass: Option<Box<Pass>>,
-    /// The earliest faulty row's line, and the fault.
-    fault: Option<Box<(u64, Error)>>,
-}
-
-impl Share {
-    fn feed(&mut self, request: &Pass, [x, y, weights]: [&[f64]; 3], lines: &[u64]) {
-        let pass = self.pass.get_or_insert_with(|| Box::new(request.clone()));
-        if let Err(error) = pass.update(x, y, (!weights.is_empty()).then(|| weights.into())) {
-            let line = error.row().and_then(|row| lines.get(row).copied());
-            self.blame(Box::new((line.unwrap_or_default(), error)));
-        }
-    }
-
-    fn blame(&mut self, fault: Box<(u64, Error)>) {
-        if self.fault.as_ref().is_none_or(|known| fault.0 < known.0) {
-            self.fault = Some(fault);
-        }
-    }
-
-    /// Feeds the waiting rows, and gives their number.
-    fn flush(&mut self, request: &Pass) -> usize {
-        let held = std::mem::take(&mut self.held);
-        if !held.x.is_empty() {
-            self.feed(request, [&held.x, &held.y, &held.weights], &held.lines);
-        }
-        held.x.len()
-    }
-
-    fn merge(&mut self, other: Self, request: Option<&Pass>) -> Result<()> {
-        self.rows += other.rows;
-        other.fault.into_iter().for_each(|fault| self.blame(fault));
-        match (&mut self.pass, other.pass) {
-            (Some(ours), Some(theirs)) => ours.merge(*theirs)?,
-            (ours, theirs) => *ours = ours.take().or(theirs),
-        }
-        // Rows that can be at fault are fed in the file's order, so that the first is reported.
-        if let Some(request) = request.filter(|_| self.pass.is_some()) {
-            self.flush(request);
-        }
-        self.held.append(other.held);
-        Ok(())
-    }
-}
-
-/// What a reading is to do with each group's rows.
-#[derive(Clone, Copy)]
-enum Requests<'a> {
-    Hold,
-    All(&'a Pass),
-    /// Groups that are not named are passed over.
-    Each(&'a HashMap<&'a str, &'a Pass>),
-}
-
-impl<'a> Requests<'a> {
-    fn of(self, key: &str) -> Option<&'a Pass> {
-        match self {
-            Self::Hold => None,
-            Self::All(request) => Some(request),
-            Self::Each(requests) => requests.get(key).copied(),
-        }
-    }
-}
-
-/// One thread's part of a reading.
-struct Gathering<'a> {
-    requests: Requests<'a>,
-    shares: HashMap<Box<str>, Share>,
-    waiting: usize,
-    room: usize,
-}
-
-impl<'a> Gathering<'a> {
-    fn new(requests: Requests<'a>) -> Self {
-        Self {
-            requests,
-            shares: HashMap::new(),
-            waiting: 0,
-            room: WAITING_ROWS / truefit::max_threads(),
-        }
-    }
-
-    fn take(&mut self, rows: &Rows) {
-        if self.shares.len() > MAX_GROUPS {
-            return;
-        }
-        for (key, run) in rows.runs() {
-            if !matches!(self.requests, Requests::Each(wanted) if !wanted.contains_key(&*key)) {
-                self.take_run(&key, rows, run);
-            }
-        }
-        if self.waiting > self.room.max(2 * SMALL_UPDATE * self.shares.len()) {
-            for (key, share) in &mut self.shares {
-                if let (Some(request), SMALL_UPDATE..) = (self.requests.of(key), share.held.x.len())
-                {
-                    self.waiting -= share.flush(request);
-                }
-            }
-        }
-    }
-
-    fn take_run(&mut self, key: &str, rows: &Rows, run: Range<usize>) {
-        let share = match self.shares.get_mut(key) {
-            Some(share) => share,
-            None => self.shares.entry(key.into()).or_default(),
-        };
-        let weights = (rows.numbers.first()).map_or(&[][..], |weights| &weights[run.clone()]);
-        let (x, y, lines) = (&rows.x[run.clone()], &rows.y[run.clone()], &rows.lines[run]);
-        share.rows += x.len() as u64;
-        let is_full = share.held.x.len() + x.len() >= FULL_UPDATE;
-        if let Some(request) = is_full.then(|| self.requests.of(key)).flatten() {
-            self.waiting -= share.flush(request);
-            if x.len() >= SMALL_UPDATE {
-                return share.feed(request, [x, y, weights], lines);
-            }
-        }
-        share.held.x.extend_from_slice(x);
-        share.held.y.extend_from_slice(y);
-        share.held.weights.extend_from_slice(weights);
-        if !weights.is_empty() || matches!(self.requests, Requests::Hold) {
-            share.held.lines.extend_from_slice(lines);
-        }
-        self.waiting += x.len();
-    }
-}
-
-type Shares = HashMap<Box<str>, Share>;
-
-/// Reads the table once.
-fn gather(source: &Source, requests: Requests) -> Result<(Shares, Account)> {
-    let (parts, account) = match requests {
-        Requests::Hold => {
-            let mut whole = Gathering::new(requests);
-            let account = source.scan_in_order(false, |rows| {
-                whole.take(rows);
-                Ok(())
-            })?;
-            (vec![whole], account)
-        }
-        _ => source.scan(|| Gathering::new(requests), Gathering::take)?,
-    };
-    let mut parts = parts.into_iter().map(|part| part.shares);
-    let mut shares = parts.next().unwrap_or_default();
-    for (key, share) in parts.flatten() {
-        let request = requests.of(&key);
-        shares.entry(key).or_default().merge(share, request)?;
-    }
-    if shares.len() > MAX_GROUPS {
-        return Err(Failure::Data(format!(
-            "--by gives more groups than the limit of {MAX_GROUPS}; name a column with fewer values"
-        )));
-    }
-    Ok((shares, account))
-}
-
-/// Reads the table for the first time, and gives its groups in order: by number if every key is one.
-fn survey(source: &mut Source, requests: Requests) -> Result<Vec<(Box<str>, Share)>> {
-    let mut shares: Vec<_> = loop {
-        let (shares, account) = gather(source, requests)?;
-        if source.accept(account)? {
-            break shares.into_iter().collect();
-        }
-    };
-    shares.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    if shares.iter().all(|(key, _)| key.parse::<f64>().is_ok()) {
+/// The groups in order of their keys: by number, if every key is one.
+fn sorted<T>(groups: HashMap<Box<str>, T>) -> Vec<(Box<str>, T)> {
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    if groups.iter().all(|(key, _)| key.parse::<f64>().is_ok()) {
         let number = |key: &str| key.parse().unwrap_or(f64::NAN);
-        shares.sort_by(|a, b| number(&a.0).total_cmp(&number(&b.0)));
+        groups.sort_by(|a, b| number(&a.0).total_cmp(&number(&b.0)));
     }
-    Ok(shares)
+    groups
 }
 
-/// Runs `job` on each group's rows, all held in memory in the file's order.
+/// Runs `job` on each group's rows, all held in memory.
 pub fn solve_in_memory<T: Send>(
     source: &mut Source,
     job: impl Fn(&Source, &Held) -> Result<T> + Sync,
 ) -> Result<Vec<Group<T>>> {
-    let shares = survey(source, Requests::Hold)?;
-    let source = &*source;
-    let solve = |(key, share): (Box<str>, Share)| Group {
-        key,
-        rows: share.rows,
-        outcome: job(source, &share.held),
+    let groups = loop {
+        let mut groups: HashMap<Box<str>, Held> = HashMap::new();
+        let account = source.scan_in_order(false, |rows| {
+            for (key, run) in rows.runs() {
+                let held = match groups.get_mut(&*key) {
+                    Some(held) => held,
+                    None => groups.entry(key.into()).or_default(),
+                };
+                held.x.extend_from_slice(&rows.x[run.clone()]);
+                held.y.extend_from_slice(&rows.y[run.clone()]);
+                if let Some(weights) = rows.numbers.first() {
+                    held.weights.extend_from_slice(&weights[run.clone()]);
+                }
+                held.lines.extend_from_slice(&rows.lines[run]);
+            }
+            check_count(groups.len())
+        })?;
+        if source.accept(account)? {
+            break groups;
+        }
     };
-    Ok(parallel::map(shares, GROUPS_PER_THREAD, solve))
+    let source = &*source;
+    let solve = |(key, held): (Box<str>, Held)| Group {
+        key,
+        rows: held.x.len() as u64,
+        outcome: job(source, &held),
+    };
+    Ok(parallel::map(sorted(groups), GROUPS_PER_THREAD, solve))
 }
 
 /// The first request of `job`, which is the same for all groups. It fails if the options are wrong.
@@ -279,11 +119,44 @@ pub fn first_request<T>(job: impl FnOnce(Read) -> Result<T, Stop>) -> Result<Box
     }
 }
 
-/// A group whose job may have requests outstanding.
-struct Attempt<T> {
-    group: Group<T>,
+/// A job that waits for a reading.
+struct Unfinished {
     answers: Vec<Pass>,
-    request: Option<Box<Pass>>,
+    request: Box<Pass>,
+}
+
+/// Runs `job` on one group as far as the `answers` and the latest reading's `share` take it.
+fn advance<T>(
+    source: &Source,
+    job: impl FnOnce(&Source, Read) -> Result<T, Stop>,
+    mut answers: Vec<Pass>,
+    share: Share,
+    spill: &Spill,
+) -> Result<Result<T>, Unfinished> {
+    if let Some((line, error)) = share.fault.map(|fault| *fault) {
+        return Ok(Err(source.explain_by(error, |_| line)));
+    }
+    let mut add_spilled = |pass: &mut Pass| -> Result<(), Stop> {
+        spill.read(&share.chains, FULL_UPDATE, |rows| Ok(update(pass, rows)?))
+    };
+    let result = match share.pass {
+        None => job(source, &mut add_spilled),
+        Some(mut pass) => add_spilled(&mut pass).and_then(|()| {
+            answers.push(*pass);
+            let mut log = answers.iter();
+            job(source, &mut |pass| {
+                let wanted = || Stop::Wants(Box::new(pass.clone()));
+                *pass = log.next().ok_or_else(wanted)?.clone();
+                Ok(())
+            })
+        }),
+    };
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(Stop::Refused(error)) => Ok(Err(source.explain(error, &[]))),
+        Err(Stop::Failed(failure)) => Ok(Err(failure)),
+        Err(Stop::Wants(request)) => Err(Unfinished { answers, request }),
+    }
 }
 
 /// Runs `job` on each group, with as many readings as the most demanding group needs.
@@ -292,72 +165,45 @@ pub fn solve<T: Send>(
     job: impl Fn(&Source, Read) -> Result<T, Stop> + Sync,
 ) -> Result<Vec<Group<T>>> {
     let first = first_request(|read| job(source, read))?;
-    let shares = survey(source, Requests::All(&first))?;
-    let source = &*source;
-    let advance = |key, mut share: Share, request: &Pass, mut answers: Vec<Pass>| {
-        if share.pass.is_some() {
-            share.flush(request);
-        }
-        let (held, is_held) = (share.held, share.pass.is_none());
-        answers.extend(share.pass.map(|pass| *pass));
-        let mut log = answers.iter();
-        let result = match share.fault.map(|fault| *fault) {
-            Some((line, error)) => Err(source.explain_by(error, |_| line).into()),
-            None if is_held => job(source, &mut |pass| {
-                Ok(pass.update(&held.x, &held.y, held.weights())?)
-            }),
-            None => job(source, &mut |pass| match log.next() {
-                Some(answer) => {
-                    pass.clone_from(answer);
-                    Ok(())
-                }
-                None => Err(Stop::Wants(Box::new(pass.clone()))),
-            }),
-        };
-        let (outcome, request) = match result {
-            Ok(value) => (Ok(value), None),
-            Err(Stop::Wants(request)) => (Err(Error::DataChanged.into()), Some(request)),
-            Err(Stop::Refused(error)) => (Err(source.explain(error, &held.lines)), None),
-            Err(Stop::Failed(failure)) => (Err(failure), None),
-        };
-        let rows = share.rows;
-        Attempt {
-            group: Group { key, rows, outcome },
-            answers: if request.is_some() {
-                answers
-            } else {
-                Vec::new()
-            },
-            request,
+    let Gathered { shares, mut spill } = loop {
+        let (gathered, account) = gather(source, |_| Some(&first))?;
+        if source.accept(account)? {
+            break gathered;
         }
     };
-    let mut attempts = parallel::map(shares, GROUPS_PER_THREAD, |(key, share)| {
-        advance(key, share, &first, Vec::new())
-    });
+    let source = &*source;
+    let (mut groups, mut ready) = (Vec::with_capacity(shares.len()), Vec::new());
+    for (key, share) in sorted(shares) {
+        let (rows, outcome) = (share.rows, Err(Failure::Data(String::new())));
+        ready.push((groups.len(), Vec::new(), share));
+        groups.push(Group { key, rows, outcome });
+    }
     loop {
-        let outstanding = attempts.iter();
-        let requests: HashMap<_, _> = outstanding
-            .filter_map(|attempt| Some((&*attempt.group.key, attempt.request.as_deref()?)))
-            .collect();
-        if requests.is_empty() {
-            return Ok(attempts.into_iter().map(|attempt| attempt.group).collect());
-        }
-        let (mut shares, _) = gather(source, Requests::Each(&requests))?;
-        let answered = attempts.into_iter().map(|attempt| {
-            let share = shares.remove(&attempt.group.key);
-            (attempt, share)
+        let steps = parallel::map(ready, GROUPS_PER_THREAD, |(index, answers, share)| {
+            (index, advance(source, &job, answers, share, &spill))
         });
-        let resume = |(attempt, share): (Attempt<T>, Option<Share>)| match (&attempt.request, share)
-        {
-            (Some(request), Some(share)) if share.rows == attempt.group.rows => {
-                advance(attempt.group.key, share, request, attempt.answers)
+        let mut waiting = Vec::new();
+        for (index, step) in steps {
+            match step {
+                Ok(outcome) => groups[index].outcome = outcome,
+                Err(unfinished) => waiting.push((index, unfinished)),
             }
-            // The group is finished, or else its outcome says that the file has changed.
-            _ => Attempt {
-                request: None,
-                ..attempt
-            },
-        };
-        attempts = parallel::map(answered.collect(), GROUPS_PER_THREAD, resume);
+        }
+        if waiting.is_empty() {
+            return Ok(groups);
+        }
+        let requests: HashMap<&str, &Pass> = (waiting.iter())
+            .map(|(index, unfinished)| (&*groups[*index].key, &*unfinished.request))
+            .collect();
+        let (mut gathered, _) = gather(source, |key| requests.get(key).copied())?;
+        let answered = waiting
+            .into_iter()
+            .map(|(index, Unfinished { answers, .. })| {
+                let share = gathered.shares.remove(&groups[index].key);
+                let share = share.filter(|share| share.rows == groups[index].rows);
+                Ok((index, answers, share.ok_or(Error::DataChanged)?))
+            });
+        ready = answered.collect::<Result<_>>()?;
+        spill = gathered.spill;
     }
 }

@@ -1,11 +1,14 @@
 //! From a table to the numbers that a command computes with.
 
 mod account;
-pub mod column;
+mod gather;
 pub mod groups;
+mod selection;
 mod source;
+mod spill;
 mod variable;
 
 pub use account::Account;
-pub use source::{Columns, Rows, Selection, Source, column_called};
+pub use selection::{Selection, column_called};
+pub use source::{Columns, ROW_NUMBER, Rows, Source};
 pub use variable::Variable;

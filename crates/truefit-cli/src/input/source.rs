@@ -7,70 +7,18 @@ use std::borrow::Cow;
 use std::io::{self, IsTerminal};
 use std::ops::{Range, RangeInclusive};
 
-use serde_json::{Value, json};
 use truefit::{Error, TimeAxis, TimeUnit, Weighting};
 use truefit_table::{
-    Batch, Column, Kind, Reader, Report, Request, Scan, Table, Values, parse_number, parse_range,
-    parse_time,
+    Batch, Column, Kind, Reader, Report, Scan, Table, Values, parse_number, parse_range, parse_time,
 };
 
-use super::{Account, Variable};
-use crate::arguments::{Data, Model, Reading};
+use super::{Account, Selection, Variable};
+use crate::arguments::Reading;
 use crate::console::{self, Progress};
 use crate::failure::{Failure, Result};
-use crate::input::column::Named;
 
 /// The name of x in a table that has only y.
-const ROW_NUMBER: &str = "row number";
-
-/// Which columns and rows a command wants.
-#[derive(Default)]
-pub struct Selection<'a> {
-    pub request: Request,
-    pub x_range: Option<&'a str>,
-    /// What the first of the request's further columns means.
-    pub weighting: Weighting,
-}
-
-impl<'a> Selection<'a> {
-    pub fn points(data: &'a Data) -> Self {
-        Self {
-            request: Request {
-                x: data.x.clone().into(),
-                y: data.y.clone().into(),
-                ..Request::default()
-            },
-            x_range: data.x_range.as_deref(),
-            weighting: Weighting::Equal,
-        }
-    }
-
-    pub fn for_model(data: &'a Data, model: &Model) -> Self {
-        let mut selection = Self::points(data);
-        let weights = model.sigma.iter().chain(&model.weights);
-        selection.request.numbers = weights.cloned().collect();
-        selection.request.key = model.by.clone();
-        selection.weighting = match (&model.sigma, &model.weights) {
-            (Some(_), _) => Weighting::Sigma,
-            (_, Some(_)) => Weighting::Relative,
-            _ => Weighting::Equal,
-        };
-        selection
-    }
-}
-
-/// The number, as an argument would give it, of the one column that is called `name`.
-pub fn column_called(table: &Table, name: &str) -> Option<String> {
-    let name = name.to_lowercase();
-    let is_called = |column: &&Column| {
-        [column.name(), column.label()]
-            .map(|own| own.to_lowercase())
-            .contains(&name)
-    };
-    let mut called = table.columns().iter().filter(is_called);
-    let only = called.next().filter(|_| called.next().is_none())?;
-    Some(only.number().to_string())
-}
+pub const ROW_NUMBER: &str = "row number";
 
 /// The rows of one batch that are used.
 pub struct Rows<'a> {
@@ -133,7 +81,7 @@ pub struct Source<'t> {
 impl<'t> Source<'t> {
     pub fn new(table: &'t Table, selection: &Selection, reading: &Reading) -> Result<Self> {
         let mut source = Self::plain(table, selection, reading)?;
-        match source.reader.first_times()? {
+        match source.reader.likely_times()? {
             Some(times) => source.variable.axis = Some(source.axis_over(times)),
             None if reading.time_unit.is_some() => {
                 return Err(Failure::Usage(
@@ -199,7 +147,7 @@ impl<'t> Source<'t> {
         })
     }
 
-    pub fn has_times(&self) -> bool {
+    fn has_times(&self) -> bool {
         (self.reader.x()).is_some_and(|x| matches!(x.kind(), Kind::Date | Kind::Clock))
     }
 
@@ -349,16 +297,6 @@ impl<'t> Source<'t> {
             Some(sheet) => format!("sheet '{sheet}', from row {line}"),
             None => format!("from line {line}"),
         }
-    }
-
-    /// A column for a JSON result. `None` is the row number.
-    pub fn column_json(column: Option<&Column>, axis: Option<TimeAxis>) -> Value {
-        json!({
-            "name": column.map_or(ROW_NUMBER.into(), Column::name),
-            "column": column.map(Column::number),
-            "unit": axis.map(|axis| axis.unit.name()).or(column.and_then(Column::unit)),
-            "origin": axis.map(|axis| axis.format_instant(axis.origin)),
-        })
     }
 
     /// An error of the library in terms of this table. `lines` are those of the rows it was given.

@@ -48,6 +48,10 @@ fn is_stream(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
+pub fn has_extension(path: &Path, kind: &str) -> bool {
+    (path.extension()).is_some_and(|extension| extension.eq_ignore_ascii_case(kind))
+}
+
 impl Files {
     /// Checks, before any work is done, the `outputs` that are given. Each comes with its option.
     pub fn plan(inputs: &[Option<&Path>], outputs: &[(&str, Option<&Path>)]) -> Result<Self> {
@@ -99,6 +103,13 @@ impl Files {
                 return Err(refuse("would overwrite an input file; choose another name"));
             } else if fs::metadata(&place).is_ok_and(|found| found.permissions().readonly()) {
                 return Err(refuse("is read-only; choose another name"));
+            } else if ["xlsx", "xls", "parquet"]
+                .iter()
+                .any(|kind| has_extension(path, kind))
+            {
+                return Err(refuse(
+                    "would hold text, which its name belies; end it in .csv or .json",
+                ));
             } else if let Some((other, ..)) = planned.iter().find(is_same) {
                 return Err(refuse(&format!(
                     "is the same file as {other}; give each its own"

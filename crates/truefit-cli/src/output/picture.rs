@@ -9,11 +9,10 @@ use truefit_plot::{Curve, Figure, Series, Terminal};
 use truefit_table::{Options, Request, Table};
 
 use super::Stdout;
-use super::files::Files;
+use super::files::{Files, has_extension};
 use crate::arguments::{Plot, Reading};
 use crate::console;
 use crate::failure::{Failure, Result};
-use crate::input::column::Named;
 use crate::input::{Selection, Source, column_called};
 
 #[derive(Clone, Copy)]
@@ -38,15 +37,11 @@ impl Plot {
 
 impl<'a> Picture<'a> {
     pub fn plan(arguments: &'a Plot) -> Result<Option<Self>> {
-        let is = |path: &Path, kind| {
-            path.extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case(kind))
-        };
         let target = match arguments.file() {
             _ if arguments.plot.is_none() => return Ok(None),
             None => Target::Terminal,
-            Some(path) if is(path, "svg") => Target::Svg(path),
-            Some(path) if is(path, "png") => Target::Png(path),
+            Some(path) if has_extension(path, "svg") => Target::Svg(path),
+            Some(path) if has_extension(path, "png") => Target::Png(path),
             Some(path) => {
                 return Err(Failure::Usage(format!(
                     "--plot '{}' must end in .svg or .png, or be - for the terminal",

@@ -4,17 +4,16 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::Value;
-use truefit::{Estimate, Quality, Weighting};
+use serde_json::{Value, json};
+use truefit::{Estimate, Quality, TimeAxis, Weighting};
 use truefit_table::Column;
 
 use super::Stdout;
 use super::table::{csv_number, csv_text};
 use crate::console::{self, printable};
 use crate::failure::{Failure, Result};
-use crate::input::Source;
-use crate::input::column::Named;
 use crate::input::groups::Group;
+use crate::input::{ROW_NUMBER, Source};
 use crate::parallel;
 
 /// Warnings about groups that are shown one by one.
@@ -90,7 +89,7 @@ impl Entry<'_> {
     }
 }
 
-pub fn r_squared_kind(quality: &Quality) -> &'static str {
+fn r_squared_kind(quality: &Quality) -> &'static str {
     match quality.is_centred() {
         true => "centred",
         false => "uncentred",
@@ -209,11 +208,21 @@ pub fn json(value: &impl Serialize) -> String {
     text.chars().map(escape).collect()
 }
 
+/// A column for a JSON result. `None` is the row number.
+pub fn column_json(column: Option<&Column>, axis: Option<TimeAxis>) -> Value {
+    json!({
+        "name": column.map_or(ROW_NUMBER.into(), Column::name),
+        "column": column.map(Column::number),
+        "unit": axis.map(|axis| axis.unit.name()).or(column.and_then(Column::unit)),
+        "origin": axis.map(|axis| axis.format_instant(axis.origin)),
+    })
+}
+
 /// What a JSON result says about the columns and rows of a polynomial fit.
 pub fn data_fields(source: &Source) -> Vec<(&'static str, Value)> {
     let reader = &source.reader;
     let column = |column: Option<&Column>| match column {
-        Some(_) => Source::column_json(column, None),
+        Some(_) => column_json(column, None),
         None => Value::Null,
     };
     let weights = |kind| {
@@ -226,7 +235,7 @@ pub fn data_fields(source: &Source) -> Vec<(&'static str, Value)> {
         )
     };
     vec![
-        ("x", Source::column_json(reader.x(), source.variable.axis)),
+        ("x", column_json(reader.x(), source.variable.axis)),
         ("y", column(reader.y())),
         ("sigma", weights(Weighting::Sigma)),
         ("weights", weights(Weighting::Relative)),

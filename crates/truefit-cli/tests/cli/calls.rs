@@ -30,6 +30,7 @@ fn a_wrong_call_exits_2_and_names_the_options() {
         ("fit data.csv --by w --equation c", "--equation --by"),
         ("fit data.csv --overlay data.csv", "--plot"),
         ("fit data.csv --plot out.pdf", "--plot .svg"),
+        ("fit data.csv --residuals out.xlsx", "--residuals .csv"),
         ("fit data.csv --residuals -", "--residuals"),
         ("fit data.csv --time-unit day", "--time-unit"),
         ("fit data.csv --sheet 1", "--sheet"),

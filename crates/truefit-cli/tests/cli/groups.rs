@@ -118,3 +118,22 @@ fn the_first_bad_weight_is_given_by_line_and_column() {
         outcome.refused(1, &["line 40002:", "'trust'"]);
     }
 }
+
+#[test]
+fn many_interleaved_groups_keep_their_own_rows() {
+    const GROUPS: u32 = 3000;
+    let point = |row: u32| [row / GROUPS, row % 1009, 1 + row % 7].map(f64::from);
+    let mut text = "key,x,y,w\n".to_owned();
+    for row in 0..200 * GROUPS {
+        let [x, y, weight] = point(row);
+        writeln!(text, "{},{x},{y},{weight}", row % GROUPS).unwrap();
+    }
+    let result = Folder::with(&text).json("fit data.csv -d 2 --by key --weights w");
+    for group in 0..GROUPS {
+        let rows = (0..200).map(|index| point(index * GROUPS + group));
+        let [x, y, w] = [0, 1, 2].map(|column| Vec::from_iter(rows.clone().map(|row| row[column])));
+        let expected = truefit::Fitter::degree(2).weights(&w).fit(&x, &y).unwrap();
+        let found = &result["fits"][group as usize]["coefficients"];
+        assert_eq!(numbers(found), expected.coefficients());
+    }
+}

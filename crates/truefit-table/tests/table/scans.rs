@@ -113,7 +113,7 @@ fn progress_reaches_the_end_and_a_visitor_can_stop() {
     let table = Table::from_reader(file.as_bytes(), &Options::default()).unwrap();
     let reader = Reader::new(&table, &Request::default()).unwrap();
     assert_eq!(
-        reader.first_times(),
+        reader.likely_times(),
         Ok(Some((86_400_000_000_000, 86_400_000_000_000)))
     );
     let furthest = AtomicU64::new(0);

@@ -19,7 +19,7 @@ const CURVE_SAMPLES: u64 = 600;
 /// More confidence bands than this would hide each other.
 const MOST_BANDS: usize = 6;
 /// The series from this one on are drawn as points alone, in one colour, so one holds them all.
-const POOLED: usize = 224;
+const POOLED: usize = truefit_plot::CURVED_SERIES;
 
 /// The number of fits in each group.
 fn fits_per_group(groups: &[Group<Fits>]) -> usize {
@@ -46,7 +46,7 @@ pub fn curves(source: &Source, groups: &[Group<Fits>], level: f64) -> Result<Vec
             label,
             ..Series::default()
         };
-        if let Some(fit) = fit.filter(|_| all.len() < POOLED) {
+        if let Some(fit) = fit.filter(|_| all.len() <= POOLED) {
             let samples = (0..CURVE_SAMPLES).map(|it| step(fit.x_range(), it, CURVE_SAMPLES));
             let x: Vec<_> = samples.collect();
             let places = source.variable.places(&x);
