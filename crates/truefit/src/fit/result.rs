@@ -81,6 +81,7 @@ impl Quality {
         Self {
             n: extent.rows,
             parameters: solution.parameters,
+            freedom: solution.freedom,
             rss: solution.rss,
             explained: solution.explained,
             total: solution.explained + solution.rss,

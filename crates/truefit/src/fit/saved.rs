@@ -128,6 +128,7 @@ impl Saved {
         let Quality {
             n,
             parameters,
+            freedom,
             rss,
             mean_weight,
             ..
@@ -137,6 +138,7 @@ impl Saved {
         require(
             n > 0
                 && (0.0..=terms as f64 + 1e-9).contains(&parameters)
+                && (0.0..=n as f64).contains(&freedom)
                 && rss >= 0.0.into()
                 && weight_is_possible,
             "quality",

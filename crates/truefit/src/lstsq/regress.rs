@@ -159,6 +159,7 @@ impl Regression {
             quality: Quality {
                 n: design.used_rows() as u64,
                 parameters: factors.rank as f64,
+                freedom: (design.used_rows() as u64).saturating_sub(factors.rank as u64) as f64,
                 rss: square(rss.high),
                 explained: square(if rss.high == 0.0 {
                     total.high

@@ -4,14 +4,20 @@ use dashu_ratio::RBig;
 
 use super::bound::{Design, MOST_DISTORTION, solver_rounding};
 use super::double::VARIANCE_TOLERANCE;
+
 use super::factor::Factor;
-use super::model::{Member, Model};
+use super::framed::Member;
+use super::model::Model;
 use super::rounding::{Quanta, Rounding};
-use super::solution::{Detail, General, Precision, Solution, Solved};
+use super::solution::{Detail, General, Needs, Solution, Solved};
+use super::solver::Tier;
 use crate::arithmetic::{Big, Real, Scaled, Terms};
 use crate::error::{Error, Result};
 use crate::statistics::Baseline;
 use crate::sums::{Moments, PowerSums};
+
+/// The exponent of a share whose root no double can tell from zero.
+const VANISHING: i32 = -4200;
 
 /// A solution whose error bounds hold, and whose coefficients have yet to be rounded.
 pub(super) struct Attempt {
@@ -21,13 +27,14 @@ pub(super) struct Attempt {
     pub(super) curve_error: Scaled,
 }
 
-/// Solves with `bits` bits. Gives `None` if the system is too near singular for that to mean anything.
-pub(super) fn attempt(
-    sums: &PowerSums<Big, Scaled>,
-    model: &Model,
-    bits: usize,
-    precision: Precision,
-) -> Option<Attempt> {
+/// Solves from the sums of `rows` rows. Gives `None` if the system is too near singular for the
+/// tier's precision to mean anything.
+pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Option<Attempt> {
+    let &Tier {
+        ref sums,
+        precision,
+        bits,
+    } = tier;
     let frame = sums.frame;
     let bits = bits + model.extra_bits(&frame);
     let moments = sums.moments.map(|_, sum| sum.with_precision(bits));
@@ -40,23 +47,37 @@ pub(super) fn attempt(
     if distortion > MOST_DISTORTION.into() {
         return None;
     }
-    let (mut rss, mut rss_error, mut parameters) = (
-        estimate.minimum.clone(),
-        estimate.minimum_error,
-        model.unknowns() as f64,
-    );
+    let (mut rss, mut rss_error) = (estimate.minimum.clone(), estimate.minimum_error);
+    let mut parameters = Big::from(model.unknowns() as f64);
+    let mut tolerance = Scaled::from(VARIANCE_TOLERANCE);
+    let freedom = |parameters: &Big| Big::from(rows as f64).minus(parameters).to_scaled();
     if let Some(General {
         model,
         gram: Some(gram),
-    }) = solved.general.as_deref()
+    }) = solved
+        .general
+        .as_deref()
+        .filter(|_| needs != Needs::Coefficients)
     {
         // The root of the penalty is a norm no larger than the one in which the curve's error is bounded.
         let penalty = model.penalty(&estimate.coefficients);
         rss = rss.minus(&penalty);
         rss_error = rss_error
             + estimate.curve_error * (penalty.to_scaled().sqrt() * 2.0 + estimate.curve_error);
-        parameters = solved.effective_parameters(gram).value();
+        parameters = solved.effective_parameters(gram);
+        // The distortion bounds errors relative to the inverse normal matrix. A ridge can make the
+        // variances far smaller than that, and can leave a mere sliver of a degree of freedom.
+        let shares = solved
+            .shrinkages()
+            .chain([freedom(&parameters) / estimate.coefficients.len() as f64]);
+        let least = shares.fold(
+            Scaled::from(1.0),
+            |least, share| if share < least { share } else { least },
+        );
+        tolerance = tolerance * (least.abs() / 4.0 + Scaled::new(1.0, VANISHING));
     }
+    let variances_certain = distortion <= tolerance;
+    let freedom = freedom(&parameters).value().max(0.0);
     let unframed = |squares: Scaled| squares.times_power_of_two(frame.squares_exponent());
     let explained = match model.baseline() {
         Baseline::Mean if model.is_plain() => estimate.gains[1..]
@@ -76,7 +97,8 @@ pub(super) fn attempt(
         total_weight: moments.powers[0]
             .to_scaled()
             .times_power_of_two(frame.weight_exponent),
-        parameters,
+        parameters: parameters.value(),
+        freedom,
         precision,
         certified: false,
         frame,
@@ -84,7 +106,7 @@ pub(super) fn attempt(
     };
     Some(Attempt {
         solution,
-        variances_certain: distortion <= VARIANCE_TOLERANCE.into(),
+        variances_certain,
         curve_error,
     })
 }

@@ -14,20 +14,26 @@ pub(crate) const VARIANCE_TOLERANCE: f64 = 1.0 / (1u64 << 40) as f64;
 /// Its RSS may not be.
 pub(super) fn attempt(
     sums: &PowerSums<Double, f64>,
+    rows: u64,
     degree: usize,
     quanta: Option<Quanta>,
 ) -> Option<Solution> {
     // A constant degree unrolls every loop, which halves the time of a small fit.
     fused!(match degree {
-        1 => solve(sums, 1, quanta),
-        2 => solve(sums, 2, quanta),
-        3 => solve(sums, 3, quanta),
-        _ => solve(sums, degree, quanta),
+        1 => solve(sums, rows, 1, quanta),
+        2 => solve(sums, rows, 2, quanta),
+        3 => solve(sums, rows, 3, quanta),
+        _ => solve(sums, rows, degree, quanta),
     })
 }
 
 #[inline(always)]
-fn solve(sums: &PowerSums<Double, f64>, degree: usize, quanta: Option<Quanta>) -> Option<Solution> {
+fn solve(
+    sums: &PowerSums<Double, f64>,
+    rows: u64,
+    degree: usize,
+    quanta: Option<Quanta>,
+) -> Option<Solution> {
     let PowerSums {
         frame,
         moments,
@@ -73,6 +79,7 @@ fn solve(sums: &PowerSums<Double, f64>, degree: usize, quanta: Option<Quanta>) -
         ),
         total_weight: Scaled::new(moments.powers[0].high, frame.weight_exponent),
         parameters: (degree + 1) as f64,
+        freedom: rows as f64 - (degree + 1) as f64,
         precision: Precision::Double,
         certified: quanta.is_some(),
         frame: *frame,

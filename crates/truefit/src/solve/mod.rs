@@ -2,18 +2,20 @@
 //!
 //! [`factor`] and [`bound`] solve and bound the error in any number type, and [`rounding`] decides
 //! whether that settles every bit. [`double`] and [`big`] are one attempt each at their precision,
-//! and [`escalate`] repeats attempts on ever better sums until one succeeds.
+//! and [`escalate`] repeats attempts on the ever better sums of a [`Solver`] until one succeeds.
 
 mod big;
 pub(crate) mod bound;
 pub(crate) mod double;
 mod escalate;
 pub(crate) mod factor;
+mod framed;
 mod model;
 pub(crate) mod rounding;
 mod solution;
+mod solver;
 
-pub(crate) use escalate::{Needs, Reader, Solver};
 pub(crate) use model::Model;
 pub use solution::Precision;
-pub(crate) use solution::{Covariance, Solution};
+pub(crate) use solution::{Covariance, Needs, Solution};
+pub(crate) use solver::{Reader, Solver};

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bound::{Design, Estimate};
 use super::factor::Staircase;
-use super::model::{Framed, dot};
+use super::framed::{Framed, dot};
 use crate::arithmetic::simd::fused;
 use crate::arithmetic::{Big, Double, Real, Rounded, Scaled, Terms};
 use crate::polynomial::{Centred, Digits};
@@ -25,6 +25,17 @@ pub enum Precision {
     Rational,
 }
 
+/// What must be certain in a solution, besides its variances.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Needs {
+    Everything,
+    Coefficients,
+    /// The RSS alone, to 12 digits.
+    Residuals,
+    /// The RSS alone, to 6 digits of itself or of this floor.
+    Comparison(Scaled),
+}
+
 /// A solution in the user's units, with the framed one that it came from.
 #[derive(Clone, Debug)]
 pub(crate) struct Solution {
@@ -35,6 +46,8 @@ pub(crate) struct Solution {
     pub(crate) explained: Scaled,
     pub(crate) total_weight: Scaled,
     pub(crate) parameters: f64,
+    /// The rows less `parameters`, subtracted before either was rounded.
+    pub(crate) freedom: f64,
     pub(crate) precision: Precision,
     /// Whether the coefficients are proved to be the exact ones, rounded.
     pub(crate) certified: bool,
@@ -103,10 +116,6 @@ macro_rules! with_solved {
 }
 
 impl Solution {
-    pub(super) fn is_penalised(&self) -> bool {
-        matches!(&self.detail, Detail::Big(solved) if solved.general.as_ref().is_some_and(|general| general.gram.is_some()))
-    }
-
     /// The curve, before its coefficients were rounded.
     pub(crate) fn curve(&self) -> Centred {
         let Frame { x, y, .. } = self.frame;
@@ -332,6 +341,22 @@ impl<T: Rounded> Solved<T> {
             }
         }
         product
+    }
+}
+
+impl Solved<Big> {
+    /// The variance of each free coefficient, over its entry in the inverse normal matrix.
+    pub(super) fn shrinkages(&self) -> impl Iterator<Item = Scaled> {
+        let covariance = self.covariance(self.design.spreads.len());
+        let free = self
+            .design
+            .spreads
+            .iter()
+            .enumerate()
+            .filter(|(_, spread)| !spread.is_zero());
+        free.map(move |(k, &spread)| {
+            covariance[k * (k + 3) / 2].to_scaled().abs() / (spread * spread)
+        })
     }
 }
 

@@ -117,6 +117,7 @@ mod tests {
         Quality {
             n,
             parameters: 2.0,
+            freedom: n as f64 - 2.0,
             rss: 1.0.into(),
             explained: 3.0.into(),
             total: 4.0.into(),

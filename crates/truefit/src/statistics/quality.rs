@@ -26,6 +26,7 @@ pub(crate) enum Baseline {
 pub struct Quality {
     pub(crate) n: u64,
     pub(crate) parameters: f64,
+    pub(crate) freedom: f64,
     pub(crate) rss: Scaled,
     /// The baseline's sum of squares less `rss`, subtracted before either was rounded.
     pub(crate) explained: Scaled,
@@ -51,7 +52,7 @@ impl Quality {
 
     /// The residual degrees of freedom: rows less parameters.
     pub fn degrees_of_freedom(&self) -> f64 {
-        (self.n as f64 - self.parameters).max(0.0)
+        self.freedom
     }
 
     /// The weighted residual sum of squares.

@@ -367,11 +367,8 @@ impl Problem {
                 truth.value()
             );
         }
-        if answer.freedom.value() < 1e-3 {
-            assert!(
-                self.ridge > 0.0 || (fit.residual_sd().is_nan() && fit.rss() == 0.0),
-                "{self:?}"
-            );
+        if answer.freedom.is_zero() {
+            assert!(fit.residual_sd().is_nan() && fit.rss() == 0.0, "{self:?}");
             return;
         }
         let variance = answer.rss.over(&answer.freedom);

@@ -86,6 +86,27 @@ fn weights_may_span_the_doubles() {
 }
 
 #[test]
+fn a_ridge_far_from_the_scale_of_the_data_keeps_its_statistics() {
+    let y = [7.0, 7.0000004, 7.0000005, 23.0, 7.0000025, 7.0000003];
+    for x in [[0.54, 0.6, 0.605, 1e6, 0.9, 0.59], [0.0; 6]] {
+        for ridge in [1e-200, 1e-30, 1e11, 1e200] {
+            Problem {
+                ridge,
+                ..Problem::new(&x, &y, 5)
+            }
+            .check()
+            .unwrap();
+        }
+    }
+    Problem {
+        ridge: 1.0,
+        ..Problem::new(&[2.0], &[3.0], 2)
+    }
+    .check()
+    .unwrap();
+}
+
+#[test]
 fn each_tier_is_reached() {
     let y = [0.3, 1.1, 0.7, 1.9, 2.2, 0.1, 0.9];
     let with_outlier = |far: f64, degree| {

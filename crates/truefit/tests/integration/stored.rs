@@ -1,6 +1,9 @@
 //! Saved models and serialised accumulators.
 
-use truefit::{Accumulator, Error, Fit, Fitter, TimeAxis};
+use truefit::{Accumulator, Error, Fit, Fitter, TimeAxis, Weighting};
+
+use crate::known_values::SATURATION;
+use crate::nist::assert_digits;
 
 use crate::samples::*;
 
@@ -87,4 +90,86 @@ fn a_damaged_model_is_refused() {
         );
     }
     assert!(Accumulator::from_bytes(text.as_bytes()).is_err());
+}
+
+/// Each format version keeps its files here for good.
+#[test]
+fn version_1_files_open_whole() {
+    let cubic = Fit::from_json(include_bytes!("../fixtures/model-v1.json")).unwrap();
+    let wide = Fit::from_json(include_bytes!("../fixtures/model-v1-wide.json")).unwrap();
+    for (stored, fresh) in [cubic, wide].iter().zip(fixture_fits()) {
+        assert_eq!(
+            (stored.coefficients(), stored.n(), stored.skipped()),
+            (fresh.coefficients(), fresh.n(), fresh.skipped())
+        );
+        assert_eq!(
+            (stored.names(), stored.time_axis()),
+            (fresh.names(), fresh.time_axis())
+        );
+        let outliers = |fit: &Fit| fit.robustness().map(|report| report.outliers.clone());
+        assert_eq!(
+            (outliers(stored), stored.degree_choice()),
+            (outliers(&fresh), fresh.degree_choice())
+        );
+        let figures = |fit: &Fit| {
+            let band = fit.prediction_interval(&[2.5], 0.95, None).unwrap();
+            [
+                fit.covariance().unwrap(),
+                band.low,
+                band.high,
+                vec![fit.r_squared(), fit.quality().bic()],
+            ]
+            .concat()
+        };
+        figures(stored)
+            .into_iter()
+            .zip(figures(&fresh))
+            .for_each(|(old, new)| assert_digits("a figure", old, new, 11.0));
+    }
+    let accumulators: [&[u8]; 2] = [
+        include_bytes!("../fixtures/accumulator-v1.json"),
+        include_bytes!("../fixtures/accumulator-v1-exact.json"),
+    ];
+    for (bytes, mut fresh) in accumulators.into_iter().zip(fixture_accumulators()) {
+        let mut stored = Accumulator::from_bytes(bytes).unwrap();
+        for accumulator in [&mut stored, &mut fresh] {
+            accumulator
+                .update_weighted(&[20.0], &[10.7], &[0.2], Weighting::Sigma)
+                .unwrap();
+        }
+        assert_eq!((stored.n(), stored.is_exact()), (17, fresh.is_exact()));
+        assert_eq!(
+            stored.fit().unwrap().coefficients(),
+            fresh.fit().unwrap().coefficients()
+        );
+    }
+}
+
+fn fixture_fits() -> [Fit; 2] {
+    let (mut x, mut y) = (even(16, 1.0, 16.0), SATURATION);
+    (y[8], y[12]) = (f64::NAN, 30.0);
+    let days = TimeAxis::covering(1_740_787_200_000_000_000, 1_742_083_200_000_000_000);
+    let named = Fitter::degree(3)
+        .robust(true)
+        .fit(&x, &y)
+        .unwrap()
+        .with_names("day", "level")
+        .with_time_axis(days);
+    x[15] = 1e7;
+    [named, Fitter::auto().fit(&x, &SATURATION).unwrap()]
+}
+
+fn fixture_accumulators() -> [Accumulator; 2] {
+    [Accumulator::new(3), Accumulator::exact(3)].map(|blank| {
+        let mut accumulator = blank.unwrap();
+        accumulator
+            .update_weighted(
+                &even(16, 1.0, 16.0),
+                &SATURATION,
+                &[0.1; 16],
+                Weighting::Sigma,
+            )
+            .unwrap();
+        accumulator
+    })
 }
