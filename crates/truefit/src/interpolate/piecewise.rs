@@ -177,21 +177,26 @@ impl Piecewise {
         while done + 2 * width <= at.len() {
             let piece = self.piece(knots, order, knot);
             // Nothing is at or past NaN, so the last piece takes all that is left.
-            let end = Vector::splat(simd, knots.0.get(knot + 1).copied().unwrap_or(f64::NAN));
-            while done + 2 * width <= at.len() {
-                let mut past = 1 << (2 * width);
-                for lane in [0, width] {
-                    let queries = Vector::load(simd, &at[done + lane..]);
-                    piece.eval(queries).store(&mut out[done + lane..][..width]);
-                    past |= queries.0.simd_ge(end.0).to_bitmask() << lane;
+            let end = knots.0.get(knot + 1).copied().unwrap_or(f64::NAN);
+            let reaches = |query: usize| !at.get(query).is_none_or(|&query| query >= end);
+            if reaches(done + 8 * width) {
+                while reaches(done + width - 1) {
+                    piece
+                        .eval(Vector::load(simd, &at[done..]))
+                        .store(&mut out[done..][..width]);
+                    done += width;
                 }
-                if past != 1 << (2 * width) {
-                    done += past.trailing_zeros() as usize;
-                    knot += 1;
-                    break;
-                }
-                done += 2 * width;
+                continue;
             }
+            // Short pieces end unpredictably, so nothing here branches on where.
+            let mut past = 1 << (2 * width);
+            for lane in [0, width] {
+                let queries = Vector::load(simd, &at[done + lane..]);
+                piece.eval(queries).store(&mut out[done + lane..][..width]);
+                past |= queries.0.simd_ge(queries.filled(end).0).to_bitmask() << lane;
+            }
+            done += past.trailing_zeros() as usize;
+            knot += usize::from(past != 1 << (2 * width));
         }
         for (&query, out) in at[done..].iter().zip(&mut out[done..]) {
             while knots.0.get(knot + 1).is_some_and(|&end| end <= query) {

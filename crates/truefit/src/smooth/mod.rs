@@ -5,6 +5,7 @@ mod even;
 mod gram;
 mod local_fit;
 mod loess;
+mod normal_equations;
 pub(crate) mod order;
 mod savitzky_golay;
 mod sliding;

@@ -203,6 +203,7 @@ fn uneven_spacing_and_gaps_are_exact() {
         (31, 3),
         (30, 4),
         (41, 5),
+        (64, 6),
         (101, 7),
         (301, 2),
         (25, 13),
@@ -505,14 +506,14 @@ fn loess_follows_its_definition_on_small_inputs() {
 #[test]
 fn the_loess_shortcut_stays_within_a_hundredth_of_the_residual_deviation() {
     let mut rng = Rng::with_seed(7);
-    for (trial, amplitude) in [1.0, 0.01, 0.0, 0.3, 0.001, 0.1].into_iter().enumerate() {
+    for (trial, amplitude) in [1.0, 0.01, 0.0, 0.003, 0.001, 0.1].into_iter().enumerate() {
         let spread = |x: f64| [x, x.powi(3), x + x.signum()][trial / 2];
         let x: Vec<f64> = noise(&mut rng, 2100).into_iter().map(spread).collect();
         let y: Vec<f64> = x
             .iter()
             .map(|x| (3.0 * x).sin() + amplitude * rng.f64())
             .collect();
-        let (fraction, degree) = ([0.125, 0.25][trial % 2], [1, 2, 1, 0, 2, 1][trial]);
+        let (fraction, degree) = ([0.125, 0.0625][trial % 2], [0, 2, 1, 1, 2, 1][trial]);
         let found = Loess::fraction(fraction)
             .degree(degree)
             .smooth(&x, &y)
