@@ -1,4 +1,26 @@
-//! Exactly rounded least-squares polynomial fits.
+//! Least-squares polynomial fits whose coefficients are the exact answer, rounded once.
+//!
+//! ```
+//! let x = [2000.0, 2004.0, 2008.0, 2012.0, 2016.0, 2020.0, 2024.0];
+//! let y = [369.7, 377.7, 385.8, 394.1, 404.4, 414.2, 424.6];
+//! let fit = truefit::fit(&x, &y, 3)?;
+//! println!("{}", fit.summary());
+//! assert!((fit.polynomial().eval(2024.0) - 424.671).abs() < 1e-3);
+//! # Ok::<(), truefit::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | Fit one curve | [`fit()`], or [`Fitter`] for weights, constraints, outliers and the choice of degree |
+//! | Fit data that is not in memory | [`Fitter::fit_passes`] if it can be read again, else [`Accumulator`] |
+//! | Fit many curves | [`fit_many`], [`fit_groups`] |
+//! | Evaluate, differentiate, solve or print a curve | [`Polynomial`] |
+//! | Fit several predictors, or solve any matrix | [`regress`], [`lstsq()`] |
+//! | Smooth or interpolate | [`smooth()`], [`loess`], [`interpolate()`] |
+//!
+//! Coefficients are in the caller's own x, lowest power first. They depend on the data alone: row
+//! order, thread count and CPU change no bit. Rows with NaN are skipped and counted, and anything
+//! else that is wrong is an [`Error`]. `TRUEFIT_THREADS` caps the threads.
 
 mod arithmetic;
 mod column;
@@ -32,3 +54,9 @@ pub use time::*;
 
 /// The highest degree that can be fitted.
 pub const MAX_DEGREE: usize = 100;
+
+/// Runs the Rust examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/smoothing.md")]
+struct Manual;

@@ -9,7 +9,8 @@ use crate::nist::assert_digits;
 fn quality(freedom: [u64; 2], explained: f64, rss: f64, baseline: &str, sigma: bool) -> Quality {
     let parameters = freedom[0] + u64::from(baseline != "zero");
     serde_json::from_value(json!({
-        "n": parameters + freedom[1], "parameters": parameters, "baseline": baseline,
+        "n": parameters + freedom[1], "parameters": parameters, "freedom": freedom[1],
+        "baseline": baseline,
         "rss": [rss, 0], "explained": [explained, 0], "total": [explained + rss, 0],
         "known_variance": sigma, "mean_weight": [1.0, 0], "log_weight_sum": 0.0,
     }))

@@ -303,7 +303,7 @@ fn largest_gap(fit: &Fit, x: &[f64], curve: &[f64]) -> f64 {
 
 #[test]
 fn robust_fits_resist_a_fifth_of_wild_values() {
-    for (index, mut rng) in seeds(90).enumerate() {
+    for (index, mut rng) in seeds(90).take(90).enumerate() {
         let (n, degree) = (
             if index == 0 {
                 130_000
@@ -325,22 +325,26 @@ fn robust_fits_resist_a_fifth_of_wild_values() {
         for fitter in [Fitter::degree(degree), Fitter::auto()] {
             let fit = fitter.robust(true).fit(&x, &y).unwrap();
             let report = fit.robustness().unwrap();
+            let context = format!(
+                "run {index}: n = {n}, {curve:?} gave {fit} with {} outliers",
+                report.outliers.len()
+            );
             assert!(
                 report.converged
                     && wild
                         .iter()
                         .all(|row| report.outliers.binary_search(row).is_ok()),
-                "run {index}"
+                "{context}"
             );
             assert!(
                 report.outliers.len() <= wild.len() + 2 + n / 1000 && fit.n() == n as u64,
-                "run {index}"
+                "{context}"
             );
             assert!(
                 largest_gap(&fit, &x[..n - n / 5], &curve) < 0.025,
-                "run {index}"
+                "{context}"
             );
-            assert!((0.005..0.015).contains(&fit.residual_sd()), "run {index}");
+            assert!((0.005..0.015).contains(&fit.residual_sd()), "{context}");
         }
     }
 }
