@@ -5,6 +5,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::pages::zeroed;
 use super::{Fits, Layout, Status};
 use crate::arithmetic::simd::vectorised;
 use crate::arithmetic::{Double, Lanes, Vector};
@@ -50,7 +51,7 @@ impl Fits {
     /// # Errors
     /// If `layout` has another number of series, or `x` does not agree with it.
     pub fn eval<'a>(&self, x: impl Into<Column<'a>>, layout: Layout) -> Result<Vec<f64>> {
-        let mut out = vec![0.0; layout.size()];
+        let mut out = zeroed(0.0, layout.size());
         self.eval_into(x.into(), None, layout, &mut out)
             .map(|()| out)
     }
@@ -65,7 +66,7 @@ impl Fits {
         y: impl Into<Column<'a>>,
         layout: Layout,
     ) -> Result<Vec<f64>> {
-        let mut out = vec![0.0; layout.size()];
+        let mut out = zeroed(0.0, layout.size());
         self.eval_into(x.into(), Some(y.into()), layout, &mut out)
             .map(|()| out)
     }
@@ -75,7 +76,7 @@ impl Fits {
     /// # Errors
     /// If the lengths differ.
     pub fn eval_rows<'a>(&self, indices: &[u32], x: impl Into<Column<'a>>) -> Result<Vec<f64>> {
-        let mut out = vec![0.0; indices.len()];
+        let mut out = zeroed(0.0, indices.len());
         self.eval_rows_into(indices, x.into(), None, &mut out)
             .map(|()| out)
     }
@@ -90,7 +91,7 @@ impl Fits {
         x: impl Into<Column<'a>>,
         y: impl Into<Column<'a>>,
     ) -> Result<Vec<f64>> {
-        let mut out = vec![0.0; indices.len()];
+        let mut out = zeroed(0.0, indices.len());
         self.eval_rows_into(indices, x.into(), Some(y.into()), &mut out)
             .map(|()| out)
     }

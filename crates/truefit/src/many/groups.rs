@@ -4,6 +4,7 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
+use super::pages::zeroed;
 use crate::error::{Error, Result};
 use crate::threads;
 
@@ -131,7 +132,7 @@ impl<K: Key> Groups<K> {
         lowest: i64,
         count: usize,
     ) -> Result<Self> {
-        let mut indices = vec![0; rows];
+        let mut indices = zeroed(0, rows);
         // Each thread has a counter for every ordinal, and those must not outweigh the rows.
         let counters = threads.min(1 + 2 * rows / count);
         let tasks = indices.chunks_mut(TASK).enumerate();
@@ -182,7 +183,7 @@ impl<K: Key> Groups<K> {
     ) -> Result<Self> {
         /// One thread's own numbers for the keys that it met, their sizes, and its rows.
         type Share<'a, K> = (HashMap<K, u32>, Vec<u32>, Vec<&'a mut [u32]>);
-        let mut indices = vec![0; rows];
+        let mut indices = zeroed(0, rows);
         let tasks = indices.chunks_mut(TASK).enumerate();
         let shares = threads::fold(threads, tasks, Share::<K>::default, |share, (task, out)| {
             let (numbers, sizes, pieces) = share;

@@ -14,6 +14,7 @@ mod frames;
 mod groups;
 mod lanes;
 mod layout;
+mod pages;
 mod partition;
 mod table;
 mod worker;

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::lanes::{Batch, WIDTH};
+use super::pages::zeroed;
 use super::table::{Figures, Part, Table};
 use super::worker::{Panel, Worker};
 use crate::column::{Columns, Weighting};
@@ -58,8 +59,8 @@ pub(super) fn fit(
     }
 
     let weighted = columns.weighting != Weighting::Equal;
-    let (mut members, mut points) = (vec![0; rows], vec![[0.0; 2]; rows]);
-    let mut weights = vec![0.0; if weighted { rows } else { 0 }];
+    let (mut members, mut points) = (zeroed(0, rows), zeroed([0.0; 2], rows));
+    let mut weights = zeroed(0.0, if weighted { rows } else { 0 });
     let length = DEAL_ROWS.min(rows.div_ceil(threads)).max(1);
     let mut weights = weights.chunks_mut(length);
     let pieces = members.chunks_mut(length).zip(points.chunks_mut(length));

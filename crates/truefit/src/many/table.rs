@@ -5,6 +5,7 @@ use std::mem::take;
 use std::ops::Range;
 
 use super::Status;
+use super::pages::zeroed;
 use crate::error::{Error, Result};
 use crate::polynomial::Centred;
 
@@ -93,8 +94,8 @@ impl Table {
         Error::check_limit("the number of series", Self::MOST_SERIES, series)?;
         Ok(Self {
             figures,
-            values: vec![0.0; figures.count() * series],
-            rows: vec![0; series],
+            values: zeroed(0.0, figures.count() * series),
+            rows: zeroed(0, series),
             statuses: vec![Status::Fitted; series],
             exceptions: Exceptions::default(),
         })

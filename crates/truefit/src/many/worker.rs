@@ -2,6 +2,7 @@
 
 use super::Status;
 use super::lanes::{Batch, BatchFitter, Record, WIDTH, batch_fitter};
+use super::pages::zeroed;
 use super::table::{Exceptions, Figures, Goal, Part};
 use crate::arithmetic::times_power_of_two;
 use crate::column::{Column, Columns, Weighting};
@@ -25,7 +26,7 @@ impl Panel {
     /// `rows` rows, which hold what they did if there are no more than before.
     pub(super) fn rows(&mut self, rows: usize) -> &mut [[f64; WIDTH]] {
         if self.0.len() < (rows + 1) * WIDTH {
-            self.0 = vec![0.0; (rows + 1) * WIDTH];
+            self.0 = zeroed(0.0, (rows + 1) * WIDTH);
         }
         let skip = self.0.as_ptr().addr().wrapping_neg() / size_of::<f64>() % WIDTH;
         &mut self.0[skip..].as_chunks_mut().0[..rows]
