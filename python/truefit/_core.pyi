@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, Final, Literal, Self, final, overload
 
 import numpy as np
@@ -8,6 +9,8 @@ from truefit._inputs import Dates, Floats
 __version__: str
 MAX_DEGREE: int
 MAX_STORED_BYTES: int
+NO_GROUP: int
+STATUSES: list[str]
 
 @overload
 def polyfit(
@@ -191,3 +194,55 @@ class Interpolant:
     def at(self, x: float) -> float: ...
     def evaluate(self, x: Floats) -> Floats: ...
     def derivative(self, order: int) -> Interpolant: ...
+
+@final
+class Groups:
+    def __new__(cls, keys: NDArray[np.int64], missing: NDArray[np.bool] | None) -> Self: ...
+    keys: Final[NDArray[np.int64]]
+    sizes: Final[NDArray[np.uint32]]
+    indices: Final[NDArray[np.uint32]]
+
+@final
+class Fits:
+    def __new__(cls, bytes: bytes) -> Self: ...
+    @staticmethod
+    def assemble(pieces: list[tuple[Fits, NDArray[np.uintp]]]) -> Fits: ...
+    degree: Final[int]
+    coefficients: Final[Floats]
+    std_errors: Final[Floats]
+    rss: Final[Floats]
+    residual_sd: Final[Floats]
+    r_squared: Final[Floats]
+    n: Final[NDArray[np.int64]]
+    codes: Final[NDArray[np.uint8]]
+    def evaluate(self, x: object, y: object, shape: tuple[int, ...], axis: int, /) -> Floats: ...
+    def evaluate_rows(self, x: object, y: object, indices: NDArray[np.uint32], /) -> Floats: ...
+
+def rank_text(text: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]: ...
+def fit_many(
+    x: object,
+    y: object,
+    degree: int,
+    weights: object,
+    sigma: object,
+    shape: tuple[int, ...],
+    axis: int,
+    /,
+) -> Fits: ...
+def fit_groups(
+    x: object, y: object, degree: int, weights: object, sigma: object, groups: Groups, /
+) -> Fits: ...
+def fit_passes(
+    read: Callable[[bytes], bytes],
+    degree: int | str,
+    weights: float | None,
+    sigma: float | None,
+    powers: object,
+    through: object,
+    ridge: float,
+    axis: TimeAxis | None,
+    names: tuple[str, str],
+    /,
+) -> Fit: ...
+def read_pass(request: bytes, x: object, y: object, weights: object, sigma: object, /) -> bytes: ...
+def merge_passes(first: bytes, others: list[bytes]) -> bytes: ...

@@ -122,14 +122,15 @@ def as_array(values: Any, name: str) -> tuple[NDArray[Any], bool | None]:
     return array, zoned
 
 
-def _is_missing(item: object) -> bool:
+def is_missing(item: object) -> bool:
+    """Whether an object stands for a missing value."""
     if item is None or item is np.ma.masked or type(item).__name__ in ("NAType", "NaTType"):
         return True
     return isinstance(item, float | np.floating | np.datetime64) and bool(item != item)
 
 
 def _from_objects(objects: NDArray[Any], name: str) -> tuple[NDArray[Any], bool | None]:
-    present = {row: item for row, item in enumerate(objects.flat) if not _is_missing(item)}
+    present = {row: item for row, item in enumerate(objects.flat) if not is_missing(item)}
     first = next(iter(present.values()), 0.0)
     if isinstance(first, datetime.timedelta | np.timedelta64):
         return np.empty(0, "timedelta64[s]"), None

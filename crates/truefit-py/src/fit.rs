@@ -67,7 +67,7 @@ fn abscissa<'py>(
 }
 
 /// The `through` points, with their dates placed on `axis`.
-fn pinned(
+pub(crate) fn pinned(
     through: Option<&Bound<'_, PyAny>>,
     axis: Option<truefit::TimeAxis>,
 ) -> PyResult<Vec<(f64, f64)>> {
@@ -79,7 +79,16 @@ fn pinned(
     pairs.extract()
 }
 
-fn chosen_powers(powers: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
+/// `None` for `"auto"`.
+#[inline]
+pub(crate) fn chosen_degree(degree: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
+    match degree.cast::<PyString>() {
+        Ok(word) if word == "auto" => Ok(None),
+        _ => count(degree, "degree, unless it is \"auto\",").map(Some),
+    }
+}
+
+pub(crate) fn chosen_powers(powers: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
     let not_a_list = |_| invalid("powers", "must be a list of integers, such as [1, 3]");
     // A longer list repeats a power or passes the highest degree within this many items.
     let items = powers.try_iter().map_err(not_a_list)?;
@@ -103,10 +112,7 @@ fn fit<'py>(
     time_unit: Option<&str>,
 ) -> PyResult<Fit> {
     let (py, robust) = (x.py(), robust.is_truthy()?);
-    let degree = match degree.cast::<PyString>() {
-        Ok(word) if word == "auto" => None,
-        _ => Some(count(degree, "degree, unless it is \"auto\",")?),
-    };
+    let degree = chosen_degree(degree)?;
     let names = [name_of(x), name_of(y)];
     let ((x, axis), y) = (abscissa(x, time_unit)?, Values::new(y, "y")?);
     let (weighting, weights) = weight_column(weights, sigma, x.len())?;

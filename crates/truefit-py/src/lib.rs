@@ -9,6 +9,7 @@ mod call;
 mod fit;
 mod linear;
 mod many;
+mod passes;
 mod polyfit;
 mod polynomial;
 mod quality;
@@ -38,6 +39,7 @@ fn extension(module: &Bound<'_, PyModule>) -> PyResult<()> {
     #[cfg(feature = "command")]
     module.add_function(wrap_pyfunction!(command, module)?)?;
     fit::register(module)?;
+    passes::register(module)?;
     polyfit::register(module)?;
     linear::register(module)?;
     smooth::register(module)?;

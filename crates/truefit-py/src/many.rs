@@ -1,7 +1,248 @@
 //! Fits of many series at once.
 
+use numpy::{
+    IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods, ToPyArray,
+};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use truefit::{Layout, ManyFitter, NO_GROUP, Status};
 
-pub(crate) fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::array::{Array, filled, shaped};
+use crate::call::{compute, count, fitting, raise};
+use crate::values::{Values, weight_column};
+
+type Integers<'py, T> = Bound<'py, PyArray1<T>>;
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let statuses: Vec<String> = Status::ALL.iter().map(Status::to_string).collect();
+    module.add("STATUSES", statuses)?;
+    module.add("NO_GROUP", NO_GROUP)?;
+    module.add_class::<Fits>()?;
+    module.add_class::<Groups>()?;
+    module.add_function(wrap_pyfunction!(fit_many, module)?)?;
+    module.add_function(wrap_pyfunction!(fit_groups, module)?)?;
+    module.add_function(wrap_pyfunction!(rank_text, module)?)
+}
+
+/// Rows grouped by integers. `truefit._keys` turns every other key into one.
+#[pyclass(frozen, module = "truefit._core")]
+struct Groups(truefit::Groups<i64>);
+
+#[pymethods]
+impl Groups {
+    #[new]
+    fn new(
+        keys: PyReadonlyArray1<'_, i64>,
+        missing: Option<PyReadonlyArray1<'_, bool>>,
+    ) -> PyResult<Self> {
+        let missing = missing.as_ref().map(|flags| flags.as_slice()).transpose()?;
+        let (py, keys) = (keys.py(), keys.as_slice()?);
+        let groups = compute(py, 2 * keys.len(), || match missing {
+            None => truefit::Groups::new(keys),
+            Some(missing) => truefit::Groups::from_fn(keys.len(), |row| {
+                (missing.get(row) == Some(&false)).then_some(keys[row])
+            }),
+        });
+        groups.map(Self)
+    }
+
+    #[getter]
+    fn keys<'py>(&self, py: Python<'py>) -> Integers<'py, i64> {
+        self.0.keys().to_pyarray(py)
+    }
+
+    #[getter]
+    fn sizes<'py>(&self, py: Python<'py>) -> Integers<'py, u32> {
+        self.0.sizes().to_pyarray(py)
+    }
+
+    #[getter]
+    fn indices<'py>(&self, py: Python<'py>) -> Integers<'py, u32> {
+        self.0.indices().to_pyarray(py)
+    }
+}
+
+/// The distinct rows of code points, sorted and joined, and each row's position among them.
+#[pyfunction]
+fn rank_text<'py>(
+    text: PyReadonlyArray2<'py, u32>,
+) -> PyResult<(Integers<'py, u32>, Integers<'py, u32>)> {
+    let (py, points) = (text.py(), text.as_slice()?);
+    let (rows, width) = (text.shape()[0], text.shape()[1]);
+    let key = |row: usize| Some(&points[row * width..][..width]);
+    let groups = compute(py, 10 * rows, || truefit::Groups::from_fn(rows, key))?;
+    let (keys, indices) = groups.into_parts();
+    Ok((keys.concat().into_pyarray(py), indices.into_pyarray(py)))
+}
+
+/// Converts the arguments that both kinds of fit have, and lends `fit` the fitter, x and y.
+fn with_fitter<'py>(
+    [x, y, degree]: [&Bound<'py, PyAny>; 3],
+    [weights, sigma]: [Option<&Bound<'py, PyAny>>; 2],
+    rows: Option<usize>,
+    fit: impl FnOnce(ManyFitter, [truefit::Column; 2]) -> truefit::Result<truefit::Fits> + Send,
+) -> PyResult<Fits> {
+    let (py, degree) = (x.py(), count(degree, "degree")?);
+    let (x, y) = (Values::new(x, "x")?, Values::new(y, "y")?);
+    let (weighting, weights) = weight_column(weights, sigma, rows.unwrap_or(x.len()))?;
+    let fitter =
+        ManyFitter::degree(degree).weighted(weighting, weights.as_ref().map(Values::column));
+    let columns = [x.column(), y.column()];
+    compute(py, fitting(y.len(), degree), || fit(fitter, columns)).map(Fits)
+}
+
+/// The columns are flat, and `y` has `shape`.
+#[pyfunction]
+#[pyo3(signature = (x, y, degree, weights, sigma, shape, axis, /))]
+fn fit_many<'py>(
+    x: &Bound<'py, PyAny>,
+    y: &Bound<'py, PyAny>,
+    degree: &Bound<'py, PyAny>,
+    weights: Option<&Bound<'py, PyAny>>,
+    sigma: Option<&Bound<'py, PyAny>>,
+    shape: Vec<usize>,
+    axis: usize,
+) -> PyResult<Fits> {
+    let layout = Layout::along(&shape, axis).map_err(raise)?;
+    with_fitter(
+        [x, y, degree],
+        [weights, sigma],
+        Some(shape[axis]),
+        |fitter, [x, y]| fitter.fit(x, y, layout),
+    )
+}
+
+#[pyfunction]
+#[pyo3(signature = (x, y, degree, weights, sigma, groups, /))]
+fn fit_groups<'py>(
+    x: &Bound<'py, PyAny>,
+    y: &Bound<'py, PyAny>,
+    degree: &Bound<'py, PyAny>,
+    weights: Option<&Bound<'py, PyAny>>,
+    sigma: Option<&Bound<'py, PyAny>>,
+    groups: &Groups,
+) -> PyResult<Fits> {
+    with_fitter([x, y, degree], [weights, sigma], None, |fitter, [x, y]| {
+        fitter.fit_groups(&groups.0, x, y)
+    })
+}
+
+/// Finished fits, which `truefit.Fits` wraps. Their arrays are flat.
+#[pyclass(frozen, module = "truefit._core")]
+struct Fits(truefit::Fits);
+
+impl Fits {
+    /// A new array of `shape`, which `write` fills from x and perhaps y.
+    fn curves<'py>(
+        &self,
+        x: &Bound<'py, PyAny>,
+        y: Option<&Bound<'py, PyAny>>,
+        shape: &[usize],
+        write: impl FnOnce(truefit::Column, Option<truefit::Column>, &mut [f64]) -> truefit::Result<()>
+        + Send,
+    ) -> PyResult<Array<'py>> {
+        let py = x.py();
+        let (x, y) = (
+            Values::new(x, "x")?,
+            y.map(|y| Values::new(y, "y")).transpose()?,
+        );
+        let (x, y) = (x.column(), y.as_ref().map(Values::column));
+        let work = fitting(shape.iter().product(), self.0.degree());
+        filled(py, shape, work, |out| write(x, y, out))
+    }
+}
+
+fn flat<'py>(py: Python<'py>, values: &[f64]) -> PyResult<Array<'py>> {
+    shaped(py, &[values.len()], values)
+}
+
+#[pymethods]
+impl Fits {
+    #[new]
+    fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
+        truefit::Fits::from_bytes(bytes).map(Self).map_err(raise)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyBytes>,) {
+        (PyBytes::new(py, &self.0.to_bytes()),)
+    }
+
+    #[staticmethod]
+    fn assemble(pieces: Vec<(PyRef<'_, Self>, PyReadonlyArray1<'_, usize>)>) -> PyResult<Self> {
+        let mut borrowed = Vec::with_capacity(pieces.len());
+        for (fits, numbers) in &pieces {
+            borrowed.push((&fits.0, numbers.as_slice()?));
+        }
+        truefit::Fits::assemble(&borrowed).map(Self).map_err(raise)
+    }
+
+    #[getter]
+    fn degree(&self) -> usize {
+        self.0.degree()
+    }
+
+    #[getter]
+    fn coefficients<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {
+        flat(py, self.0.coefficients())
+    }
+
+    #[getter]
+    fn std_errors<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {
+        flat(py, self.0.std_errors())
+    }
+
+    #[getter]
+    fn rss<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {
+        flat(py, self.0.rss())
+    }
+
+    #[getter]
+    fn residual_sd<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {
+        flat(py, self.0.residual_sd())
+    }
+
+    #[getter]
+    fn r_squared<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {
+        flat(py, self.0.r_squared())
+    }
+
+    #[getter]
+    fn n<'py>(&self, py: Python<'py>) -> Integers<'py, i64> {
+        PyArray1::from_iter(py, self.0.n().iter().map(|&rows| rows as i64))
+    }
+
+    /// Positions in `STATUSES`.
+    #[getter]
+    fn codes<'py>(&self, py: Python<'py>) -> Integers<'py, u8> {
+        PyArray1::from_iter(py, self.0.statuses().iter().map(|&status| status as u8))
+    }
+
+    /// The curves at `x`, or `y` less them, as an array of `shape` whose series run along `axis`.
+    #[pyo3(signature = (x, y, shape, axis, /))]
+    fn evaluate<'py>(
+        &self,
+        x: &Bound<'py, PyAny>,
+        y: Option<&Bound<'py, PyAny>>,
+        shape: Vec<usize>,
+        axis: usize,
+    ) -> PyResult<Array<'py>> {
+        let layout = Layout::along(&shape, axis).map_err(raise)?;
+        self.curves(x, y, &shape, |x, y, out| {
+            self.0.eval_into(x, y, layout, out)
+        })
+    }
+
+    /// The same for rows, each of which belongs to the series that `indices` gives.
+    #[pyo3(signature = (x, y, indices, /))]
+    fn evaluate_rows<'py>(
+        &self,
+        x: &Bound<'py, PyAny>,
+        y: Option<&Bound<'py, PyAny>>,
+        indices: PyReadonlyArray1<'py, u32>,
+    ) -> PyResult<Array<'py>> {
+        let indices = indices.as_slice()?;
+        self.curves(x, y, &[indices.len()], |x, y, out| {
+            self.0.eval_rows_into(indices, x, y, out)
+        })
+    }
 }

@@ -1,0 +1,144 @@
+"""Group keys as users hold them, turned into sorted keys and the group of each row.
+
+Every kind of key becomes an integer that sorts as it does, by the means of whatever holds it.
+"""
+
+import sys
+from collections.abc import Callable
+from itertools import count, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truefit import _core
+from truefit._errors import DataError
+from truefit._inputs import check_column, is_missing
+
+_SIGN = np.int64(-(2**63))
+
+
+class _Ordinals(NamedTuple):
+    values: NDArray[Any]
+    missing: NDArray[np.bool] | None
+    #: Gives the keys that have these ordinals.
+    decode: Callable[[NDArray[np.int64]], NDArray[Any]]
+
+
+def group(keys: Any) -> tuple[NDArray[Any], _core.Groups]:
+    """The distinct keys, sorted, and the rows of each. A row whose key is missing is in none."""
+    values, missing, decode = _ordinals(keys)
+    flags = np.ascontiguousarray(missing) if missing is not None and missing.any() else None
+    groups = _core.Groups(np.require(values, np.int64, ["C", "A"]), flags)
+    return decode(groups.keys), groups
+
+
+def positions(keys: Any, known: NDArray[Any]) -> NDArray[np.uint32]:
+    """For each row, the position of its key in `known`, or `NO_GROUP`."""
+    found, groups = group(keys)
+    if found.dtype == known.dtype and np.array_equal(found, known):
+        return groups.indices
+    places = dict(zip(known, count()))
+    renumbered = [*map(places.get, found, repeat(_core.NO_GROUP)), _core.NO_GROUP]
+    return np.array(renumbered, np.uint32).take(groups.indices, mode="clip")
+
+
+def _ordinals(keys: Any) -> _Ordinals:
+    if isinstance(keys, str | bytes) or not hasattr(keys, "__iter__"):
+        raise DataError(f"keys must be a column with a key for each row; it is {keys!r:.60}")
+    if not hasattr(keys, "__array__"):
+        # NumPy would spell a NaN among strings as "nan".
+        return _of_objects(list(keys))
+    if hasattr(keys, "shape"):
+        check_column(keys.shape, "keys")
+    if hasattr(keys, "factorize") and not isinstance(keys.dtype, np.dtype):
+        codes, distinct = keys.factorize()
+        return _of_codes(codes, distinct.tolist())
+    if type(keys).__module__.startswith("polars"):
+        return _of_polars(keys)
+    if np.ma.is_masked(keys):
+        return _with_gaps(np.ma.getmaskarray(keys), _of_array(keys.compressed()))
+    return _of_array(np.asarray(keys))
+
+
+def _of_polars(keys: Any) -> _Ordinals:
+    polars = sys.modules["polars"]
+    if keys.null_count():
+        return _with_gaps(keys.is_null().to_numpy(), _of_polars(keys.drop_nulls()))
+    if keys.dtype == polars.String:
+        distinct = keys.unique().sort()
+        codes = keys.cast(polars.Enum(distinct)).to_physical().to_numpy()
+        return _Ordinals(codes, None, np.array(distinct.to_list(), str).take)
+    if keys.dtype in (polars.Categorical, polars.Enum):
+        distinct = keys.unique()
+        ranks, _, decode = _of_polars(distinct.cast(polars.String))
+        codes = distinct.to_physical().to_numpy()
+        renumbered = np.zeros(int(codes.max(initial=0)) + 1, np.int64)
+        renumbered[codes] = ranks
+        return _Ordinals(renumbered[keys.to_physical().to_numpy()], None, decode)
+    return _of_array(keys.to_numpy())
+
+
+def _with_gaps(gaps: NDArray[np.bool], present: _Ordinals) -> _Ordinals:
+    values, missing = np.zeros(gaps.shape, np.int64), gaps.copy()
+    values[~gaps] = present.values
+    if present.missing is not None:
+        missing[~gaps] = present.missing
+    return _Ordinals(values, missing, present.decode)
+
+
+def _of_array(keys: NDArray[Any]) -> _Ordinals:
+    dtype = keys.dtype.newbyteorder("=") if keys.dtype.kind in "biufmMU" else np.dtype(object)
+    keys = np.require(keys, dtype, ["C", "A"])
+    if dtype == np.uint64:
+        return _Ordinals(keys.view(np.int64) ^ _SIGN, None, lambda each: (each ^ _SIGN).view(dtype))
+    if dtype.kind in "biu":
+        return _Ordinals(keys, None, lambda each: each.astype(dtype))
+    if dtype.kind in "mM":
+        return _Ordinals(keys.view(np.int64), np.isnat(keys), lambda each: each.view(dtype))
+    if dtype.kind == "f":
+        bits = np.add(keys, 0.0, dtype=np.float64).view(np.int64)
+        return _Ordinals(
+            _flipped(bits), np.isnan(keys), lambda each: _flipped(each).view(float).astype(dtype)
+        )
+    if dtype.kind == "U" and dtype.itemsize:
+        distinct, codes = _core.rank_text(keys.view(np.uint32).reshape(-1, dtype.itemsize // 4))
+        return _Ordinals(codes, None, distinct.view(dtype).take)
+    return _of_objects(keys.tolist())
+
+
+def _flipped(bits: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The bits of doubles made to sort as the doubles do, or those turned back."""
+    return bits ^ ((bits >> 63) & ~_SIGN)
+
+
+def _of_objects(keys: list[Any]) -> _Ordinals:
+    try:
+        places = dict(zip(dict.fromkeys(keys), count()))
+    except TypeError as error:
+        raise DataError(f"keys must be integers, strings, dates or tuples: {error}") from None
+    return _of_codes(np.fromiter(map(places.__getitem__, keys), np.int64, len(keys)), list(places))
+
+
+def _of_codes(codes: NDArray[Any], distinct: list[Any]) -> _Ordinals:
+    """Each code is a position in `distinct`, or -1 for a missing key."""
+    kinds = set(map(type, distinct))
+    if kinds == {str}:
+        order = np.argsort(array := np.array(distinct))
+        keys = array[order]
+    else:
+        present = [place for place, key in enumerate(distinct) if not is_missing(key)]
+        try:
+            order = np.array(sorted(present, key=distinct.__getitem__), np.intp)
+        except TypeError as error:
+            raise DataError(f"keys cannot be sorted, so make them one type: {error}") from None
+        keys = np.fromiter(distinct, object, len(distinct))[order]
+        kinds = set(map(type, keys))
+        if len(kinds) == 1 and issubclass(kinds.pop(), str | int | float | np.generic):
+            # Integers of 64 bits with both signs would come out as doubles.
+            typed = np.array(keys.tolist())
+            keys = typed if typed.tolist() == keys.tolist() or typed.dtype.kind in "mM" else keys
+    ranks = np.full(len(distinct) + 1, -1, np.int64)
+    ranks[order] = np.arange(len(order))
+    values = ranks[codes]
+    return _Ordinals(values, values < 0, keys.take)
