@@ -176,7 +176,15 @@ impl Solver<'_> {
                 degree: model.degree,
             });
         }
-        solution.round(Quanta::of(self.extent(), self.weighting()), true)?;
+        match solution.round(Quanta::of(self.extent(), self.weighting()), true) {
+            // What is out of range may be no more than the coefficient's error.
+            Err(_) if !solution.certified => {
+                return Err(Error::Uncertified {
+                    degree: model.degree,
+                });
+            }
+            outcome => outcome?,
+        };
         solution.certified &= variances_certain;
         if !self.settle_rss(&mut solution, needs) && solution.rss < solution.rss_error {
             (solution.rss, solution.rss_error) = (Scaled::ZERO, solution.rss_error * 2.0);

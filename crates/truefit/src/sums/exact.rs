@@ -4,6 +4,7 @@
 //! `1 / sigma²` is no binary fraction. It is rounded to a chosen length, or else kept exact over a
 //! common denominator, which grows with every row.
 
+use dashu_int::IBig;
 use serde::{Deserialize, Serialize};
 
 use super::{Extent, Frame, Moments, PowerSums};
@@ -38,41 +39,68 @@ impl ExactSums {
 
     pub(super) fn nanoseconds_per_row(&self) -> f64 {
         let terms = self.moments.cross.len() as f64;
-        terms * (150.0 + 5.0 * terms)
+        terms * (60.0 + 4.0 * terms)
     }
 
     pub(super) fn update(&mut self, block: &Block) {
-        for [x, y, value] in (0..block.x.len()).filter_map(|row| block.row(row)) {
-            let value = Big::from(value);
-            let weight = match (block.weighting, self.sigma_bits) {
-                (Weighting::Equal | Weighting::Relative, _) => value,
-                (Weighting::Root, _) => value.times(&value),
-                (Weighting::Sigma, Some(bits)) => {
-                    let variance = value.times(&value).with_precision(bits.max(106));
-                    variance
-                        .pivot_reciprocal()
-                        .unwrap_or_default()
-                        .with_precision(0)
-                }
-                (Weighting::Sigma, None) => {
-                    let weight = self.denominator.clone();
-                    self.expand(&value.times(&value));
-                    weight
-                }
-            };
-            self.add_row(&x.into(), &y.into(), weight);
+        let rows = (0..block.x.len()).filter_map(|row| block.row(row));
+        if (block.weighting, self.sigma_bits) == (Weighting::Sigma, None) {
+            for [x, y, sigma] in rows {
+                let weight = self.denominator.clone();
+                self.expand(&Big::from(sigma).times(&sigma.into()));
+                self.add_alike(&[[x.into(), y.into(), weight]]);
+            }
+            return;
         }
+        let weight = |value: Big| match block.weighting {
+            Weighting::Equal | Weighting::Relative => value,
+            Weighting::Root => value.times(&value),
+            Weighting::Sigma => {
+                let variance = value
+                    .times(&value)
+                    .with_precision(self.sigma_bits.unwrap_or(0).max(106));
+                variance.pivot_reciprocal().unwrap_or_default()
+            }
+        };
+        // Rows whose x are of a size can share a unit without any of them growing long.
+        let size = |[x, ..]: &[Big; 3]| x.parts().1.div_euclid(8);
+        let mut rows: Vec<[Big; 3]> = rows
+            .map(|[x, y, value]| [x.into(), y.into(), weight(value.into())])
+            .collect();
+        rows.sort_by_key(size);
+        rows.chunk_by(|a, b| size(a) == size(b))
+            .for_each(|alike| self.add_alike(alike));
     }
 
-    fn add_row(&mut self, x: &Big, y: &Big, mut term: Big) {
-        self.moments.squares = self.moments.squares.plus_product(&term, &y.times(y));
-        for (power, sum) in self.moments.powers.iter_mut().enumerate() {
-            if let Some(cross) = self.moments.cross.get_mut(power) {
-                *cross = cross.plus_product(&term, y);
+    /// Adds rows of x, y and weight, as whole multiples of the finest unit in each column.
+    fn add_alike(&mut self, rows: &[[Big; 3]]) {
+        let units = [0, 1, 2].map(|column| {
+            rows.iter()
+                .map(|row| row[column].parts().1)
+                .min()
+                .unwrap_or(0)
+        });
+        let mut sums = Moments::filled(self.moments.degree(), IBig::ZERO);
+        for row in rows {
+            let [x, y, mut term] = [0, 1, 2].map(|column| {
+                let (mantissa, exponent) = row[column].parts();
+                mantissa << (exponent - units[column]) as usize
+            });
+            let mut cross_term = &term * &y;
+            sums.squares += &cross_term * &y;
+            for (sums, term) in [
+                (&mut sums.powers[..], &mut term),
+                (&mut sums.cross[..], &mut cross_term),
+            ] {
+                for sum in sums {
+                    *sum += &*term;
+                    *term *= &x;
+                }
             }
-            *sum = sum.plus(&term);
-            term = term.times(x);
         }
+        let mut sums = sums.map(|_, sum| Big::new(sum.clone(), 0));
+        sums.rescale(units, Big::times_power_of_two);
+        self.moments.add(&sums);
     }
 
     pub(super) fn merge(&mut self, mut other: Self) {

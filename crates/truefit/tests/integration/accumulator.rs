@@ -41,7 +41,10 @@ fn accumulate(rng: &mut fastrand::Rng, problem: &Problem, blank: &Accumulator) -
 fn certified_fits_have_the_same_bits_and_other_bounds_cover_the_error() {
     let (mut certified, mut bounded, mut refused, mut tightest) = (0, 0, 0, 0.0f64);
     for mut rng in seeds(700) {
-        let problem = small(&mut rng, 8);
+        let mut problem = small(&mut rng, 8);
+        if rng.u8(..5) == 0 {
+            problem.y = edgy(&mut rng, problem.x.len());
+        }
         let problem = if rng.u8(..3) == 0 {
             with_weights(&mut rng, problem)
         } else {
@@ -87,7 +90,11 @@ fn certified_fits_have_the_same_bits_and_other_bounds_cover_the_error() {
         }
         match fit.warnings().last() {
             Some(Warning::UncertainResiduals { error_bound }) => {
-                assert!((fit.rss() - answer.rss.value()).abs() <= error_bound + 1e-15 * fit.rss())
+                let gap = (fit.rss() - answer.rss.value()).abs();
+                assert!(
+                    *error_bound == f64::MAX || gap <= error_bound + 1e-15 * fit.rss(),
+                    "{problem:?}"
+                );
             }
             None => problem.assert_promise(&fit, &answer),
             _ => {}

@@ -371,6 +371,12 @@ impl Problem {
             assert!(fit.residual_sd().is_nan() && fit.rss() == 0.0, "{self:?}");
             return;
         }
+        if answer.freedom.log2() < -1022.0 {
+            return assert!(
+                fit.quality().degrees_of_freedom() < f64::MIN_POSITIVE,
+                "{self:?}"
+            );
+        }
         let variance = answer.rss.over(&answer.freedom);
         if fit.residual_sd() == 0.0 {
             let weight = self.whole_weights();

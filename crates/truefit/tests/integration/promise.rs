@@ -34,6 +34,27 @@ fn extreme_scales_are_exactly_rounded_or_refused() {
 }
 
 #[test]
+fn values_on_the_edges_of_the_arithmetic_are_exactly_rounded_or_refused() {
+    for mut rng in seeds(500) {
+        let (degree, n) = (rng.usize(..=3), rng.usize(1..12));
+        let problem = Problem::new(&edgy(&mut rng, n), &edgy(&mut rng, n), degree);
+        match rng.u8(..6) {
+            0 => with_weights(&mut rng, problem),
+            1 => Problem {
+                ridge: 10f64.powi(rng.i32(-30..30)),
+                ..problem
+            },
+            2 => Problem {
+                powers: Some(vec![degree]),
+                ..problem
+            },
+            _ => problem,
+        }
+        .check();
+    }
+}
+
+#[test]
 fn constrained_fits_are_exactly_rounded() {
     for mut rng in seeds(600) {
         let problem = small(&mut rng, 5);

@@ -117,6 +117,38 @@ pub fn with_extreme_scales(rng: &mut Rng, mut problem: Problem) -> Problem {
     problem
 }
 
+/// Values that sit on the edges of the arithmetic: neighbouring doubles, powers of two, mirror
+/// images, and magnitudes from all over the range.
+pub fn edgy(rng: &mut Rng, n: usize) -> Vec<f64> {
+    let kind = rng.u8(..6);
+    let base = [
+        1.0,
+        -2.0,
+        0.1,
+        1.75e18,
+        1e-300,
+        f64::MIN_POSITIVE,
+        0.0,
+        -1e300,
+    ][rng.usize(..8)]
+    .to_bits()
+    .max(8);
+    let mut values: Vec<f64> = Vec::new();
+    for index in 0..n {
+        let sign = if rng.bool() { 1.0 } else { -1.0 };
+        values.push(match kind {
+            0 => f64::from_bits(base - 8 + rng.u64(..17)),
+            1 => f64::from_bits(base + rng.u64(..2)),
+            2 => sign * 2f64.powi(rng.i32(-80..5)),
+            3 => sign * rng.f64() * 10f64.powi(rng.i32(-320..308)),
+            4 if index % 2 == 1 => -values[index - 1],
+            4 => rng.f64(),
+            _ => sign * f64::from(rng.u8(..4)),
+        });
+    }
+    values
+}
+
 pub fn with_constraints(rng: &mut Rng, mut problem: Problem) -> Problem {
     let kind = rng.u8(1..8);
     if kind & 1 != 0 {
