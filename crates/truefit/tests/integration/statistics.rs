@@ -377,6 +377,24 @@ fn a_robust_fit_of_exact_data_is_exact() {
 }
 
 #[test]
+fn a_robust_fit_of_zeros_with_a_spike_is_zero() {
+    let mut y = [0.0; 12];
+    y[5] = 3.0;
+    let fit = Fitter::degree(1)
+        .robust(true)
+        .fit(&even(12, 0.0, 1.0), &y)
+        .unwrap();
+    assert_eq!(
+        (
+            fit.coefficients(),
+            &fit.robustness().unwrap().outliers[..],
+            fit.warnings()
+        ),
+        (&[0.0; 2][..], &[5][..], &[][..])
+    );
+}
+
+#[test]
 fn robust_intervals_cover() {
     let x = even(100, 0.0, 1.0);
     let covered = seeds(400).take(400).filter_map(|mut rng| {

@@ -113,7 +113,8 @@ fn choose_degree(model: &Fitter, rows: &Rows) -> Result<(Settled, Fit)> {
     };
     let judge = |degree: usize| {
         let settled = at(degree)?;
-        rows.fit(model, |row| settled.keeps(row))
+        settled
+            .fit_kept(model, rows)
             .map(|chosen| (settled, chosen))
     };
     let sample = rows.sample(SAMPLE_ROWS[0]);
@@ -143,7 +144,7 @@ fn settle(model: &Fitter, rows: &Rows) -> Result<Settled> {
     let small = rows.sample(SAMPLE_ROWS[0]);
     let mut fit = match start::least_trimmed_squares(model, &small)? {
         Some(start) => start,
-        None => rows.fit(model, |_| 1.0)?,
+        None => rows.fit(model)?,
     };
     if rows.len() > 4 * SAMPLE_ROWS[1] {
         fit = reweight(model, &rows.sample(SAMPLE_ROWS[1]), &small, fit, 1e-3)?.fit;
@@ -181,17 +182,14 @@ fn reweight(
             ignored,
             state.scale * NORMAL_MEDIAN,
         )?;
-        let rounding = 4.0
-            * f64::EPSILON
-            * before
-                .iter()
-                .fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
+        let size = before.iter().fold(0.0, |most, value| value.abs().max(most));
+        let rounding = (4.0 * f64::EPSILON * size).max(f64::MIN_POSITIVE);
         if state.iterations < ROUNDS_WITH_FREE_SCALE {
             state.scale = (median / NORMAL_MEDIAN).max(rounding);
         }
-        let per_cutoff = 1.0 / (TUNING * state.scale);
-        state.fit = match rows.fit(model, |row| {
-            (1.0 - (state.residuals[row] * per_cutoff).powi(2)).max(0.0)
+        let scale = state.scale;
+        state.fit = match rows.fit_discounted(model, &state.residuals, |distance| {
+            root_weight(distance, scale)
         }) {
             // The rows that would be left do not determine a curve.
             Err(Error::TooFewDistinct { .. } | Error::Singular | Error::NoRows { .. }) => {
@@ -213,12 +211,25 @@ fn reweight(
     Ok(state)
 }
 
+/// The root of the bisquare weight, which is 0 for NaN.
+#[inline(always)]
+fn root_weight(distance: f64, scale: f64) -> f64 {
+    let share = distance * (1.0 / TUNING / scale);
+    (1.0 - share * share).max(0.0)
+}
+
 impl Settled {
-    /// 1 for a row that has some weight, and 0 for an outlier or a missing row.
-    fn keeps(&self, row: usize) -> f64 {
-        f64::from(u8::from(
-            (self.residuals[row] * (1.0 / (TUNING * self.scale))).abs() < 1.0,
-        ))
+    /// Whether a row has some weight, as outliers and missing rows do not.
+    fn keeps(&self, row: usize) -> bool {
+        root_weight(self.residuals[row], self.scale) > 0.0
+    }
+
+    /// The ordinary fit of the rows that have some weight.
+    fn fit_kept(&self, model: &Fitter, rows: &Rows) -> Result<Fit> {
+        let scale = self.scale;
+        rows.fit_discounted(model, &self.residuals, |distance| {
+            f64::from(u8::from(root_weight(distance, scale) > 0.0))
+        })
     }
 }
 
@@ -228,7 +239,7 @@ fn describe(model: &Fitter, rows: &Rows, settled: Settled) -> Result<Fit> {
         degree: Some(settled.fit.degree()),
         ..*model
     };
-    let kept = rows.fit(&model, |row| settled.keeps(row))?;
+    let kept = settled.fit_kept(&model, rows)?;
     let mut residuals = vec![0.0; rows.len()];
     rows.residuals(
         &settled.fit,
@@ -236,7 +247,7 @@ fn describe(model: &Fitter, rows: &Rows, settled: Settled) -> Result<Fit> {
         0,
         settled.scale * NORMAL_MEDIAN,
     )?;
-    let is_kept = |row: &usize| settled.keeps(*row) > 0.0;
+    let is_kept = |row: &usize| settled.keeps(*row);
     let squares: f64 = (0..rows.len())
         .filter(is_kept)
         .map(|row| (residuals[row] / settled.scale).powi(2))

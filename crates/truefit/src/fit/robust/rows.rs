@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::arithmetic::simd::fused;
 use crate::column::{Block, Column, Weighting};
 use crate::error::Result;
 use crate::fit::{Fit, Fitter};
@@ -91,12 +92,34 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// The exact fit in which each row's residual is also multiplied by `factor(row)`.
-    pub(super) fn fit(&self, model: &Fitter, factor: impl Fn(usize) -> f64 + Sync) -> Result<Fit> {
+    /// The ordinary fit.
+    pub(super) fn fit(&self, model: &Fitter) -> Result<Fit> {
+        let roots = (!self.roots.is_empty()).then(|| (&self.roots).into());
+        model
+            .weighted(
+                if roots.is_some() {
+                    Weighting::Root
+                } else {
+                    Weighting::Equal
+                },
+                roots,
+            )
+            .fit(&self.x, &self.y)
+    }
+
+    /// The fit in which each row's residual is also multiplied by `factor` of its distance.
+    pub(super) fn fit_discounted(
+        &self,
+        model: &Fitter,
+        distances: &[f64],
+        factor: impl Fn(f64) -> f64 + Sync,
+    ) -> Result<Fit> {
         let read = |start: usize, out: &mut [f64]| {
-            out.iter_mut()
-                .zip(start..)
-                .for_each(|(out, row)| *out = factor(row));
+            fused!(
+                out.iter_mut()
+                    .zip(&distances[start..])
+                    .for_each(|(out, &distance)| *out = factor(distance))
+            );
             out.iter_mut()
                 .zip(self.roots.iter().skip(start))
                 .for_each(|(out, root)| *out *= root);
@@ -128,11 +151,12 @@ impl<'a> Rows<'a> {
         fit.solved()
             .curve()
             .residuals_into(&self.x[rows.clone()], Some(&self.y[rows]), out);
-        out.iter_mut()
-            .for_each(|residual| *residual = residual.abs());
+
         out.iter_mut()
             .zip(self.roots.iter().skip(start))
             .for_each(|(residual, root)| *residual *= root);
+        out.iter_mut()
+            .for_each(|residual| *residual = residual.abs());
     }
 
     /// Writes all the [distances](Self::distances), and returns their median once the smallest
@@ -144,17 +168,23 @@ impl<'a> Rows<'a> {
         ignored: usize,
         guess: f64,
     ) -> Result<f64> {
-        let (low, high) = (0.99 * guess, 1.01 * guess);
+        // Magnitudes sort as their bits do, with NaN last.
+        let [low, high] = [0.99, 1.01].map(|factor: f64| (factor * guess).to_bits());
         let shares = threads::fold(
             threads::worthwhile(2.0 * self.len() as f64),
             out.chunks_mut(TASK_ROWS).enumerate(),
             || (0, Vec::new()),
             |(below, near), (task, out)| {
                 self.distances(fit, task * TASK_ROWS, out);
-                *below += out.iter().filter(|&&distance| distance < low).count();
+                *below += fused!(
+                    out.iter()
+                        .filter(|distance| distance.to_bits() < low)
+                        .count()
+                );
+                // One comparison that seldom holds, where the first of two would be a coin toss.
                 near.extend(
                     out.iter()
-                        .filter(|&&distance| (low <= distance) & (distance <= high)),
+                        .filter(|distance| distance.to_bits().wrapping_sub(low) <= high - low),
                 );
                 Ok(())
             },
@@ -165,10 +195,9 @@ impl<'a> Rows<'a> {
         if ranks[0] < below || ranks[1] >= below + near.len() {
             (below, near) = (0, out.to_vec());
         }
-        // Magnitudes sort as their bits do, with NaN last.
         let mut at_rank = |rank: usize| {
             *near
-                .select_nth_unstable_by_key(rank - below, |distance| distance.abs().to_bits())
+                .select_nth_unstable_by_key(rank - below, |distance| distance.to_bits())
                 .1
         };
         Ok(at_rank(ranks[0]).midpoint(at_rank(ranks[1])))

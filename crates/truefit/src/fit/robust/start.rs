@@ -74,7 +74,7 @@ pub(super) fn least_trimmed_squares(model: &Fitter, rows: &Rows) -> Result<Optio
 /// The fit of some rows, if they give one.
 fn attempt(model: &Fitter, rows: &Rows) -> Result<Option<Fit>> {
     crate::threads::checkpoint()?;
-    match rows.fit(model, |_| 1.0) {
+    match rows.fit(model) {
         Err(Error::Interrupted) => Err(Error::Interrupted),
         outcome => Ok(outcome.ok()),
     }
