@@ -113,11 +113,14 @@ def _flipped(bits: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def _of_objects(keys: list[Any]) -> _Ordinals:
+    first_rows: dict[Any, int] = {}
     try:
-        places = dict(zip(dict.fromkeys(keys), count()))
+        rows = np.fromiter(map(first_rows.setdefault, keys, count()), np.intp, len(keys))
     except TypeError as error:
         raise DataError(f"keys must be integers, strings, dates or tuples: {error}") from None
-    return _of_codes(np.fromiter(map(places.__getitem__, keys), np.int64, len(keys)), list(places))
+    places = np.empty(len(keys), np.intp)
+    places[list(first_rows.values())] = np.arange(len(first_rows))
+    return _of_codes(places[rows], list(first_rows))
 
 
 def _of_codes(codes: NDArray[Any], distinct: list[Any]) -> _Ordinals:

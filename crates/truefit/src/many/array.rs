@@ -6,9 +6,10 @@
 use std::ops::Range;
 
 use super::Layout;
-use super::lanes::{Batch, WIDTH};
+use super::batch::{Batch, WIDTH};
 use super::table::{Figures, Part, Table};
 use super::worker::{Panel, Worker};
+use crate::arithmetic::simd::prefetch;
 use crate::column::{Column, Weighting};
 use crate::error::{Error, Result};
 use crate::threads;
@@ -21,6 +22,9 @@ const LARGEST_PANEL: usize = 1 << 20;
 
 /// From this length a series that is contiguous in memory fills the lanes best with its own rows.
 const LONG: usize = 2048;
+
+/// How many rows before it is copied a row is asked for.
+const ROWS_AHEAD: usize = 4;
 
 /// x, y or the weight column.
 #[derive(Clone, Copy)]
@@ -165,6 +169,12 @@ impl Array<'_> {
         let first = self.layout.start(series.start);
         for row in 0..self.layout.length {
             let start = first + row * self.layout.inner;
+            // The CPU cannot foresee the jump from one row to the next.
+            if let Some(values) = column.as_slice() {
+                for lane in (0..series.len()).step_by(WIDTH) {
+                    prefetch(values, start + ROWS_AHEAD * self.layout.inner + lane);
+                }
+            }
             let (whole, rest) = column
                 .read(start..start + series.len(), scratch)
                 .as_chunks();

@@ -6,8 +6,8 @@
 
 use fearless_simd::Simd;
 
+use super::batch::Rows;
 use super::frames::Axis;
-use super::lanes::Rows;
 use crate::arithmetic::{Double, Lanes, OffsetSum, Terms, Vector};
 use crate::column::Weighting;
 use crate::sums::frame::Framing;

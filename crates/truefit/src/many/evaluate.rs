@@ -3,7 +3,7 @@
 //! The scheme is the compensated Horner of a single polynomial, with terms that differ from lane
 //! to lane. Where it overflows, or the table does not hold a curve, that curve is evaluated alone.
 
-use fearless_simd::prelude::*;
+use fearless_simd::Simd;
 
 use super::pages::zeroed;
 use super::{Fits, Layout, Status};
@@ -39,7 +39,16 @@ pub(super) fn compensated_horner<V: Lanes>(
 enum Owners<'a> {
     One(usize),
     From(usize),
-    Each(&'a [u32]),
+    Each(&'a [u32], Curves<'a>),
+}
+
+/// The figures of every curve: its centre, then each term's two parts.
+#[derive(Clone, Copy)]
+struct Curves<'a> {
+    values: &'a [f64],
+    /// The distance from one series to the next.
+    series_step: usize,
+    figure_step: usize,
 }
 
 impl Fits {
@@ -161,7 +170,7 @@ impl Fits {
             }
             if run < SHORT {
                 let x = own_x.unwrap_or(&spread[..done]);
-                self.eval_tile(Owners::Each(&owners[..done]), x, y, out);
+                self.eval_tile(Owners::Each(&owners[..done], self.curves()), x, y, out);
             }
         })
     }
@@ -179,15 +188,41 @@ impl Fits {
     ) -> Result<()> {
         Error::check_length("x", indices.len(), x.len())?;
         Error::check_length("the output", indices.len(), out.len())?;
+        // Rows in any order miss the cache once for each figure, unless a curve's lie together.
+        let (mut curves, mut together) = (self.curves(), Vec::new());
+        if indices.len() > 2 * self.len() {
+            let count = 1 + 2 * self.0.figures.terms;
+            together.reserve(count * self.len());
+            for series in 0..self.len() {
+                together.extend(curves.values[series..].iter().step_by(self.len()));
+            }
+            curves = Curves {
+                values: &together,
+                series_step: count,
+                figure_step: 1,
+            };
+        }
         self.in_tiles(y, out, |start, y, out, scratch| {
             let rows = start..start + out.len();
             self.eval_tile(
-                Owners::Each(&indices[rows.clone()]),
+                Owners::Each(&indices[rows.clone()], curves),
                 x.read(rows, scratch),
                 y,
                 out,
             );
         })
+    }
+
+    /// The curves as the table holds them.
+    fn curves(&self) -> Curves<'_> {
+        let figures = self.0.figures;
+        Curves {
+            values: self
+                .0
+                .get(figures.centre(), figures.count() - figures.centre()),
+            series_step: 1,
+            figure_step: self.len(),
+        }
     }
 
     /// Calls `work(start, y, out, scratch)` for each tile of `y` and `out`.
@@ -216,7 +251,30 @@ impl Fits {
     }
 
     fn eval_tile(&self, owners: Owners, x: &[f64], y: Option<&[f64]>, out: &mut [f64]) {
-        let overflowed = vectorised!(simd => self.kernel(simd, owners, x, y, out));
+        let (table, terms, gathered) = (self.curves(), self.0.figures.terms, &mut Vec::new());
+        let (values, step) = match owners {
+            Owners::One(first) | Owners::From(first) => (&table.values[first..], table.figure_step),
+            Owners::Each(owners, curves) => {
+                gathered.resize((1 + 2 * terms) * owners.len(), f64::NAN);
+                for (at, &series) in owners.iter().enumerate() {
+                    if (series as usize) < self.len() {
+                        let curve = &curves.values[series as usize * curves.series_step..];
+                        for figure in 0..=2 * terms {
+                            gathered[figure * owners.len() + at] =
+                                curve[figure * curves.figure_step];
+                        }
+                    }
+                }
+                (&gathered[..], owners.len())
+            }
+        };
+        let tile = Tile {
+            values,
+            step,
+            terms,
+            one: matches!(owners, Owners::One(_)),
+        };
+        let overflowed = vectorised!(simd => tile.kernel(simd, x, y, out));
         if !overflowed && self.0.exceptions.curves.is_empty() {
             return;
         }
@@ -228,7 +286,7 @@ impl Fits {
             let series = match owners {
                 Owners::One(series) => series,
                 Owners::From(first) => first + at,
-                Owners::Each(owners) => owners[at] as usize,
+                Owners::Each(owners, _) => owners[at] as usize,
             };
             let y = y.map(|y| &y[at..=at]);
             if self.statuses().get(series) == Some(&Status::Fitted)
@@ -259,49 +317,41 @@ impl Fits {
             terms: Digits::Double((0..figures.terms).map(term).collect()),
         }
     }
+}
 
+/// The curves of a tile's elements, with `step` from one figure to the next.
+struct Tile<'a> {
+    values: &'a [f64],
+    step: usize,
+    terms: usize,
+    /// Whether the first curve serves every element.
+    one: bool,
+}
+
+impl Tile<'_> {
     /// Returns whether some result is not finite although its x, y and curve are not NaN.
     #[inline(always)]
-    fn kernel<S: Simd>(
-        &self,
-        simd: S,
-        owners: Owners,
-        x: &[f64],
-        y: Option<&[f64]>,
-        out: &mut [f64],
-    ) -> bool {
-        let (figures, zero) = (self.0.figures, Vector::splat(simd, 0.0));
+    fn kernel<S: Simd>(&self, simd: S, x: &[f64], y: Option<&[f64]>, out: &mut [f64]) -> bool {
+        let zero = Vector::splat(simd, 0.0);
         let mut poison = zero;
         for at in (0..x.len()).step_by(Vector::<S>::LEN) {
             let get = {
                 #[inline(always)]
                 |figure: usize| {
-                    let all = self.0.get(figure, 1);
-                    match owners {
-                        Owners::One(series) => zero.filled(all[series]),
-                        Owners::From(first) => Vector::load_padded(simd, &all[first + at..], 0.0),
-                        Owners::Each(owners) => Vector(S::f64s::from_fn(
-                            simd,
-                            #[inline(always)]
-                            |lane| {
-                                let value = owners
-                                    .get(at + lane)
-                                    .and_then(|&series| all.get(series as usize));
-                                value.copied().unwrap_or(f64::NAN)
-                            },
-                        )),
+                    let all = &self.values[figure * self.step..];
+                    if self.one {
+                        zero.filled(all[0])
+                    } else {
+                        Vector::load_padded(simd, &all[at..], 0.0)
                     }
                 }
             };
             let x = Vector::load_padded(simd, &x[at..], f64::NAN);
-            let u = Double::sum(x, -get(figures.centre()));
+            let u = Double::sum(x, -get(0));
             let value = compensated_horner(
-                figures.terms,
+                self.terms,
                 #[inline(always)]
-                |power| {
-                    let figure = figures.curve_term(power);
-                    Double::from([get(figure), get(figure + 1)])
-                },
+                |power| Double::from([get(1 + 2 * power), get(2 + 2 * power)]),
                 u,
             );
             let (result, probe) = match y {

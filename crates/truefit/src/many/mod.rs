@@ -6,6 +6,7 @@
 //! Whatever that does not prove, [`worker`] fits again alone. The bits are the same either way.
 
 mod array;
+mod batch;
 mod cross;
 mod evaluate;
 mod fits;
@@ -16,7 +17,10 @@ mod lanes;
 mod layout;
 mod pages;
 mod partition;
+mod quadruple;
+mod retry;
 mod table;
+mod verdict;
 mod worker;
 
 pub use fits::{Fits, PlainFits, Status};

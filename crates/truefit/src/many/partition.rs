@@ -6,10 +6,11 @@
 
 use std::ops::Range;
 
-use super::lanes::{Batch, WIDTH};
+use super::batch::{Batch, WIDTH};
 use super::pages::zeroed;
 use super::table::{Figures, Part, Table};
 use super::worker::{Panel, Worker};
+use crate::arithmetic::simd::prefetch;
 use crate::column::{Columns, Weighting};
 use crate::error::Result;
 use crate::threads;
@@ -73,8 +74,8 @@ pub(super) fn fit(
             weights: weights.next().unwrap_or_default(),
         })
         .collect();
-    threads::for_each(threads, deals.iter_mut(), |deal| {
-        deal.fill(columns, indices, &homes);
+    threads::fold(threads, deals.iter_mut(), Vec::new, |own, deal| {
+        deal.fill(columns, indices, &homes, own);
         Ok(())
     })?;
 
@@ -110,28 +111,42 @@ fn buckets(sizes: &[u32], rows: usize) -> Vec<Range<usize>> {
 }
 
 impl Deal<'_> {
-    /// `homes` gives each group's bucket and its number there.
-    fn fill(&mut self, columns: &Columns, indices: &[u32], homes: &[[u16; 2]]) {
+    /// `homes` gives each group's bucket and its number there, and `own` is room for each row's.
+    fn fill(
+        &mut self,
+        columns: &Columns,
+        indices: &[u32],
+        homes: &[[u16; 2]],
+        own: &mut Vec<[u16; 2]>,
+    ) {
         const BLOCK: usize = 4096;
         let indices = &indices[self.first_row..][..self.members.len()];
         let nowhere = [self.starts.len() as u16 - 2, 0];
         let home = |index: u32| homes.get(index as usize).copied().unwrap_or(nowhere);
-        for &index in indices {
-            self.starts[usize::from(home(index)[0]) + 1] += 1;
+        let (starts, members) = (&mut self.starts[..], &mut *self.members);
+        let (points, weights) = (&mut *self.points, &mut *self.weights);
+        own.clear();
+        own.extend(indices.iter().map(|&index| home(index)));
+        for &[bucket, _] in own.iter() {
+            starts[usize::from(bucket) + 1] += 1;
         }
-        for bucket in 1..self.starts.len() {
-            self.starts[bucket] += self.starts[bucket - 1];
+        for bucket in 1..starts.len() {
+            starts[bucket] += starts[bucket - 1];
         }
-        let (mut next, mut scratch) = (self.starts.clone(), Default::default());
-        for (first, indices) in (self.first_row..).step_by(BLOCK).zip(indices.chunks(BLOCK)) {
-            let block = columns.block(first..first + indices.len(), &mut scratch);
-            for (row, ((&index, &x), &y)) in indices.iter().zip(block.x).zip(block.y).enumerate() {
-                let [bucket, member] = home(index);
-                let at = next[usize::from(bucket)] as usize;
-                next[usize::from(bucket)] += 1;
-                (self.members[at], self.points[at]) = (member, [x, y]);
+        let (mut next, mut scratch) = (starts.to_vec(), Default::default());
+        for (first, homes) in (self.first_row..).step_by(BLOCK).zip(own.chunks(BLOCK)) {
+            let block = columns.block(first..first + homes.len(), &mut scratch);
+            for (row, ((&[bucket, member], &x), &y)) in
+                homes.iter().zip(block.x).zip(block.y).enumerate()
+            {
+                let next = &mut next[usize::from(bucket)];
+                let at = *next as usize;
+                *next += 1;
+                // There are more buckets than the CPU can follow, so ask for this one's next lines.
+                prefetch(points.as_flattened(), 2 * (at + WIDTH));
+                (members[at], points[at]) = (member, [x, y]);
                 if let Some(&weight) = block.weights.get(row) {
-                    self.weights[at] = weight;
+                    weights[at] = weight;
                 }
             }
         }

@@ -1,9 +1,11 @@
 //! One thread's fits: a batch in lanes, then alone each series that the lanes left in doubt.
 
 use super::Status;
-use super::lanes::{Batch, BatchFitter, Record, WIDTH, batch_fitter};
+use super::batch::{Batch, Record, WIDTH};
+use super::lanes::{BatchFitter, batch_fitter};
 use super::pages::zeroed;
 use super::table::{Exceptions, Figures, Goal, Part};
+use crate::arithmetic::simd::prefetch;
 use crate::arithmetic::times_power_of_two;
 use crate::column::{Column, Columns, Weighting};
 use crate::error::Result;
@@ -62,6 +64,9 @@ impl Worker {
         places: &[usize],
         part: &mut Part,
     ) -> Result<()> {
+        for figure in &part.figures {
+            prefetch(figure, places[0] + WIDTH);
+        }
         if let Some(lanes) = &self.lanes {
             lanes.fit(batch, &mut self.record);
         }

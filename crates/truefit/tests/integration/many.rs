@@ -495,3 +495,19 @@ fn empty_input_and_wrong_calls() {
     let both = ManyFitter::degree(1).weights(&x).sigma(&x);
     assert!(both.fit(&x, &y, layout(&[2, 3])).unwrap_err().is_usage());
 }
+
+#[test]
+fn noise_free_series_far_from_zero_are_their_single_fits() {
+    for mut rng in seeds(60) {
+        let (degree, length) = (rng.usize(1..6), rng.usize(8..40));
+        let mut array = Array::random(&mut rng, [1, length, 8], degree);
+        let (start, step) = [(1990.0, 0.25), (1.75e9, 60.0), (2.46e6, 0.1)][rng.usize(..3)];
+        for series in &mut array.series {
+            let (slope, level) = ([3.0, 0.1][rng.usize(..2)], f64::from(rng.i8(..)));
+            series.x = (0..length).map(|k| start + step * k as f64).collect();
+            series.y = (0..length).map(|k| level + slope * k as f64).collect();
+            series.y[rng.usize(..length)] += [0.0, NAN][rng.usize(..2)];
+        }
+        array.check();
+    }
+}
