@@ -156,6 +156,8 @@ fn a_robust_fit_lists_its_outliers_by_line() {
     let fit = &folder.json("fit data.csv -d 1 --robust")["fits"][0];
     assert_close(&numbers(&fit["coefficients"])[1..], &[2.0], 1e-2);
     assert_eq!(fit["outlier_lines"], json!([9]));
+    let formula = folder.run("fit data.csv -d 1 --robust --equation c");
+    assert_has(&formula.err, &["no weight to 1 row"]);
     assert_has(
         &folder.text("fit data.csv -d 1 --robust"),
         &["1 given no weight: line 9"],

@@ -24,6 +24,34 @@ struct Fits {
     outlier_lines: Vec<Vec<u64>>,
 }
 
+impl Fits {
+    /// A fit to report on. It keeps what is derived from it, which would add up over many groups.
+    fn copy(&self, index: usize) -> Fit {
+        self.fits[index].clone()
+    }
+
+    fn warnings(&self, with_outliers: bool) -> Vec<String> {
+        let mut all = Vec::new();
+        for fit in &self.fits {
+            let outliers = fit.robustness().map_or(0, |it| it.outliers.len() as u64);
+            let outliers = (with_outliers && outliers > 0).then(|| {
+                let rows = console::counted(outliers, "row");
+                format!("--robust gave no weight to {rows}; --format json lists the lines")
+            });
+            let warnings = fit.warnings().iter().map(ToString::to_string);
+            all.extend(
+                warnings
+                    .chain(outliers)
+                    .map(|warning| match self.fits.len() {
+                        1 => warning,
+                        _ => format!("degree {}: {warning}", fit.degree()),
+                    }),
+            );
+        }
+        all
+    }
+}
+
 pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
     let arguments::Fit {
         data,
@@ -98,15 +126,8 @@ pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
     let printed = printed
         .and_then(|()| picture::show(for_terminal, for_reading, out))
         .and_then(|()| Ok(out.flush()?));
-    results::warn(&source, &groups, |group| {
-        let warnings = group.fits.iter().flat_map(|fit| {
-            fit.warnings().iter().map(|warning| match degrees.len() {
-                0 | 1 => warning.to_string(),
-                _ => format!("degree {}: {warning}", fit.degree()),
-            })
-        });
-        warnings.collect()
-    });
+    let lists_outliers = arguments.output.format != Format::Csv && formula.is_none();
+    results::warn(&source, &groups, |group| group.warnings(!lists_outliers));
     printed
 }
 

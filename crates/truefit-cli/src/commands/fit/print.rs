@@ -79,10 +79,11 @@ fn settings(arguments: &arguments::Fit, source: &Source) -> Vec<(&'static str, S
 }
 
 fn summaries(group: &Fits, level: f64) -> Result<String> {
-    let summary = |(index, fit): (usize, &Fit)| {
-        fit.summary_with(level, group.outlier_lines.get(index).map(Vec::as_slice))
+    let summary = |index: usize| {
+        let outliers = group.outlier_lines.get(index).map(Vec::as_slice);
+        group.copy(index).summary_with(level, outliers)
     };
-    let summaries = group.fits.iter().enumerate().map(summary);
+    let summaries = (0..group.fits.len()).map(summary);
     let mut parts = summaries.collect::<truefit::Result<Vec<_>>>()?;
     if parts.len() > 1 {
         parts.push(format!(
@@ -115,7 +116,7 @@ fn entries<'a>(arguments: &arguments::Fit, group: &'a Group<Fits>) -> Result<Vec
 }
 
 fn fitted<'a>(arguments: &arguments::Fit, group: &'a Fits, index: usize) -> Result<Entry<'a>> {
-    let fit = &group.fits[index];
+    let fit = group.copy(index);
     let estimates = fit.estimates(arguments.level.unwrap_or(USUAL_LEVEL))?;
     let mut entry = Entry::new(Some(fit.quality()), &estimates);
     entry.degree = Some(fit.degree());
