@@ -125,6 +125,14 @@ def test_polyfit_on_unusual_input(x, y, degree, w, full):
     assert_agree(tf.polyfit, np.polyfit, x, y, degree, w=w, full=full)
 
 
+@pytest.mark.parametrize("scale", [1e-120, 1e120])
+def test_diagnostics_do_not_depend_on_the_unit_of_x(noisy, scale):
+    x, y = noisy
+    found, expected = tf.polyfit(scale * x, y, 2, full=True), np.polyfit(x, y, 2, full=True)
+    assert_allclose(found[0] * scale ** np.arange(2, -1, -1), expected[0], rtol=1e-12)
+    assert_allclose(np.hstack(found[1:]), np.hstack(expected[1:]), rtol=1e-12)
+
+
 def test_warnings_point_at_the_caller():
     x = 1_750_000_000 + 60 * np.arange(11)
     with pytest.warns(RankWarning) as issued:

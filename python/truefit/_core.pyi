@@ -55,7 +55,17 @@ def polyfit(
     cov: bool | Literal["unscaled"] = False,
 ) -> Any: ...
 def polyval(p: ArrayLike, x: ArrayLike) -> Any: ...
-def plain_fit(x: object, y: object, degree: int, w: object, /) -> tuple[Floats, bool, int]: ...
+def plain_fit(x: object, y: object, degree: int, w: object, /) -> tuple[Floats, bool]: ...
+def plain_fits(
+    x: object,
+    y: object,
+    shape: tuple[int, ...],
+    axis: int,
+    degree: int,
+    w: object,
+    with_residuals: bool,
+    /,
+) -> PlainFits: ...
 def command(arguments: list[str]) -> int: ...
 def lstsq(a: Floats, b: Floats, rcond: float | None, /) -> tuple[Floats, Floats, int, Floats]: ...
 def regress(predictors: list[Any], y: object, intercept: bool) -> Regression: ...
@@ -86,6 +96,13 @@ def compare(
     ridge: float,
     /,
 ) -> list[tuple[int, Quality, float]]: ...
+
+@final
+class PlainFits:
+    coefficients: Final[Floats]
+    rows: Final[NDArray[np.uint64]]
+    residuals: Final[Floats]
+    adjusted: Final[bool]
 
 @final
 class TimeAxis:

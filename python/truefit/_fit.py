@@ -125,7 +125,7 @@ class Fit(Statistics):
     def __call__(self, x: Data) -> Floats: ...
     def __call__(self, x: Data) -> Any:
         """The curve's value at a number or date, or at each of an array of any shape."""
-        if type(x) is float:
+        if isinstance(x, (float, int)):
             return self._core.at(x)
         return unwrapped(self._core.evaluate(points(x, self._core.time_axis)))
 

@@ -4,11 +4,12 @@ pandas, Polars, Arrow and xarray are recognised by what their objects offer, and
 """
 
 import datetime
+import functools
 import numbers as abstract
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MappingView
 from decimal import Decimal
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,12 +47,17 @@ class Dates(NamedTuple):
     zoned: bool | None
 
 
-def is_dask(*inputs: object) -> bool:
+@functools.lru_cache
+def _may_be_dask(kind: type) -> bool:
+    return hasattr(kind, "__dask_graph__")
+
+
+def is_dask(*inputs: Any) -> bool:
     """Whether some input is a Dask collection. If one is, its maker has imported Dask."""
     dask = sys.modules.get("dask")
     if dask is not None:
         for values in inputs:
-            if hasattr(values, "__dask_graph__") and dask.is_dask_collection(values):
+            if _may_be_dask(type(values)) and dask.is_dask_collection(values):
                 return True
     return False
 
@@ -80,8 +86,6 @@ def read(values: Any, name: str) -> NDArray[Any] | Dates:
 
 def as_array(values: Any, name: str) -> tuple[NDArray[Any], bool | None]:
     """An array of numbers, complex ones too, or of `datetime64`; and whether those had a zone."""
-    if isinstance(values, Iterator | type({}.values()) | type({}.keys())):
-        values = list(values)
     dtype = getattr(values, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "biufc":
         if type(values) is np.ndarray:
@@ -89,6 +93,8 @@ def as_array(values: Any, name: str) -> tuple[NDArray[Any], bool | None]:
         if not isinstance(values, np.ndarray) and hasattr(values, "__array__"):
             # Several times quicker on a pandas column than `asarray`, which probes for attributes.
             return np.asarray(values.__array__()), None
+    if dtype is None and isinstance(values, (Iterator, MappingView)):
+        values = list(cast(Iterable[Any], values))
     arrow_type = getattr(dtype, "pyarrow_dtype", None) or getattr(values, "type", None)
     zones = getattr(dtype, "tz", None), getattr(dtype, "time_zone", None)
     zoned: bool | None = any(zone is not None for zone in (*zones, getattr(arrow_type, "tz", None)))

@@ -70,7 +70,7 @@ class Interpolant:
         """The value at a number or date, or at each of an array of any shape."""
         if self._offset:
             return unwrapped(self._core.evaluate(from_origin(x, self._offset)))
-        if type(x) is float:
+        if isinstance(x, (float, int)):
             return self._core.at(x)
         return unwrapped(self._core.evaluate(points(x, self._axis)))
 

@@ -65,7 +65,7 @@ class Polynomial:
     def __call__(self, x: Data) -> Floats: ...
     def __call__(self, x: Data) -> Any:
         """The value at a point, or at each of an array of any shape."""
-        if type(x) is float:
+        if isinstance(x, (float, int)):
             return self._core.at(x)
         return unwrapped(self._core.evaluate(points(x, self._axis)))
 

@@ -4,6 +4,7 @@
 use numpy::{IxDyn, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 
 use crate::call::compute;
 
@@ -28,7 +29,7 @@ pub(crate) fn elements<'a>(array: &'a Array<'_>) -> PyResult<&'a [f64]> {
     memory(array)
 }
 
-/// A new array in C order, written by `fill` in about `work` nanoseconds.
+/// A new array in C order, all of which `fill` writes in about `work` nanoseconds.
 ///
 /// NumPy allocates it, because it asks for huge pages, which halve the time to fill a large one.
 pub(crate) fn filled<'py>(
@@ -69,11 +70,17 @@ pub(crate) fn reversed<'py>(py: Python<'py>, values: &[f64]) -> Vector<'py> {
     }
 }
 
+/// A `numpy.float64`.
+pub(crate) fn float64(py: Python<'_>, value: f64) -> PyResult<Bound<'_, PyAny>> {
+    static FLOAT64: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    FLOAT64.import(py, "numpy", "float64")?.call1((value,))
+}
+
 /// The numpy crate panics when it is refused memory, so large requests go through Python.
 fn allocate<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<Array<'py>> {
     if shape.iter().product::<usize>() < 1 << 20 {
         return Ok(PyArrayDyn::zeros(py, IxDyn(shape), false));
     }
-    let array = py.import("numpy")?.call_method1("zeros", (shape,))?;
+    let array = py.import("numpy")?.call_method1("empty", (shape,))?;
     Ok(array.cast_into()?)
 }

@@ -38,6 +38,7 @@ fn extension(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<time::TimeAxis>()?;
     #[cfg(feature = "command")]
     module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(polynomial::polyval, module)?)?;
     fit::register(module)?;
     passes::register(module)?;
     polyfit::register(module)?;

@@ -1,9 +1,11 @@
-//! Polynomials.
+//! Polynomials, and NumPy's `polyval`, whose rarer calls go on to `_polyval.py`.
 
-use numpy::{Complex64, PyArray1, PyUntypedArrayMethods, ToPyArray};
+use numpy::{Complex64, PyArray1, PyUntypedArray, PyUntypedArrayMethods, ToPyArray};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyFloat;
 
-use crate::array::{Array, Vector, elements, filled};
+use crate::array::{Array, Vector, elements, filled, float64};
 use crate::call::{LONG, compute, count, raise};
 use crate::values::Values;
 
@@ -70,4 +72,44 @@ impl Polynomial {
             .and_then(|language| self.0.equation(language));
         equation.map_err(raise)
     }
+}
+
+/// The polynomial whose coefficients, highest power first, are plain and finite.
+fn common_polynomial(p: &Bound<'_, PyAny>) -> Option<truefit::Polynomial> {
+    let mut coefficients = Values::plain(p)?.to_slice().into_owned();
+    coefficients.reverse();
+    truefit::Polynomial::new(&coefficients).ok()
+}
+
+/// The polynomial ``p``, highest power first, at ``x``, as from ``numpy.polyval``.
+///
+/// Real values are computed with twice a double's precision and rounded once, so they keep their
+/// digits near a root.
+///
+/// >>> import truefit as tf
+/// >>> tf.polyval([3, 0, 1], [0.5, 2.0])
+/// array([ 1.75, 13.  ])
+#[pyfunction]
+#[allow(clippy::doc_lazy_continuation, reason = "the example is in Python")]
+pub(crate) fn polyval<'py>(
+    p: &Bound<'py, PyAny>,
+    x: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
+    static GENERAL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let py = x.py();
+    let is_common = |x: &&Array| x.ndim() > 0 && x.is_c_contiguous() && x.is_aligned();
+    if let Ok(x) = x.cast::<PyFloat>()
+        && let Some(polynomial) = common_polynomial(p)
+    {
+        return float64(py, polynomial.eval(x.value()));
+    }
+    if x.is_exact_instance_of::<PyUntypedArray>()
+        && let Some(x) = x.cast().ok().filter(is_common)
+        && let Some(polynomial) = common_polynomial(p)
+    {
+        return Ok(evaluate(&polynomial, x)?.into_any());
+    }
+    GENERAL
+        .import(py, "truefit._polyval", "polyval")?
+        .call1((p, x))
 }

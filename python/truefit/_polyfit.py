@@ -1,12 +1,13 @@
-"""The rest of NumPy's contract for `polyfit` and `polyval`, whose common calls stay in Rust.
+"""The rest of NumPy's contract for `polyfit`, whose common calls stay in Rust.
 
 Real data that determines its polynomial gets the exact solution. A fit that is undetermined, cut
 short by `rcond`, past the highest degree or complex in x is solved as NumPy solves it: by least
 squares on the Vandermonde matrix with columns of unit length.
 """
 
+from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -20,7 +21,7 @@ from truefit._errors import (
     UndeterminedError,
     warn,
 )
-from truefit._inputs import Floats, as_array, contiguous
+from truefit._inputs import Floats, as_array, contiguous, from_origin, has_large_integers
 from truefit._linear import lstsq
 
 Array: TypeAlias = NDArray[Any]
@@ -67,36 +68,16 @@ def polyfit(x: Any, y: Any, deg: Any, rcond: Any, full: Any, w: Any, cov: Any) -
 
     series = y if y.ndim == 2 else y[:, np.newaxis]
     if gaps is False and hidden is False:
-        results = [_Problem(x, series, degree, w, rcond).answer(full, cov)]
-        order: Any = slice(None)
+        problem = _Problem(x, series, degree, w, rcond)
+        answer = _answer_integer_line(problem, full, cov) or problem.answer(full, cov)
     else:
-        masks = np.broadcast_to((np.transpose(gaps) | hidden), series.T.shape)
-        patterns, which = np.unique(np.packbits(masks, axis=1), axis=0, return_inverse=True)
-        order = np.argsort(which.ravel(), kind="stable")
-        results = []
-        for columns in np.split(order, np.cumsum(np.bincount(which.ravel()))[: len(patterns) - 1]):
-            kept = ~masks[columns[0]]
-            weights = None if w is None else w[kept]
-            problem = _Problem(x[kept], series[np.ix_(kept, columns)], degree, weights, rcond)
-            results.append(problem.answer(full, cov))
-        order = np.argsort(order)
+        masks = np.broadcast_to(np.transpose(gaps) | hidden, series.T.shape)
+        answer = _answer_masked(x, series, masks, degree, w, rcond, full, cov)
 
-    def joined(part: int) -> Array:
-        parts = [np.asarray(result[part]) for result in results]
-        if len(parts) == 1:
-            return parts[0]
-        # Series with one mask share an unscaled covariance matrix, which this repeats for each.
-        spread = [
-            np.broadcast_to(figures, (*figures.shape[:-1], result[0].shape[1]))
-            for figures, result in zip(parts, results, strict=True)
-        ]
-        return np.concatenate(spread, axis=-1)[..., order]
-
-    coefficients = joined(0) if y.ndim == 2 else joined(0)[:, 0]
-    _, _, rank, singular_values, rcond = min(results, key=lambda result: result[2])
+    coefficients, rank = answer.coefficients, answer.rank
+    coefficients = coefficients if y.ndim == 2 else coefficients[:, 0]
     if full:
-        residuals = joined(1) if all(result[1].size for result in results) else np.empty(0)
-        return coefficients, residuals, np.int32(rank), singular_values, rcond
+        return coefficients, answer.errors, np.int32(rank), answer.singular_values, answer.rcond
     if rank <= degree:
         warn(
             f"Polyfit may be poorly conditioned: the data determines {rank} of the {degree + 1} "
@@ -105,7 +86,92 @@ def polyfit(x: Any, y: Any, deg: Any, rcond: Any, full: Any, w: Any, cov: Any) -
         )
     if not cov:
         return coefficients
-    return coefficients, joined(1) if y.ndim == 2 else joined(1)[..., 0]
+    return coefficients, answer.errors if y.ndim == 2 else answer.errors[..., 0]
+
+
+class _Answer(NamedTuple):
+    """The last axis of the first two arrays runs over the series."""
+
+    coefficients: Array
+    #: The residual sums of squares with `full`, or the covariances with `cov`.
+    errors: Array
+    rank: int
+    singular_values: Floats | None = None
+    rcond: Any = None
+
+
+def _plain_fits(
+    x: Array, y: Array, degree: int, w: Array | None, with_residuals: bool
+) -> _core.PlainFits:
+    """The fit of each column of `y`, skipping NaN. Neither C nor Fortran order is copied."""
+    y, axis = (y.T, 1) if y.flags.f_contiguous else (y, 0)
+    return _core.plain_fits(x, y.ravel(), y.shape, axis, degree, w, with_residuals)
+
+
+def _answer_integer_line(problem: "_Problem", full: Any, cov: Any) -> _Answer | None:
+    """A line through integers that doubles cannot hold, fitted to their exact differences.
+
+    So far from zero, plain coefficients could not carry a higher degree anyway.
+    """
+    x, y, w = problem.x, problem.y, problem.w
+    if problem.degree != 1 or problem.rcond is not None or problem.is_complex or np.iscomplexobj(y):
+        return None
+    left, bottom = (int(each.flat[0]) if has_large_integers(each) else 0 for each in (x, y))
+    used = x if w is None else x[w != 0]
+    if not (left or bottom) or not used.size or used.min() == used.max():
+        return None
+    bottoms = y[0].tolist() if bottom else [0] * y.shape[1]
+    if bottom:
+        y = np.column_stack([from_origin(series, int(series[0])) for series in y.T])
+    answer = _Problem(from_origin(x, left), y, 1, w, None).answer(full, cov)
+    for line, start in zip(answer.coefficients.T, bottoms, strict=True):
+        if np.isfinite(line).all():
+            line[1] = start + Fraction(line[1]) - left * Fraction(line[0])
+    if full:
+        return answer._replace(singular_values=problem.spectrum[1])
+    if cov:
+        shift = np.array([[1, 0], [-left, 1]], float)
+        return answer._replace(errors=np.einsum("ij,jks,lk->ils", shift, answer.errors, shift))
+    return answer
+
+
+def _answer_masked(
+    x: Array, y: Array, masks: Array, degree: int, w: Array | None, rcond: Any, full: Any, cov: Any
+) -> _Answer:
+    """Fit each column of `y` without the rows that its row of `masks` hides. Those hold NaN."""
+    pending = np.arange(y.shape[1])
+    groups: list[tuple[Array, _Answer]] = []
+    real = not any(np.iscomplexobj(values) for values in (x, y, w) if values is not None)
+    if real and rcond is None and not (full or cov) and degree <= _core.MAX_DEGREE:
+        fits = _plain_fits(x, y, degree, w, with_residuals=False)
+        if fits.adjusted:
+            warn_adjusted()
+        done = (fits.rows > 0) & (fits.rows == len(x) - masks.sum(axis=1))
+        groups.append((pending[done], _Answer(fits.coefficients[:, done], np.empty(0), degree + 1)))
+        pending = pending[~done]
+
+    by_mask: dict[bytes, list[int]] = {}
+    for column in pending.tolist():
+        by_mask.setdefault(masks[column].tobytes(), []).append(column)
+    for columns in by_mask.values() if y.size else [[]]:
+        kept = ~masks[columns[0]] if columns else np.isfinite(x)
+        problem = _Problem(x[kept], y[:, columns][kept], degree, w if w is None else w[kept], rcond)
+        groups.append((np.array(columns, int), problem.answer(full, cov)))
+
+    order = np.argsort(np.concatenate([columns for columns, _ in groups]))
+    weakest = min((answer for _, answer in groups), key=lambda answer: answer.rank)
+    coefficients = np.concatenate([answer.coefficients for _, answer in groups], axis=1)[:, order]
+    if len(groups) == 1 or not all(answer.errors.size for _, answer in groups):
+        errors = weakest.errors if len(groups) == 1 else np.empty(0)
+        return weakest._replace(coefficients=coefficients, errors=errors)
+    # Series with one mask share an unscaled covariance matrix, which this repeats for each.
+    spread = [
+        np.broadcast_to(answer.errors, (*answer.errors.shape[:-1], len(columns)))
+        for columns, answer in groups
+    ]
+    return weakest._replace(
+        coefficients=coefficients, errors=np.concatenate(spread, -1)[..., order]
+    )
 
 
 class _Problem:
@@ -114,6 +180,7 @@ class _Problem:
     def __init__(self, x: Array, y: Array, degree: int, w: Array | None, rcond: Any) -> None:
         self.x = x if degree else np.ones_like(x)
         self.y, self.degree, self.w, self.rcond = y, degree, w, rcond
+        self.known: _core.Fit | None = None
         self.is_complex = np.iscomplexobj(self.x) or (w is not None and np.iscomplexobj(w))
         for name, values in (("x", self.x), ("w", w)):
             if values is not None and not np.isfinite(values).all():
@@ -123,8 +190,8 @@ class _Problem:
                     "or use truefit.fit, which skips NaN"
                 )
 
-    def answer(self, full: Any, cov: Any) -> tuple[Array, Array, int, Floats | None, Any]:
-        """Coefficients, then residuals or covariances, the rank, singular values and `rcond`."""
+    def answer(self, full: Any, cov: Any) -> _Answer:
+        """The coefficients, with what `full` or `cov` asks for."""
         rows, terms = len(self.x), self.degree + 1
         exact = self.exact_solution(with_residuals=bool(full or cov))
         coefficients, residuals, rank = exact or self.shortest_solution()
@@ -132,9 +199,9 @@ class _Problem:
             rcond = rows * np.finfo(np.float64).eps if self.rcond is None else self.rcond
             if rank < terms or rows <= terms:
                 residuals = np.empty(0)
-            return coefficients, residuals, rank, self.spectrum[1], rcond
+            return _Answer(coefficients, residuals, rank, self.spectrum[1], rcond)
         if not cov:
-            return coefficients, residuals, rank, None, None
+            return _Answer(coefficients, np.empty(0), rank)
         if cov != "unscaled" and rows <= terms:
             raise ValueError(
                 "the number of data points must exceed order to scale the covariance matrix"
@@ -143,7 +210,7 @@ class _Problem:
             raise LinAlgError("the data does not determine the coefficients or their covariance")
         scales = np.ones(1) if cov == "unscaled" else residuals / (rows - terms)
         unscaled = self.exact_covariance() if exact else self.inverse_gram()
-        return coefficients, unscaled[..., np.newaxis] * scales, rank, None, None
+        return _Answer(coefficients, unscaled[..., np.newaxis] * scales, rank)
 
     def exact_solution(self, with_residuals: bool) -> tuple[Array, Floats, int] | None:
         """The coefficients, residual sums of squares and rank, if the exact solver applies."""
@@ -163,34 +230,37 @@ class _Problem:
         if any(adjusted):
             warn_adjusted()
         combined = coefficients[0] if len(parts) == 1 else coefficients[0] + 1j * coefficients[1]
-        return combined, np.sum(residuals, axis=0), terms
+        return combined, sum(residuals[1:], residuals[0]), terms
 
     def real_solution(self, y: Array, with_residuals: bool) -> tuple[Floats, Floats, bool]:
         """The coefficients, the residual sums of squares, and whether some fit was adjusted."""
-        coefficients = np.full((self.degree + 1, y.shape[1]), np.nan)
-        residuals, adjusted = np.full(y.shape[1], np.nan), False
-        weights = None if self.w is None else np.square(contiguous(self.w))
-        for column in np.flatnonzero(np.isfinite(y).all(axis=0)):
-            series = y[:, column]
-            coefficients[:, column], changed, _ = _core.plain_fit(
-                self.x, series, self.degree, self.w
-            )
-            adjusted |= changed
-            if with_residuals:
-                fit = _core.fit(
-                    self.x, series, self.degree, weights, None, None, None, 0.0, False, None
-                )
-                residuals[column] = fit.quality.rss
-        return coefficients, residuals, adjusted
+        if y.shape[1] == 1 and np.isfinite(y).all():
+            coefficients, adjusted = _core.plain_fit(self.x, y[:, 0], self.degree, self.w)
+            rss = self.with_known_errors(y[:, 0]).quality.rss if with_residuals else np.nan
+            return coefficients[:, np.newaxis], np.array([rss]), adjusted
+        fits = _plain_fits(self.x, y, self.degree, self.w, with_residuals)
+        short = np.flatnonzero(fits.rows < len(y))
+        finite = np.isfinite(y[:, short]).all(axis=0)
+        for failed in short[finite & (fits.rows[short] == 0)][:1]:
+            _core.plain_fit(self.x, y[:, failed], self.degree, self.w)  # This raises the cause.
+        fits.coefficients[:, short[~finite]] = np.nan
+        if with_residuals:
+            fits.residuals[short[~finite]] = np.nan
+        return fits.coefficients, fits.residuals, fits.adjusted
 
-    def exact_covariance(self) -> Floats:
-        """What the covariance would be if `w` were exactly 1/sigma."""
+    def with_known_errors(self, y: Array) -> _core.Fit:
+        """The fit in which `w` is exactly 1/sigma, so that its covariance is the unscaled one."""
         x = self.x
         sigma: float | Floats = 1.0
         if self.w is not None:
-            x, sigma = x[self.w != 0], 1 / np.abs(contiguous(self.w[self.w != 0]))
-        y = np.broadcast_to(0.0, x.shape)
-        fit = _core.fit(x, y, self.degree, None, sigma, None, None, 0.0, False, None)
+            kept = slice(None) if self.w.all() else self.w != 0
+            x, y, sigma = x[kept], y[kept], 1 / np.abs(contiguous(self.w[kept]))
+        self.known = _core.fit(x, y, self.degree, None, sigma, None, None, 0.0, False, None)
+        return self.known
+
+    def exact_covariance(self) -> Floats:
+        """The unscaled covariance, which is the same for any y."""
+        fit = self.known or self.with_known_errors(np.broadcast_to(0.0, self.x.shape))
         return fit.covariance[::-1, ::-1]
 
     @cached_property
@@ -244,34 +314,3 @@ class _Problem:
         """The unscaled covariance as NumPy defines it, with a plain transpose even if complex."""
         matrix = self.vandermonde[0]
         return self.unscaled(self.unscaled(np.linalg.inv(matrix.T @ matrix)).T)
-
-
-def polyval(p: Any, x: Any) -> Any:
-    """See `truefit.polyval`. What is not a real polynomial at real points is left to NumPy."""
-    if isinstance(x, np.poly1d):
-        return np.polyval(p, x)
-    coefficients, at = np.asarray(p), np.asanyarray(x)
-    kinds = {coefficients.dtype.kind, at.dtype.kind}
-    wider = max(coefficients.itemsize, at.itemsize) > 8
-    ordinary = type(at) is np.ndarray or isinstance(at, np.ma.MaskedArray | np.memmap)
-    if coefficients.ndim != 1 or not coefficients.size or wider or not kinds <= set("biuf"):
-        return np.polyval(coefficients, at)
-    if not ordinary or not np.isfinite(coefficients).all():
-        return np.polyval(coefficients, at)
-    if "f" not in kinds and _stays_in_int64(coefficients, at):
-        return np.polyval(coefficients.astype(np.int64), at.astype(np.int64, copy=False))
-    values = _core.Polynomial(coefficients[::-1].astype(np.float64)).evaluate(contiguous(at))
-    if isinstance(at, np.ma.MaskedArray):
-        return np.ma.array(values, mask=np.ma.getmaskarray(at).copy())[()]
-    return values[()]
-
-
-def _stays_in_int64(coefficients: Array, x: Array) -> bool:
-    """Whether Horner's scheme on these integers cannot overflow."""
-    x = np.asarray(x)
-    reach, bound = max(-int(x.min(initial=0)), int(x.max(initial=1))), 0
-    for coefficient in coefficients.tolist():
-        bound = bound * reach + abs(coefficient)
-        if max(bound, reach) >= 2**63:
-            return False
-    return True
