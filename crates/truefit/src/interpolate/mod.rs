@@ -240,12 +240,13 @@ impl Interpolant {
         } else {
             self.domain()
         };
+        let mut hint = 0;
         for (x, out) in x
             .chunks(piecewise::BLOCK)
             .zip(out.chunks_mut(piecewise::BLOCK))
         {
             let all_inside = match &self.curve.form {
-                Form::Piecewise(pieces) => pieces.eval(self.knots(), self.order, x, out),
+                Form::Piecewise(pieces) => pieces.eval(self.knots(), self.order, &mut hint, x, out),
                 Form::Barycentric(polynomial) => {
                     polynomial.eval(self.order, x, out);
                     false

@@ -8,7 +8,7 @@
 use fearless_simd::prelude::*;
 
 use super::slopes;
-use crate::arithmetic::simd::{fused, vectorised};
+use crate::arithmetic::simd::{fused, prefetch, vectorised};
 use crate::arithmetic::{Lanes, Vector};
 use crate::error::{Error, Result};
 use crate::smooth::order::{all_finite, all_neighbours, extremes};
@@ -60,7 +60,7 @@ impl Piecewise {
     }
 
     pub(super) fn spline(x: &[f64], y: &[f64]) -> Result<Self> {
-        Self::new((x, y), slopes::not_a_knot(x, y), false)
+        Self::new((x, y), slopes::not_a_knot(x, y)?, false)
     }
 
     pub(super) fn pchip(x: &[f64], y: &[f64]) -> Result<Self> {
@@ -92,14 +92,22 @@ impl Piecewise {
 
     /// Writes the derivative of `order` at each of `at`, of which there are at most [`BLOCK`].
     /// Returns whether all lie within the knots. The value at a query that is not finite is arbitrary.
-    pub(super) fn eval(&self, knots: Knots, order: usize, at: &[f64], out: &mut [f64]) -> bool {
+    /// `hint` carries a knot near the queries from one block to the next.
+    pub(super) fn eval(
+        &self,
+        knots: Knots,
+        order: usize,
+        hint: &mut usize,
+        at: &[f64],
+        out: &mut [f64],
+    ) -> bool {
         let x = knots.0;
         let inside = if at.len() < 8 {
             false
         } else if order == 0 {
-            vectorised!(simd => self.block(simd, knots, 0, at, out))
+            vectorised!(simd => self.block(simd, knots, 0, hint, at, out))
         } else {
-            vectorised!(simd => self.block(simd, knots, order, at, out))
+            vectorised!(simd => self.block(simd, knots, order, hint, at, out))
         };
         if !inside {
             fused!(for (&query, out) in at.iter().zip(out.iter_mut()) {
@@ -125,6 +133,7 @@ impl Piecewise {
         simd: S,
         knots: Knots,
         order: usize,
+        hint: &mut usize,
         at: &[f64],
         out: &mut [f64],
     ) -> bool {
@@ -135,12 +144,9 @@ impl Piecewise {
         } else {
             extremes(at)
         };
-        let first = owner(x, low);
-        let near = &x[first..x.len().min(first + BLOCK)];
-        let last = match near.last() {
-            Some(&end) if high < end => first + owner(near, high),
-            _ => owner(x, high).max(first),
-        };
+        let first = owner_after(x, *hint, low);
+        let last = owner_after(x, first, high).max(first);
+        *hint = last;
         if ascending && 3 * (last - first) < at.len() {
             self.sweep(simd, knots, order, first, at, out);
         } else {
@@ -181,6 +187,7 @@ impl Piecewise {
             let reaches = |query: usize| !at.get(query).is_none_or(|&query| query >= end);
             if reaches(done + 8 * width) {
                 while reaches(done + width - 1) {
+                    prefetch(at, done + BLOCK);
                     piece
                         .eval(Vector::load(simd, &at[done..]))
                         .store(&mut out[done..][..width]);
@@ -191,6 +198,7 @@ impl Piecewise {
             // Short pieces end unpredictably, so nothing here branches on where.
             let mut past = 1 << (2 * width);
             for lane in [0, width] {
+                prefetch(at, done + lane + BLOCK);
                 let queries = Vector::load(simd, &at[done + lane..]);
                 piece.eval(queries).store(&mut out[done + lane..][..width]);
                 past |= queries.0.simd_ge(queries.filled(end).0).to_bitmask() << lane;
@@ -255,4 +263,15 @@ impl Piecewise {
 #[inline(always)]
 fn owner(x: &[f64], query: f64) -> usize {
     x.partition_point(|&knot| knot <= query).saturating_sub(1)
+}
+
+/// The same as [`owner`], and quicker if that is a little after `hint`.
+#[inline(always)]
+fn owner_after(x: &[f64], hint: usize, query: f64) -> usize {
+    for reach in [2, 64, BLOCK] {
+        if x[hint] <= query && x.get(hint + reach).is_none_or(|&end| query < end) {
+            return hint + owner(&x[hint..x.len().min(hint + reach)], query);
+        }
+    }
+    owner(x, query)
 }

@@ -3,6 +3,10 @@
 //! Knots are distinct and ascending, and there are at least two. Widths enter only as ratios, so
 //! the scale of x does not matter.
 
+use crate::arithmetic::simd::fused;
+use crate::error::Result;
+use crate::threads;
+
 /// An interval between neighbouring knots.
 #[derive(Clone, Copy)]
 struct Interval {
@@ -32,32 +36,68 @@ fn parabola_end(outer: Interval, inner: Interval) -> f64 {
 
 /// The slopes of the not-a-knot spline: a line through two knots, a parabola through three.
 ///
+/// What an end does to the slopes at least halves with each knot, so a long spline is solved in
+/// stretches, with margins across which the largest double would shrink to less than the smallest.
+pub(super) fn not_a_knot(x: &[f64], y: &[f64]) -> Result<Vec<f64>> {
+    const STRETCH: usize = 1 << 15;
+    const MARGIN: usize = 2200;
+    let mut slopes = vec![0.0; x.len()];
+    threads::fold(
+        threads::worthwhile(8.0 * x.len().saturating_sub(STRETCH) as f64),
+        slopes.chunks_mut(STRETCH).enumerate(),
+        Vec::new,
+        |rows, (index, slopes)| {
+            let start = index * STRETCH;
+            let knots = start.saturating_sub(MARGIN)..x.len().min(start + STRETCH + MARGIN);
+            rows.resize(knots.len(), Row::default());
+            fused!(eliminate(&x[knots.clone()], &y[knots.clone()], rows));
+            for (slope, row) in slopes.iter_mut().zip(&rows[start - knots.start..]) {
+                *slope = row.slope;
+            }
+            Ok(())
+        },
+    )?;
+    Ok(slopes)
+}
+
+/// After the forward sweep, row i reads `s[i] + above·s[i+1] = slope`.
+#[derive(Clone, Copy, Default)]
+struct Row {
+    above: f64,
+    slope: f64,
+}
+
+/// Leaves the slope of the not-a-knot spline at each knot in its row.
+///
 /// A continuous second derivative at an inner knot, between intervals of shares `l` and `r`, means
 /// `r·s[i-1] + 2·s[i] + l·s[i+1] = 3·(r·left secant + l·right secant)`. A continuous third
 /// derivative at the second knot means `r·s[0] + s[1] = end(..)`, and subtracting that removes
 /// `s[0]`. With the other end treated alike the system is tridiagonal and diagonally dominant, so
 /// elimination needs no pivoting.
-pub(super) fn not_a_knot(x: &[f64], y: &[f64]) -> Vec<f64> {
+#[inline(always)]
+fn eliminate(x: &[f64], y: &[f64], rows: &mut [Row]) {
     let last = x.len() - 1;
     let at = |left| interval(x, y, left);
     if last == 1 {
-        return vec![at(0).secant; 2];
+        [rows[0].slope, rows[1].slope] = [at(0).secant; 2];
+        return;
     }
     if last == 2 {
         let (left, right) = (at(0), at(1));
         let middle = share(right, left) * left.secant + share(left, right) * right.secant;
-        return vec![parabola_end(left, right), middle, parabola_end(right, left)];
+        rows[0].slope = parabola_end(left, right);
+        rows[1].slope = middle;
+        rows[2].slope = parabola_end(right, left);
+        return;
     }
     // The right-hand side at the knot between an outer interval and its neighbour.
     let reduced = |outer: Interval, inner: Interval| {
         let (o, i) = (share(outer, inner), share(inner, outer));
         i * i * outer.secant + o * (2.0 + i) * inner.secant
     };
-    // After the sweep, row i reads s[i] + above[i]·s[i+1] = slopes[i].
-    let (mut slopes, mut above) = (vec![0.0; last + 1], vec![0.0; last]);
     let mut left = at(1);
     let (mut upper, mut known) = (share(at(0), left), reduced(at(0), left));
-    (above[1], slopes[1]) = (upper, known);
+    (rows[1].above, rows[1].slope) = (upper, known);
     for knot in 2..last - 1 {
         let right = at(knot);
         let joint = 1.0 / (left.width + right.width);
@@ -65,14 +105,14 @@ pub(super) fn not_a_knot(x: &[f64], y: &[f64]) -> Vec<f64> {
         let pivot = 1.0 / (2.0 - r * upper);
         upper = l * pivot;
         known = (3.0 * (r * left.secant + l * right.secant) - r * known) * pivot;
-        (above[knot], slopes[knot], left) = (upper, known, right);
+        (rows[knot].above, rows[knot].slope, left) = (upper, known, right);
     }
     let below = share(at(last - 1), left);
     let mut next = (reduced(at(last - 1), left) - below * known) / (1.0 - below * upper);
-    slopes[last - 1] = next;
-    for knot in (1..last - 1).rev() {
-        next = slopes[knot] - above[knot] * next;
-        slopes[knot] = next;
+    rows[last - 1].slope = next;
+    for row in rows[1..last - 1].iter_mut().rev() {
+        next = row.slope - row.above * next;
+        row.slope = next;
     }
     // The two intervals at each end hold one cubic: the parabola through their knots, plus the
     // multiple of the nodal polynomial that gives the slope found at the innermost of them.
@@ -80,9 +120,8 @@ pub(super) fn not_a_knot(x: &[f64], y: &[f64]) -> Vec<f64> {
         let excess = innermost - parabola_end(inner, outer);
         parabola_end(outer, inner) + excess * (outer.width / inner.width)
     };
-    slopes[0] = end(at(0), at(1), slopes[2]);
-    slopes[last] = end(at(last - 1), at(last - 2), slopes[last - 2]);
-    slopes
+    rows[0].slope = end(at(0), at(1), rows[2].slope);
+    rows[last].slope = end(at(last - 1), at(last - 2), rows[last - 2].slope);
 }
 
 /// Slopes that keep the shape of the data (Fritsch and Butland), with the ends as in SciPy.

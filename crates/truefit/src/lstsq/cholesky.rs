@@ -12,6 +12,9 @@ use crate::arithmetic::simd::fused;
 use crate::error::Result;
 use crate::threads;
 
+/// The steps whose rows are taken off the rest of the matrix together, by all the threads.
+const PANEL: usize = 32;
+
 /// The factors of a Gram matrix, as far as its pivots stand above the noise of its sums.
 pub(super) struct Cholesky {
     /// The design's columns in the order of their pivots.
@@ -70,7 +73,14 @@ impl Cholesky {
             .iter()
             .map(|&column| gram.get(column, column))
             .collect();
-        let mut multipliers = Vec::with_capacity(size);
+        // Rows that are not yet U's hold the rest of G, less the panels that are complete.
+        for row in 0..size {
+            for index in row + 1..size {
+                self.upper
+                    .set(row, index, gram.get(self.order[row], self.order[index]));
+            }
+        }
+        let (mut panel, mut multipliers) = (0, Vec::with_capacity(PANEL));
         for step in 0..size {
             let (mut best, mut share) = (step, 0.0);
             for (index, (left, yardstick)) in
@@ -83,27 +93,33 @@ impl Cholesky {
             if share <= gram.noise {
                 break;
             }
-            if step % 64 == 63 {
+            if step == panel + PANEL {
                 threads::checkpoint()?;
+                self.upper.reduce_trailing(panel, &self.pivots[panel..])?;
+                panel = step;
             }
             self.rank += usize::from(self.rank == step && share > tolerance * tolerance);
             self.order.swap(step, best);
             self.yardsticks.swap(step, best);
             left.swap(step, best);
-            multipliers.clear();
-            for (row, &pivot) in self.pivots.iter().enumerate() {
-                let entry = self.upper.get(row, best);
-                self.upper.set(row, best, self.upper.get(row, step));
-                self.upper.set(row, step, entry);
-                multipliers.push(entry * pivot);
+            for index in 0..size {
+                if index != step && index != best {
+                    let above = |other: usize| (index.min(other), index.max(other));
+                    self.upper.swap(above(step), above(best));
+                }
             }
-            for index in step + 1..size {
-                self.upper
-                    .set(step, index, gram.get(self.order[step], self.order[index]));
+            multipliers.clear();
+            for row in panel..step {
+                multipliers.push(self.upper.get(row, step) * self.pivots[row]);
             }
             let pivot = left[step];
-            self.upper
-                .reduce_row(step, 0, &multipliers, Some(pivot.reciprocal()), step + 1);
+            self.upper.reduce_row(
+                step,
+                panel,
+                &multipliers,
+                Some(pivot.reciprocal()),
+                step + 1,
+            );
             for (index, left) in left.iter_mut().enumerate().skip(step + 1) {
                 let entry = self.upper.get(step, index);
                 *left = *left - entry.loose_product(pivot).loose_product(entry);

@@ -190,45 +190,44 @@ impl<'a> Design<'a> {
     }
 
     /// The inner products of each residual, `target − basis·weights`, with the basis and, in one
-    /// more row, with itself.
+    /// more row, with itself. With no `targets`, each is taken to be zero.
     pub(super) fn residual_products(
         &self,
         basis: &[usize],
         targets: &[usize],
         weights: &DoubleMatrix,
     ) -> Result<DoubleMatrix> {
-        let weights = each_column(weights, basis.len());
+        let (count, weights) = (weights.columns, each_column(weights, basis.len()));
         let (slots, height) = (basis.len() + 1, self.tile_height(basis));
         let shares = self.sweep(
             height,
-            slots as f64 * (0.5 + 0.4 * targets.len() as f64),
+            slots as f64 * (0.5 + 0.4 * count as f64),
             || {
                 (
                     DoubleMatrix::zeros(slots, height),
-                    vec![Double::default(); slots * targets.len()],
+                    vec![Double::default(); slots * count],
                 )
             },
             |(tile, sums), rows| {
                 for (slot, &column) in basis.iter().enumerate() {
                     self.load(tile, slot, column, &rows);
                 }
-                for ((&target, weights), sums) in
-                    targets.iter().zip(&weights).zip(sums.chunks_mut(slots))
+                for (index, (weights, sums)) in
+                    weights.iter().zip(sums.chunks_mut(slots)).enumerate()
                 {
-                    self.load(tile, basis.len(), target, &rows);
+                    match targets.get(index) {
+                        Some(&target) => self.load(tile, basis.len(), target, &rows),
+                        None => tile.row_mut(basis.len()).fill(Default::default()),
+                    }
                     tile.reduce_row(basis.len(), 0, weights, None, 0);
                     tile.add_inner_products(basis.len(), sums);
                 }
             },
         )?;
-        Ok(DoubleMatrix::from_fn(
-            slots,
-            targets.len(),
-            |slot, target| {
-                let terms = shares.iter().map(|(_, sums)| sums[target * slots + slot]);
-                terms.fold(Double::default(), |sum, term| sum + term)
-            },
-        ))
+        Ok(DoubleMatrix::from_fn(slots, count, |slot, target| {
+            let terms = shares.iter().map(|(_, sums)| sums[target * slots + slot]);
+            terms.fold(Double::default(), |sum, term| sum + term)
+        }))
     }
 
     /// As many rows as keep a tile of these columns in the cache.

@@ -2,11 +2,18 @@
 
 use fearless_simd::Simd;
 
-use crate::arithmetic::simd::vectorised;
+use crate::arithmetic::simd::{fused, vectorised};
 use crate::arithmetic::{Double, Vector};
+use crate::error::Result;
+use crate::threads;
 
 /// The doubles in a cache line, which the lanes of every instruction set divide.
 pub(super) const WIDTH: usize = 8;
+
+/// A cache line of doubles.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub(super) struct Line(pub(super) [f64; WIDTH]);
 
 /// Neighbouring entries of a row.
 #[derive(Clone, Copy, Default)]
@@ -103,33 +110,41 @@ impl DoubleMatrix {
         scale: Option<Double>,
         from_column: usize,
     ) {
-        // Enough rows to pay for loading and normalising the sum, and few enough to prefetch.
-        const ROWS_AT_ONCE: usize = 8;
         let stride = self.stride;
-        let blocks = self.blocks.as_mut_slice();
-        vectorised!(simd => {
-            let like = Vector::splat(simd, 0.0);
-            for (index, factors) in factors.chunks(ROWS_AT_ONCE).enumerate() {
-                let first = first + index * ROWS_AT_ONCE;
-                for block in from_column / WIDTH..stride {
-                    for lane in vector_starts(simd) {
-                        let mut sum = -blocks[target * stride + block].load(simd, lane);
-                        for (row, factor) in (first..).zip(factors) {
-                            let source = blocks[row * stride + block].load(simd, lane);
-                            sum = sum.loose_sum(source.loose_product(factor.spread(like)));
-                        }
-                        blocks[target * stride + block].store(lane, -Double::sum(sum.high, sum.low));
-                    }
-                }
+        let (before, rest) = self.blocks.split_at_mut(target * stride);
+        let (row, after) = rest.split_at_mut(stride);
+        let sources = match first.checked_sub(target + 1) {
+            Some(gap) => &after[gap * stride..],
+            None => &before[first * stride..],
+        };
+        reduce(row, sources, factors, scale, from_column);
+    }
+
+    /// Subtracts `Uᵀ·diagonal·U` above the diagonal of the rows after U, which starts at row `first`.
+    pub(super) fn reduce_trailing(&mut self, first: usize, diagonal: &[Double]) -> Result<()> {
+        const ROWS_PER_TASK: usize = 16;
+        let (stride, end) = (self.stride, first + diagonal.len());
+        let (panel, trailing) = self.blocks[first * stride..].split_at_mut(diagonal.len() * stride);
+        let panel = &*panel;
+        let work = 0.08 * (diagonal.len() * (self.columns - end).pow(2)) as f64;
+        let tasks = trailing.chunks_mut(ROWS_PER_TASK * stride).enumerate();
+        threads::for_each(threads::worthwhile(work), tasks, |(task, rows)| {
+            let mut factors = diagonal.to_vec();
+            for (index, row) in (end + task * ROWS_PER_TASK..).zip(rows.chunks_mut(stride)) {
+                fused!(for (k, factor) in factors.iter_mut().enumerate() {
+                    *factor = panel[k * stride + index / WIDTH].get(index % WIDTH) * diagonal[k];
+                });
+                reduce(row, panel, &factors, None, index + 1);
             }
-            if let Some(scale) = scale {
-                for block in &mut blocks[target * stride..][from_column / WIDTH..stride] {
-                    for lane in vector_starts(simd) {
-                        block.store(lane, block.load(simd, lane) * scale.spread(like));
-                    }
-                }
-            }
-        });
+            Ok(())
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn swap(&mut self, one: (usize, usize), other: (usize, usize)) {
+        let entry = self.get(one.0, one.1);
+        self.set(one.0, one.1, self.get(other.0, other.1));
+        self.set(other.0, other.1, entry);
     }
 
     /// Adds the inner product of row `target` and row `i` to each `sums[i]`.
@@ -153,4 +168,39 @@ impl DoubleMatrix {
             }
         });
     }
+}
+
+/// [`DoubleMatrix::reduce_row`], with the rows to subtract one after another in `sources`.
+fn reduce(
+    row: &mut [Block],
+    sources: &[Block],
+    factors: &[Double],
+    scale: Option<Double>,
+    from_column: usize,
+) {
+    // Enough rows to pay for loading and normalising the sum, and few enough to prefetch.
+    const ROWS_AT_ONCE: usize = 8;
+    let stride = row.len();
+    vectorised!(simd => {
+        let like = Vector::splat(simd, 0.0);
+        for (index, factors) in factors.chunks(ROWS_AT_ONCE).enumerate() {
+            for (block, target) in row.iter_mut().enumerate().skip(from_column / WIDTH) {
+                for lane in vector_starts(simd) {
+                    let mut sum = -target.load(simd, lane);
+                    for (source, factor) in (index * ROWS_AT_ONCE..).zip(factors) {
+                        let source = sources[source * stride + block].load(simd, lane);
+                        sum = sum.loose_sum(source.loose_product(factor.spread(like)));
+                    }
+                    target.store(lane, -Double::sum(sum.high, sum.low));
+                }
+            }
+        }
+        if let Some(scale) = scale {
+            for block in &mut row[from_column / WIDTH..] {
+                for lane in vector_starts(simd) {
+                    block.store(lane, block.load(simd, lane) * scale.spread(like));
+                }
+            }
+        }
+    });
 }

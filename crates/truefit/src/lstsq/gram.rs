@@ -14,8 +14,8 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 use super::design::{Design, Units};
-use super::double_matrix::{Block, WIDTH, vector_starts};
-use crate::arithmetic::simd::vectorised;
+use super::double_matrix::{Block, Line, WIDTH, vector_starts};
+use crate::arithmetic::simd::{prefetch, vectorised};
 use crate::arithmetic::{Double, Lanes, OffsetSum, UNIT_SQUARED, Vector};
 use crate::error::Result;
 
@@ -66,11 +66,6 @@ impl Layout {
         self.partners.start.max(panel * WIDTH)..self.partners.end
     }
 }
-
-/// One row of a panel.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Line([f64; WIDTH]);
 
 impl Gram {
     /// Sums the products, scaling the columns of `design` that need it. Fails if one is not finite.
@@ -190,6 +185,10 @@ fn pack<S: Simd>(simd: S, design: &Design, panel: usize, rows: &Range<usize>, li
     for (lane, column) in (0..WIDTH).zip(&design.columns[panel * WIDTH..]) {
         for (line, value) in lines.iter_mut().zip(column.read(rows.clone())) {
             line.0[lane] = value;
+        }
+        // Between them the lanes ask for the next tile, whether rows or columns are contiguous.
+        for row in (rows.end + lane..rows.end + HEIGHT).step_by(WIDTH) {
+            prefetch(column.values, row * column.step);
         }
     }
     for row in design.skipped_among(rows) {

@@ -24,6 +24,9 @@ const WIDEST_SPREAD: i32 = 400;
 /// How much larger than they need be a solution's terms may grow, at the cost of as many digits.
 const MOST_GROWTH: f64 = (1 << 24) as f64;
 
+/// The largest error of the normal equations that a few corrections remove.
+const MOST_CORRECTABLE: f64 = 1e-4;
+
 /// The normal equations whose columns are the rows of `matrix`.
 pub(super) fn row_equations(matrix: Matrix, dependence: Dependence) -> Result<NormalEquations> {
     let rows = matrix.transposed().each_column();
@@ -33,13 +36,27 @@ pub(super) fn row_equations(matrix: Matrix, dependence: Dependence) -> Result<No
     )
 }
 
-/// The shortest solutions, row after row, of well-conditioned [`row_equations`].
-pub(super) fn shortest(equations: &NormalEquations, sides: ScaledColumns) -> Result<Vec<f64>> {
-    let basis = equations.factors.basis();
-    let mut weights = DoubleMatrix::from_fn(basis.len(), sides.columns(), |row, side| {
-        Double::new(sides.row(basis[row])[side])
-    });
+/// The shortest solutions, row after row, of [`row_equations`]. Each of the `corrections` multiplies
+/// their error by that of the equations.
+pub(super) fn shortest(
+    equations: &NormalEquations,
+    sides: ScaledColumns,
+    corrections: usize,
+) -> Result<Vec<f64>> {
+    let (basis, count) = (equations.factors.basis(), sides.columns());
+    let given = |row: usize, side: usize| Double::new(sides.row(basis[row])[side]);
+    let mut weights = DoubleMatrix::from_fn(basis.len(), count, given);
     equations.factors.solve(&mut weights);
+    for _ in 0..corrections {
+        let products = equations.design.residual_products(basis, &[], &weights)?;
+        let mut change = DoubleMatrix::from_fn(basis.len(), count, |row, side| {
+            given(row, side) + products.get(row, side)
+        });
+        equations.factors.solve(&mut change);
+        weights = DoubleMatrix::from_fn(basis.len(), count, |row, side| {
+            weights.get(row, side) + change.get(row, side)
+        });
+    }
     let values = equations.design.combine(basis, &weights)?;
     Ok(ScaledColumns { values, ..sides }.unscaled(|_| -equations.design.columns[0].exponent))
 }
@@ -164,9 +181,14 @@ impl Underdetermined {
         } else {
             f64::MAX
         };
-        if error > allowed {
+        // Corrections stop gaining at the noise of the sums times the condition number.
+        let corrections = if error <= allowed {
+            0
+        } else if error < MOST_CORRECTABLE && (error * equations.gram.noise).sqrt() <= allowed {
+            allowed.log(error).ceil() as usize
+        } else {
             return Ok(None);
-        }
+        };
         // Each side is divided by its row's lead. Rows whose leads are too far apart for one scale
         // are solved for separately, and the solutions added.
         let mut solution = vec![0.0; matrix.columns() * sides.columns()];
@@ -187,7 +209,7 @@ impl Underdetermined {
                 .iter()
                 .map(|exponent| exponent - least)
                 .collect();
-            let part = shortest(&equations, ScaledColumns { values, exponents })?;
+            let part = shortest(&equations, ScaledColumns { values, exponents }, corrections)?;
             solution
                 .iter_mut()
                 .zip(part)

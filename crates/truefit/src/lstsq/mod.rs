@@ -4,6 +4,7 @@
 //! factor those with pivoting (`cholesky`), and read it again only if the problem is so
 //! ill-conditioned that the solution needs refining (`normal_equations`).
 
+mod bidiagonal;
 mod bisection;
 mod cholesky;
 mod design;

@@ -71,7 +71,7 @@ pub(super) fn solve_wide(a: Matrix, b: Matrix, rcond: Option<f64>) -> Result<Lea
     let (solution, rank) = match rcond.map(|rcond| spectrum.rank(rcond)) {
         Some(rank) if rank < a.rows => (truncate_wide(&equations, &spectrum, rank, sides)?, rank),
         _ if equations.factors.rank == a.rows && equations.error < LAST_DIGIT => {
-            (shortest(&equations, sides)?, a.rows)
+            (shortest(&equations, sides, 0)?, a.rows)
         }
         _ => {
             let system =

@@ -6,13 +6,12 @@
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::matmul::matmul;
-use faer::linalg::svd::bidiag::{bidiag_in_place, bidiag_in_place_scratch};
 use faer::linalg::svd::{ComputeSvdVectors, SvdParams, svd, svd_scratch};
 use faer::{Accum, Auto, Mat, MatRef, Par};
 
-use super::bisection;
 use super::matrix::exponent_or_zero;
 use super::normal_equations::NormalEquations;
+use super::{bidiagonal, bisection};
 use crate::arithmetic::times_power_of_two;
 use crate::error::{Error, Result};
 
@@ -56,7 +55,7 @@ impl Spectrum {
         let values = if lower.ncols() < FEWEST_TO_BISECT {
             decompose(lower.as_ref(), None)?
         } else {
-            bisect(lower.clone())?
+            bisection::singular_values(&bidiagonal::reduce(lower.as_ref())?)?
         };
         Ok(Self {
             lower,
@@ -152,32 +151,4 @@ fn decompose(matrix: MatRef<f64>, vectors: Option<&mut [Mat<f64>; 2]>) -> Result
         name: "a singular value",
     })?;
     Ok(values.column_vector().iter().copied().collect())
-}
-
-/// The singular values of a matrix that is neither wide nor empty, from its bidiagonal form.
-fn bisect(mut matrix: Mat<f64>) -> Result<Vec<f64>> {
-    let (rows, columns) = matrix.shape();
-    // The reflections are not needed, so they are left in blocks of one.
-    let mut scratch = MemBuffer::new(bidiag_in_place_scratch::<f64>(
-        rows,
-        columns,
-        Par::Seq,
-        Default::default(),
-    ));
-    bidiag_in_place(
-        matrix.as_mut(),
-        Mat::zeros(1, columns).as_mut(),
-        Mat::zeros(1, columns - 1).as_mut(),
-        Par::Seq,
-        MemStack::new(&mut scratch),
-        Default::default(),
-    );
-    let beside = |row: usize| {
-        if row + 1 < columns {
-            matrix[(row, row + 1)]
-        } else {
-            0.0
-        }
-    };
-    bisection::singular_values((0..columns).map(|row| [matrix[(row, row)], beside(row)]))
 }

@@ -1,13 +1,15 @@
 //! Robust locally weighted regression (Cleveland's LOWESS, with a choice of degree).
 //!
 //! Each pass fits the curve, and the next weighs each point by the bisquare of its residual over
-//! six times the median absolute residual. Small inputs get a fit at every x. On large ones an
-//! interval is trisected until a parabola through its ends predicts the fits at both new points to
-//! [`TOLERANCE`], and then each third is filled in with a parabola of its own.
+//! six times the median absolute residual. Each x gets its own fit from [`running`] sums, unless those
+//! cancel or the neighbourhoods are huge. There, on a large input, an interval is trisected until a
+//! parabola through its ends predicts the fits at both new points to [`TOLERANCE`], and then each
+//! third is filled in with a parabola of its own.
 
 use std::ops::Range;
 
-use super::order::{Ascending, extremes};
+use super::order::{Ascending, all_finite, all_neighbours, extremes};
+use super::running;
 use super::tricube::{Anchor, Neighbourhoods};
 use crate::arithmetic::simd::vectorised;
 use crate::arithmetic::{exponent_of, power_of_two};
@@ -18,6 +20,8 @@ const MAX_ITERATIONS: usize = 100;
 /// Up to this many rows, or this many neighbours, every x gets its own fit.
 const EXACT_ROWS: usize = 2000;
 const EXACT_NEIGHBOURS: usize = 100;
+/// From this many neighbours on, interpolating is faster than running sums.
+const HUGE_NEIGHBOURS: usize = 20_000;
 /// A part of the median absolute residual, far below the promise of 1% because the robustness
 /// passes can magnify an error. It shrinks in proportion below [`SMOOTH_NEIGHBOURS`], where the
 /// curve is rougher and two probes say less about it. Both are empirical.
@@ -44,8 +48,8 @@ pub fn loess(x: &[f64], y: &[f64], fraction: f64) -> Result<Vec<f64>> {
 
 /// A smoother of tricube-weighted local fits, with robustness iterations.
 ///
-/// Up to 2000 rows every x gets its own fit. Past that the curve is interpolated between fits,
-/// within 1% of the residual deviation.
+/// Up to 2000 rows every x gets its own fit. Past that the curve may be interpolated between
+/// fits, within 1% of the residual deviation.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Loess {
@@ -136,7 +140,8 @@ impl Loess {
         let exact = rows <= EXACT_ROWS || neighbours <= EXACT_NEIGHBOURS;
         let (mut weights, mut fitted, mut sizes) = (vec![1.0; rows], vec![0.0; rows], Vec::new());
         let share = TOLERANCE * (neighbours as f64 / SMOOTH_NEIGHBOURS).min(1.0);
-        let mut median = f64::NAN;
+        let (mut median, mut starts) = (f64::NAN, Vec::new());
+        let tied = !vectorised!(_simd => all_neighbours(x, |a, b| a < b));
         for pass in 0..=self.iterations {
             let local = Neighbourhoods {
                 x,
@@ -148,27 +153,45 @@ impl Loess {
             if pass == 0 && !exact {
                 median = sampled_median(&local)?;
             }
+            if pass == 0 && neighbours < HUGE_NEIGHBOURS {
+                starts = neighbourhood_starts(&local)?;
+            }
+            let is_last = pass == self.iterations;
             // The tolerance rests on a guess at the median. If that was much too high, fit again.
             loop {
                 let tolerance = (!exact).then_some((share * median).max(ROUNDING));
-                curve(&local, tolerance, &mut fitted)?;
-                sizes.clear();
-                sizes.extend(
-                    y.iter()
-                        .zip(&fitted)
-                        .map(|(y, fitted)| (y - fitted).abs().to_bits()),
-                );
+                let interpolated = curve(&local, &starts, tolerance, &mut fitted)?;
+                if tied {
+                    equalise_ties(x, &mut fitted);
+                }
+                if is_last && !interpolated {
+                    break;
+                }
+                sizes.resize(rows, 0);
+                vectorised!(_simd => for ((size, y), fitted) in sizes.iter_mut().zip(y).zip(&fitted) {
+                    *size = (y - fitted).abs().to_bits();
+                });
                 median = median_of(&mut sizes);
-                if tolerance.is_none_or(|used| used <= (2.0 * share * median).max(ROUNDING)) {
+                let allowed = (2.0 * share * median).max(ROUNDING);
+                if !interpolated || tolerance.is_none_or(|used| used <= allowed) {
                     break;
                 }
             }
-            let per_cutoff = 1.0 / (6.0 * median.max(ROUNDING));
-            for ((weight, y), fitted) in weights.iter_mut().zip(y).zip(&fitted) {
-                *weight = (1.0 - ((y - fitted) * per_cutoff).powi(2)).max(0.0).powi(2);
+            if !is_last {
+                let per_cutoff = 1.0 / (6.0 * median.max(ROUNDING));
+                vectorised!(_simd => for ((weight, y), fitted) in weights.iter_mut().zip(y).zip(&fitted) {
+                    *weight = (1.0 - ((y - fitted) * per_cutoff).powi(2)).max(0.0).powi(2);
+                });
             }
         }
         Ok(fitted)
+    }
+}
+
+/// Gives rows with the same x the same value, where rounding has made theirs differ.
+fn equalise_ties(x: &[f64], fitted: &mut [f64]) {
+    for row in 1..x.len() {
+        fitted[row] = fitted[row - usize::from(x[row] == x[row - 1])];
     }
 }
 
@@ -186,12 +209,12 @@ fn normalise(values: &mut [f64]) -> f64 {
 fn median_of(sizes: &mut [u64]) -> f64 {
     let count = sizes.len();
     let (below, &mut middle, _) = sizes.select_nth_unstable(count / 2);
-    let lower = below
-        .iter()
-        .copied()
-        .max()
-        .filter(|_| count.is_multiple_of(2));
-    f64::from_bits(middle).midpoint(f64::from_bits(lower.unwrap_or(middle)))
+    let lower = if count.is_multiple_of(2) {
+        vectorised!(_simd => below.iter().fold(0, |most, &size| size.max(most)))
+    } else {
+        middle
+    };
+    f64::from_bits(middle).midpoint(f64::from_bits(lower))
 }
 
 /// The median absolute residual of a few rows.
@@ -204,40 +227,90 @@ fn sampled_median(local: &Neighbourhoods) -> Result<f64> {
     Ok(median_of(&mut sizes))
 }
 
+/// The first of each row's neighbours.
+fn neighbourhood_starts(local: &Neighbourhoods) -> Result<Vec<usize>> {
+    const TASK: usize = 8192;
+    let mut starts = vec![0; local.x.len()];
+    let threads = threads::worthwhile(5.0 * starts.len() as f64);
+    threads::for_each(
+        threads,
+        starts.chunks_mut(TASK).enumerate(),
+        |(index, starts)| {
+            local.find_starts(index * TASK, starts);
+            Ok(())
+        },
+    )?;
+    Ok(starts)
+}
+
 /// Writes the curve at every row, from a fit at each distinct x or within a `tolerance` of that.
-fn curve(local: &Neighbourhoods, tolerance: Option<f64>, out: &mut [f64]) -> Result<()> {
-    let (x, neighbours) = (local.x, local.neighbours);
-    let stride = if tolerance.is_some() {
-        neighbours / 6
+/// Running sums are tried if there are `starts`. Returns whether the tolerance may have been used.
+fn curve(
+    local: &Neighbourhoods,
+    starts: &[usize],
+    tolerance: Option<f64>,
+    out: &mut [f64],
+) -> Result<bool> {
+    let (task, nanoseconds_per_row) = if starts.is_empty() {
+        (local.neighbours / 6, 8.0)
     } else {
-        1
+        (local.neighbours.max(512).next_multiple_of(8), 20.0)
     };
-    let cost = (60.0 + 0.25 * neighbours as f64) * if tolerance.is_some() { 4.0 } else { 1.0 };
-    let threads = threads::worthwhile(cost * (x.len() / stride) as f64 + x.len() as f64);
-    let task = stride * (1 + (3e4 / cost) as usize);
-    threads::for_each(threads, out.chunks_mut(task).enumerate(), |(index, out)| {
-        let start = index * task;
-        let mut left = local.fit(start)?;
-        out[0] = left.value;
-        let last = start + out.len() - 1;
-        let mut filler = Filler {
-            local,
-            tolerance: tolerance.unwrap_or(0.0),
-            start,
-            out,
+    let filled = threads::fold(
+        threads::worthwhile(nanoseconds_per_row * out.len() as f64),
+        out.chunks_mut(task).enumerate(),
+        || false,
+        |filled, (index, out)| {
+            let mut start = index * task;
+            if starts.is_empty() {
+                *filled = true;
+                return fill(local, tolerance, start, out);
+            }
+            running::fit_rows(local, start, &starts[start..][..out.len()], out)?;
+            if vectorised!(_simd => all_finite(out)) {
+                return Ok(());
+            }
+            *filled = true;
+            for run in out.chunk_by_mut(|a, b| a.is_finite() == b.is_finite()) {
+                if !run[0].is_finite() {
+                    fill(local, tolerance, start, run)?;
+                }
+                start += run.len();
+            }
+            Ok(())
+        },
+    )?;
+    Ok(tolerance.is_some() && filled.contains(&true))
+}
+
+/// Writes the curve at the rows from `start` on, from fits that are made one at a time.
+fn fill(
+    local: &Neighbourhoods,
+    tolerance: Option<f64>,
+    start: usize,
+    out: &mut [f64],
+) -> Result<()> {
+    let stride = tolerance.map_or(1, |_| local.neighbours / 6);
+    let mut left = local.fit(start)?;
+    out[0] = left.value;
+    let last = start + out.len() - 1;
+    let mut filler = Filler {
+        local,
+        tolerance: tolerance.unwrap_or(0.0),
+        start,
+        out,
+    };
+    for first in (start..last).step_by(stride) {
+        let end = last.min(first + stride);
+        let right = if local.x[end] == left.x {
+            left
+        } else {
+            local.fit(end)?
         };
-        for first in (start..last).step_by(stride) {
-            let end = last.min(first + stride);
-            let right = if x[end] == left.x {
-                left
-            } else {
-                local.fit(end)?
-            };
-            filler.refine(left, right, first..end + 1)?;
-            left = right;
-        }
-        Ok(())
-    })
+        filler.refine(left, right, first..end + 1)?;
+        left = right;
+    }
+    Ok(())
 }
 
 /// Fills in the rows from `start` on.

@@ -7,6 +7,7 @@ mod local_fit;
 mod loess;
 mod normal_equations;
 pub(crate) mod order;
+mod running;
 mod savitzky_golay;
 mod sliding;
 mod tricube;

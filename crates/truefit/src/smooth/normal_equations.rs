@@ -40,32 +40,19 @@ pub(super) fn refine<V: Lanes, const TERMS: usize>(
 ) -> (V, V) {
     let count = powers[0].high;
     let (zero, one) = (count.filled(0.0), count.filled(1.0));
-    // Elimination turns the identity into inv(L), whose rows are the orthogonal polynomials.
-    let (mut gram, mut rows) = ([[zero; TERMS]; TERMS], [[zero; TERMS]; TERMS]);
-    let (mut reciprocals, mut guess, mut correction) =
-        ([zero; TERMS], [zero; TERMS], [zero; TERMS]);
+    let factor = Factor::new(
+        TERMS,
+        #[inline(always)]
+        |row, column| powers[row + column].high,
+    )
+    .expect("lanes always give a factor");
+    let inverse = factor.lower.unit_inverse(TERMS, &one);
+    let (mut guess, mut correction, mut trace) = ([zero; TERMS], [zero; TERMS], zero);
     for row in 0..TERMS {
-        (rows[row][row], guess[row]) = (one, moments[row].high);
-        for column in 0..TERMS {
-            gram[row][column] = powers[row + column].high;
-        }
+        guess[row] = moments[row].high;
+        trace = add_variance(trace, inverse.row(row), factor.reciprocals[row]);
     }
-    let mut trace = zero;
-    for k in 0..TERMS {
-        reciprocals[k] = one / gram[k][k];
-        for row in 0..TERMS {
-            let multiplier = -(gram[k][row] * reciprocals[k]);
-            for column in 0..TERMS {
-                if k < row && row <= column {
-                    gram[row][column] = multiplier.fma(gram[k][column], gram[row][column]);
-                } else if k < row && column <= k {
-                    rows[row][column] = multiplier.fma(rows[k][column], rows[row][column]);
-                }
-            }
-        }
-        trace = add_variance(trace, &rows[k][..k + 1], reciprocals[k]);
-    }
-    let guess = project(&rows, reciprocals, guess);
+    factor.solve(&mut guess);
     for row in 0..TERMS {
         let mut residual = moments[row];
         for column in 0..TERMS {
@@ -73,7 +60,7 @@ pub(super) fn refine<V: Lanes, const TERMS: usize>(
         }
         correction[row] = residual.value();
     }
-    let correction = project(&rows, reciprocals, correction);
+    factor.solve(&mut correction);
     let mut moved = zero;
     for k in 0..TERMS {
         moments[k] = Double {
@@ -89,27 +76,6 @@ pub(super) fn refine<V: Lanes, const TERMS: usize>(
         growth,
         contraction.if_less(one.filled(0.01), contraction * moved, one.filled(f64::NAN)),
     )
-}
-
-/// `inv(L)ᵀ·inv(D)·inv(L)·b`.
-#[inline(always)]
-fn project<V: Lanes, const TERMS: usize>(
-    rows: &[[V; TERMS]; TERMS],
-    reciprocals: [V; TERMS],
-    b: [V; TERMS],
-) -> [V; TERMS] {
-    let mut solution = b;
-    for k in 0..TERMS {
-        let mut share = b[k];
-        for column in 0..k {
-            share = rows[k][column].fma(b[column], share);
-        }
-        solution[k] = share * reciprocals[k];
-        for column in 0..k {
-            solution[column] = rows[k][column].fma(solution[k], solution[column]);
-        }
-    }
-    solution
 }
 
 /// Adds a row of `inv(L)`'s share to `trace(inv(G))`, or gives NaN if its pivot is not positive.

@@ -2,6 +2,7 @@
 
 use crate::arithmetic::simd::vectorised;
 use crate::error::{Error, Result};
+use crate::threads;
 
 /// The rows that have both an x and a y, by ascending x. Ties keep the order of the input.
 pub(crate) struct Ascending {
@@ -28,7 +29,18 @@ impl Ascending {
             None => values.to_vec(),
             Some(rows) => rows.iter().map(|&row| values[row]).collect(),
         };
-        let (skipped, x, y) = (x.len() as u64, pick(x), pick(y));
+        // Most of a copy's time goes on page faults, which threads can take side by side.
+        let mut columns = [Vec::new(), Vec::new()];
+        let tasks = columns.iter_mut().zip([x, y]);
+        threads::for_each(
+            threads::worthwhile(x.len() as f64).min(2),
+            tasks,
+            |(column, values)| {
+                *column = pick(values);
+                Ok(())
+            },
+        )?;
+        let (skipped, [x, y]) = (x.len() as u64, columns);
         if x.is_empty() {
             return Err(Error::NoRows { skipped });
         }

@@ -17,6 +17,8 @@ use crate::solve::factor::Factor;
 const NEGLIGIBLE_WEIGHT: f64 = 1e-12;
 /// The most by which cancellation in the pivots may magnify a double's rounding.
 const MAX_GROWTH: f64 = 1e6;
+/// Below this total weight, it matters which weights are negligible.
+const LEAST_TOTAL: f64 = 1e-6;
 
 /// Points by ascending x, of magnitude near 1, with their robustness weights.
 pub(super) struct Neighbourhoods<'a> {
@@ -50,8 +52,7 @@ impl Neighbourhoods<'_> {
             1 => vectorised!(simd => self.sums::<_, 2>(simd, rows.clone(), x, scale)),
             _ => vectorised!(simd => self.sums::<_, 3>(simd, rows.clone(), x, scale)),
         };
-        let growth = fused!(solve(&sums, &mut solution[..=self.degree]));
-        if growth < MAX_GROWTH && sums[0] > 1e-6 {
+        if fused!(solve(&sums, &mut solution[..=self.degree])).is_finite() {
             Ok(Anchor {
                 x,
                 value: solution[0],
@@ -61,6 +62,21 @@ impl Neighbourhoods<'_> {
         } else {
             self.fit_carefully(rows, x, radius)
         }
+    }
+
+    /// Writes the first of the neighbours of each row from `first` on.
+    pub(super) fn find_starts(&self, first: usize, starts: &mut [usize]) {
+        let (x, count) = (self.x, self.neighbours);
+        let (mut done, mut start) = (0, self.nearest(first).start);
+        // A merge, which either moves the neighbourhood or takes the next row without branching.
+        while done < starts.len() && start + count < x.len() {
+            let at = x[first + done];
+            let behind = at - x[start] > x[start + count] - at;
+            starts[done] = start;
+            start += usize::from(behind);
+            done += usize::from(!behind);
+        }
+        starts[done..].fill(start);
     }
 
     /// The first run of rows that moving on by one would bring no nearer to `row`.
@@ -155,22 +171,32 @@ impl Neighbourhoods<'_> {
     }
 }
 
-/// Replaces the moments by the coefficients, and returns how much the pivots magnify rounding.
+/// Replaces the moments by the coefficients. Returns the sum of the pivots' reciprocals, by which an
+/// error in the sums is magnified, or NaN if doubles do not suffice.
 #[inline(always)]
-fn solve(sums: &[f64; 5], moments: &mut [f64]) -> f64 {
-    let Some(factor) = Factor::new(moments.len(), |row, column| sums[row + column]) else {
-        return f64::NAN;
-    };
+pub(super) fn solve<V: Lanes>(sums: &[V; 5], moments: &mut [V]) -> V {
+    let factor = Factor::new(
+        moments.len(),
+        #[inline(always)]
+        |row, column| sums[row + column],
+    )
+    .expect("lanes always give a factor");
     factor.solve(moments);
-    let ratios = factor.reciprocals.iter().zip(sums.iter().step_by(2));
-    ratios
-        .map(|(&reciprocal, sum)| reciprocal.if_less(0.0, f64::NAN, reciprocal * sum))
-        .product()
+    let (zero, unknown) = (sums[0].filled(0.0), sums[0].filled(f64::NAN));
+    let (mut growth, mut sensitivity) = (zero.filled(1.0), zero);
+    for (k, &reciprocal) in factor.reciprocals.iter().enumerate() {
+        growth = growth * reciprocal.if_less(zero, unknown, reciprocal * sums[2 * k]);
+        sensitivity = sensitivity + reciprocal;
+    }
+    let sensitivity = zero
+        .filled(LEAST_TOTAL)
+        .if_less(sums[0], sensitivity, unknown);
+    growth.if_less(zero.filled(MAX_GROWTH), sensitivity, unknown)
 }
 
 /// Adds a point to the weighted sums of `u^k` and of `y·u^k`.
 #[inline(always)]
-fn accumulate<V: Lanes, const TERMS: usize>(
+pub(super) fn accumulate<V: Lanes, const TERMS: usize>(
     powers: &mut [V; 5],
     moments: &mut [V; TERMS],
     [at, scale]: [V; 2],
