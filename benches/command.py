@@ -16,7 +16,14 @@ ROOT = Path(__file__).resolve().parent.parent
 def build(manifest: str, program: str) -> Path:
     """Builds a program for release and returns its path."""
     target = ROOT / "target"
-    options = ["--manifest-path", str(ROOT / manifest), "--target-dir", str(target), "--bin", program]
+    options = [
+        "--manifest-path",
+        str(ROOT / manifest),
+        "--target-dir",
+        str(target),
+        "--bin",
+        program,
+    ]
     subprocess.run(["cargo", "build", "--quiet", "--release", *options], check=True)
     return target / "release" / program
 
@@ -24,7 +31,12 @@ def build(manifest: str, program: str) -> Path:
 def run(*arguments: object) -> None:
     """Runs the command and discards its output."""
     program = build("crates/truefit-cli/Cargo.toml", "truefit")
-    subprocess.run([program, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    subprocess.run(
+        [program, *map(str, arguments)],
+        check=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
 
 
 def fit_file(kind: str, rows: int) -> Result:
@@ -34,7 +46,9 @@ def fit_file(kind: str, rows: int) -> Result:
     x, y = data.curve(rows)
     frame = pl.DataFrame({"x": x, "y": y})
     if kind == "wide":
-        frame = frame.with_columns((pl.col("y") * k).round(4).alias(f"other{k}") for k in range(2, 40))
+        frame = frame.with_columns(
+            (pl.col("y") * k).round(4).alias(f"other{k}") for k in range(2, 40)
+        )
     if kind == "dated":
         frame = frame.with_columns(x=np.datetime64("2020-01-01", "ms") + 1000 * np.arange(rows))
     with tempfile.TemporaryDirectory() as folder:

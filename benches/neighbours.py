@@ -57,19 +57,29 @@ def automatic(n: int) -> Result:
 
 def with_errors(n: int) -> Result:
     x, y = data.curve(n)
-    return race(lambda: tf.fit(x, y, 3).covariance, lambda: np.polyfit(x, y, 3, cov=True), "numpy.polyfit")
+    return race(
+        lambda: tf.fit(x, y, 3).covariance, lambda: np.polyfit(x, y, 3, cov=True), "numpy.polyfit"
+    )
 
 
 def through_origin(n: int) -> Result:
     x, y = data.curve(n)
-    return race(lambda: tf.fit(x, y, 3, through=[(0, 0)]), lambda: np.linalg.lstsq(np.vander(x, 4)[:, :3], y), "numpy.linalg.lstsq")
+    return race(
+        lambda: tf.fit(x, y, 3, through=[(0, 0)]),
+        lambda: np.linalg.lstsq(np.vander(x, 4)[:, :3], y),
+        "numpy.linalg.lstsq",
+    )
 
 
 def with_ridge(n: int) -> Result:
     from sklearn.linear_model import Ridge
 
     x, y = data.curve(n)
-    return race(lambda: tf.fit(x, y, 5, ridge=0.1), lambda: Ridge(0.1).fit(np.vander(x, 6)[:, :5], y), "scikit-learn")
+    return race(
+        lambda: tf.fit(x, y, 5, ridge=0.1),
+        lambda: Ridge(0.1).fit(np.vander(x, 6)[:, :5], y),
+        "scikit-learn",
+    )
 
 
 def evaluation(n: int, degree: int) -> Result:
@@ -100,16 +110,40 @@ def many(length: int, count: int, noise_free: bool = False) -> Result:
 def workloads() -> Iterator[Workload]:
     """In the order of the table."""
     million = 1_000_003
-    floors = {"plain": 30, "sorted": 30, "timestamps": 30, "strided": 20, "noise-free": 20, "exact integers": 20, "float32": 15, "five distinct x": 20}
+    floors = {
+        "plain": 30,
+        "sorted": 30,
+        "timestamps": 30,
+        "strided": 20,
+        "noise-free": 20,
+        "exact integers": 20,
+        "float32": 15,
+        "five distinct x": 20,
+    }
     shapes = [(change, million, 3, floor) for change, floor in floors.items()]
-    shapes += [("plain", million, degree, 5 if 11 <= degree <= 16 else 1) for degree in (0, 2, 5, 8, 11, 13, 16, 30, 40)]
+    shapes += [
+        ("plain", million, degree, 5 if 11 <= degree <= 16 else 1)
+        for degree in (0, 2, 5, 8, 11, 13, 16, 30, 40)
+    ]
     shapes += [("plain", n, degree, 15) for n, degree in ((10_007, 1), (30_011, 3), (70_001, 6))]
     shapes += [("plain", 101, degree, 1) for degree in (1, 6, 10)]
-    shapes += [("lists", 13, 2, 4), ("lists", 10_007, 2, 1), ("noise-free", 101, 3, 1), ("exact integers", 101, 3, 1), ("timestamps", 101, 2, 1)]
+    shapes += [
+        ("lists", 13, 2, 4),
+        ("lists", 10_007, 2, 1),
+        ("noise-free", 101, 3, 1),
+        ("exact integers", 101, 3, 1),
+        ("timestamps", 101, 2, 1),
+    ]
     for change, n, degree, floor in shapes:
         for ours in (tf.polyfit, tf.fit):
-            yield Workload(f"{ours.__name__}, {change}, n = {n:,}, degree {degree}", partial(changed, ours, change, n, degree), floor)
-    yield Workload("fit, n = 100, degree 40 (limit: 20 ms)", partial(changed, tf.fit, "plain", 100, 40), 0)
+            yield Workload(
+                f"{ours.__name__}, {change}, n = {n:,}, degree {degree}",
+                partial(changed, ours, change, n, degree),
+                floor,
+            )
+    yield Workload(
+        "fit, n = 100, degree 40 (limit: 20 ms)", partial(changed, tf.fit, "plain", 100, 40), 0
+    )
     for option in ("w", "weights", "sigma"):
         yield Workload(f"with {option}, n = {million:,}, degree 3", partial(weighted, option), 30)
     yield Workload(f"fit, 5% NaN, n = {million:,}, degree 3", with_gaps, 30)
@@ -130,9 +164,24 @@ def workloads() -> Iterator[Workload]:
         yield Workload(f"smooth, {n:,} points, window 11", partial(targets.smoothing, n, 11))
         yield Workload(f"loess, n = {n:,}", partial(targets.loess, n))
         for method in ("linear", "cubic", "pchip"):
-            yield Workload(f"interpolate, {method}, {n:,} knots, shuffled x", partial(targets.interpolation, method, n, 10 * n, True))
+            yield Workload(
+                f"interpolate, {method}, {n:,} knots, shuffled x",
+                partial(targets.interpolation, method, n, 10 * n, True),
+            )
     for rows, columns in ((300, 100), (100, 1000)):
-        yield Workload(f"lstsq, {rows:,} by {columns:,}", partial(targets.least_squares, rows, columns))
-    for kind, rows in (("quoted", 2_000_003), ("wide", 300_007), ("dated", 2_000_003), ("parquet", 5_000_011), ("xlsx", 100_003)):
-        yield Workload(f"truefit fit, {kind} file of {rows:,} rows", partial(command.fit_file, kind, rows))
-    yield Workload("truefit fit --residuals, 2,000,003 rows", partial(command.write_residuals, 2_000_003))
+        yield Workload(
+            f"lstsq, {rows:,} by {columns:,}", partial(targets.least_squares, rows, columns)
+        )
+    for kind, rows in (
+        ("quoted", 2_000_003),
+        ("wide", 300_007),
+        ("dated", 2_000_003),
+        ("parquet", 5_000_011),
+        ("xlsx", 100_003),
+    ):
+        yield Workload(
+            f"truefit fit, {kind} file of {rows:,} rows", partial(command.fit_file, kind, rows)
+        )
+    yield Workload(
+        "truefit fit --residuals, 2,000,003 rows", partial(command.write_residuals, 2_000_003)
+    )

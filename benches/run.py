@@ -13,7 +13,10 @@ import targets
 
 def duration(seconds: float) -> str:
     """Three digits and a unit."""
-    unit, scale = next(((unit, scale) for unit, scale in (("s", 1), ("ms", 1e-3)) if seconds >= scale), ("µs", 1e-6))
+    unit, scale = next(
+        ((unit, scale) for unit, scale in (("s", 1), ("ms", 1e-3)) if seconds >= scale),
+        ("µs", 1e-6),
+    )
     return f"{seconds / scale:.3g} {unit}"
 
 
@@ -31,7 +34,12 @@ def main(patterns: list[str]) -> None:
             floor = f"{workload.must:.2g}{' (missed)' * (ratio < workload.must)}"
             aim = f"{workload.aim}{' (missed)' * (ratio < workload.aim)}" if workload.aim else ""
             times = duration(result.ours), result.peer_name, duration(result.peer)
-            print("|", " | ".join((workload.name, *times, f"{ratio:.3g}", floor, aim)), "|", flush=True)
+            print(
+                "|",
+                " | ".join((workload.name, *times, f"{ratio:.3g}", floor, aim)),
+                "|",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -50,7 +50,9 @@ def groups() -> Result:
     frame = pl.DataFrame({"key": keys, "x": x, "y": y})
     terms = pl.col("x"), (pl.col("x") ** 2).alias("x2")
     model = pl.col("y").least_squares.ols(*terms, add_intercept=True, mode="coefficients")
-    return race(lambda: tf.fit_groups(keys, x, y, 2), lambda: frame.group_by("key").agg(model), "polars-ols")
+    return race(
+        lambda: tf.fit_groups(keys, x, y, 2), lambda: frame.group_by("key").agg(model), "polars-ols"
+    )
 
 
 def evaluation(as_fit: bool) -> Result:
@@ -67,7 +69,11 @@ def robust(n: int) -> Result:
     x, y = data.curve(n)
     y[::10] += 5
     bisquare = sm.robust.norms.TukeyBiweight()
-    return race(lambda: tf.fit(x, y, 3, robust=True), lambda: sm.RLM(y, np.vander(x, 4), bisquare).fit(), "statsmodels RLM")
+    return race(
+        lambda: tf.fit(x, y, 3, robust=True),
+        lambda: sm.RLM(y, np.vander(x, 4), bisquare).fit(),
+        "statsmodels RLM",
+    )
 
 
 def least_squares(rows: int, columns: int) -> Result:
@@ -80,14 +86,20 @@ def smoothing(n: int, window: int) -> Result:
     from scipy.signal import savgol_filter
 
     _, y = data.curve(n)
-    return race(lambda: tf.smooth(y, window, 3), lambda: savgol_filter(y, window, 3), "savgol_filter")
+    return race(
+        lambda: tf.smooth(y, window, 3), lambda: savgol_filter(y, window, 3), "savgol_filter"
+    )
 
 
 def loess(n: int) -> Result:
     import fastlowess
 
     x, y = data.signal(n)
-    return race(lambda: tf.loess(x, y, 0.3), lambda: fastlowess.Lowess(fraction=0.3, iterations=3).fit(x, y), "fastlowess")
+    return race(
+        lambda: tf.loess(x, y, 0.3),
+        lambda: fastlowess.Lowess(fraction=0.3, iterations=3).fit(x, y),
+        "fastlowess",
+    )
 
 
 def interpolation(method: str, knots: int, queries: int, shuffled: bool = False) -> Result:
@@ -110,19 +122,35 @@ def workloads() -> Iterator[Workload]:
     large = [(10_000_000, 1), (10_000_000, 3), (1_000_000, 10)]
     for ours in (tf.polyfit, tf.fit):
         for n, degree in large:
-            yield Workload(f"{ours.__name__}, n = {n:,}, degree {degree}", partial(against_polyfit, ours, n, degree), 50, 100)
+            yield Workload(
+                f"{ours.__name__}, n = {n:,}, degree {degree}",
+                partial(against_polyfit, ours, n, degree),
+                50,
+                100,
+            )
     for n, degree in large:
         yield Workload(f"Rust, n = {n:,}, degree {degree}", partial(in_rust, n, degree), 25, 50)
     for n in (16, 1000):
-        yield Workload(f"polyfit, n = {n:,}, degree 3", partial(against_polyfit, tf.polyfit, n, 3), 10, 20)
+        yield Workload(
+            f"polyfit, n = {n:,}, degree 3", partial(against_polyfit, tf.polyfit, n, 3), 10, 20
+        )
     yield Workload("Rust, n = 100, degree 3", partial(in_rust, 100, 3), 2, 3)
     yield Workload("Rust, n = 1,000, degree 3", partial(in_rust, 1000, 3), 6, 9)
     for ours in (tf.polyfit, tf.fit):
         escalated = f"{ours.__name__}, escalated, n = 1,000,000"
-        yield Workload(f"{escalated}, degree 20", partial(against_polyfit, ours, 1_000_000, 20), 2, 10)
-        yield Workload(f"{escalated}, degree 6, one far x", partial(against_polyfit, ours, 1_000_000, 6, 1000), 2, 10)
+        yield Workload(
+            f"{escalated}, degree 20", partial(against_polyfit, ours, 1_000_000, 20), 2, 10
+        )
+        yield Workload(
+            f"{escalated}, degree 6, one far x",
+            partial(against_polyfit, ours, 1_000_000, 6, 1000),
+            2,
+            10,
+        )
     for ours in (tf.polyfit, tf.fit_many):
-        yield Workload(f"{ours.__name__}, shared x, 100 by 100,000", partial(shared_x, ours), 10, 25)
+        yield Workload(
+            f"{ours.__name__}, shared x, 100 by 100,000", partial(shared_x, ours), 10, 25
+        )
     yield Workload("fit_many, 100 by 20,000 with 5% NaN", with_gaps, 50, 150)
     yield Workload("fit_groups, 5,000,000 rows in 100,000 groups", groups, 70, 160)
     yield Workload("polyval, 10,000,000 points, degree 5", partial(evaluation, False), 4, 8)
@@ -131,8 +159,17 @@ def workloads() -> Iterator[Workload]:
     yield Workload("lstsq, 1,000,000 by 10", partial(least_squares, 1_000_000, 10), 4, 20)
     yield Workload("lstsq, 2,000 by 500", partial(least_squares, 2000, 500), 1, 2)
     yield Workload("smooth, 10,000,000 points, window 31", partial(smoothing, 10_000_000, 31), 4, 8)
-    yield Workload("smooth, 10,000,000 points, window 501", partial(smoothing, 10_000_000, 501), 10, 50)
+    yield Workload(
+        "smooth, 10,000,000 points, window 501", partial(smoothing, 10_000_000, 501), 10, 50
+    )
     yield Workload("loess, n = 100,000, fraction 0.3", partial(loess, 100_000), 2, 5)
     for method, must, aim in (("cubic", 3, 8), ("linear", 2, 4)):
-        yield Workload(f"interpolate, {method}, 1,000,000 knots, 10,000,000 x", partial(interpolation, method, 1_000_000, 10_000_000), must, aim)
-    yield Workload("truefit fit, CSV of 5,000,000 rows", partial(command.fit_file, "plain", 5_000_000), 3, 6)
+        yield Workload(
+            f"interpolate, {method}, 1,000,000 knots, 10,000,000 x",
+            partial(interpolation, method, 1_000_000, 10_000_000),
+            must,
+            aim,
+        )
+    yield Workload(
+        "truefit fit, CSV of 5,000,000 rows", partial(command.fit_file, "plain", 5_000_000), 3, 6
+    )

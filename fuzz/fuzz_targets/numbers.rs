@@ -16,18 +16,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Ok(expected.to_bits())
     );
 
-    let options = Options {
-        missing: Some(Missing::None),
-        ..Options::default()
-    };
+    let options = Options { missing: Some(Missing::None), ..Options::default() };
     let table = Table::from_reader(format!("x;y\n0.5;{text}\n").as_bytes(), &options).unwrap();
     let reader = Reader::new(&table, &Request::default()).unwrap();
     let (values, _) = reader
-        .scan(
-            Scan::default(),
-            || None,
-            |y, batch| *y = Some(batch.y()[0].to_bits()),
-        )
+        .scan(Scan::default(), || None, |y, batch| *y = Some(batch.y()[0].to_bits()))
         .unwrap();
     assert!(values.contains(&Some(expected.to_bits())));
 });

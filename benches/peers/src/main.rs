@@ -37,18 +37,28 @@ fn race(n: usize, degree: usize) {
     let ours = seconds(|| truefit::fit(black_box(&x), &y, degree).expect("the data is valid"));
     let peers = [
         ("polyfit", seconds(|| polyfit::MonomialFit::new(black_box(&pairs[..]), degree).is_ok())),
-        ("polyfit-residuals", seconds(|| polyfit_residuals::try_fit_poly(black_box(x_view), y_view, degree).is_ok())),
-        ("polyfit-rs", seconds(|| polyfit_rs::polyfit_rs::polyfit(black_box(&x), &y, degree).is_ok())),
+        (
+            "polyfit-residuals",
+            seconds(|| polyfit_residuals::try_fit_poly(black_box(x_view), y_view, degree).is_ok()),
+        ),
+        (
+            "polyfit-rs",
+            seconds(|| polyfit_rs::polyfit_rs::polyfit(black_box(&x), &y, degree).is_ok()),
+        ),
     ];
-    let (name, peer) = peers.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are peers");
-    println!(r#"{{"n": {n}, "degree": {degree}, "ours": {ours:e}, "peer": {peer:e}, "peer_name": "{name}"}}"#);
+    let (name, peer) =
+        peers.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are peers");
+    println!(
+        r#"{{"n": {n}, "degree": {degree}, "ours": {ours:e}, "peer": {peer:e}, "peer_name": "{name}"}}"#
+    );
 }
 
 fn escalation(n: usize, degree: usize) {
     let runs = (100_000_000 / n).min(5000) as u64;
     let escalates = |&seed: &u64| {
         let (x, y) = data(n, seed);
-        truefit::fit(&x, &y, degree).expect("the data is valid").precision() != truefit::Precision::Double
+        truefit::fit(&x, &y, degree).expect("the data is valid").precision()
+            != truefit::Precision::Double
     };
     let escalated = (0..runs).filter(escalates).count();
     println!(r#"{{"n": {n}, "degree": {degree}, "runs": {runs}, "escalated": {escalated}}}"#);
@@ -56,7 +66,8 @@ fn escalation(n: usize, degree: usize) {
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let measure = if arguments.iter().any(|argument| argument == "--escalation") { escalation } else { race };
+    let measure =
+        if arguments.iter().any(|argument| argument == "--escalation") { escalation } else { race };
     for (n, degree) in arguments.iter().filter_map(|argument| argument.split_once(':')) {
         measure(n.parse().expect("N is a number"), degree.parse().expect("DEGREE is a number"));
     }

@@ -147,12 +147,7 @@ pub struct Predict {
     #[arg(short, value_name = "COL", conflicts_with_all = ["values", "inverse"])]
     pub x: Option<String>,
     /// The column of y in --input, for --inverse
-    #[arg(
-        short,
-        value_name = "COL",
-        conflicts_with = "values",
-        requires = "inverse"
-    )]
+    #[arg(short, value_name = "COL", conflicts_with = "values", requires = "inverse")]
     pub y: Option<String>,
     /// Give the derivative of this order
     #[arg(long, value_name = "K", conflicts_with_all = ["inverse", "level"])]
@@ -193,12 +188,7 @@ pub struct Smooth {
     #[arg(value_parser = degree, allow_negative_numbers = true)]
     pub derivative: Option<usize>,
     /// How many times --loess weighs outliers down [default: 3]
-    #[arg(
-        long,
-        value_name = "N",
-        conflicts_with = "window",
-        allow_negative_numbers = true
-    )]
+    #[arg(long, value_name = "N", conflicts_with = "window", allow_negative_numbers = true)]
     pub iterations: Option<usize>,
     #[command(flatten)]
     pub plot: Plot,
@@ -217,12 +207,7 @@ pub struct Interpolate {
     #[command(flatten)]
     pub data: Data,
     /// Evaluate at these numbers or dates
-    #[arg(
-        long,
-        value_name = "X,X,...",
-        value_delimiter = ',',
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "X,X,...", value_delimiter = ',', allow_hyphen_values = true)]
     pub at: Vec<String>,
     /// Evaluate at this many even steps from the first x to the last, at most 100,000,000
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(2..=MAX_POINTS))]

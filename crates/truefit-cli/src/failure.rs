@@ -19,9 +19,7 @@ pub enum Failure {
 
 impl Failure {
     pub fn conflict(first: &str, second: &str, reason: &str) -> Self {
-        Self::Usage(format!(
-            "{first} and {second} cannot be used together: {reason}"
-        ))
+        Self::Usage(format!("{first} and {second} cannot be used together: {reason}"))
     }
 
     /// The same failure, said to concern `subject`.
@@ -58,10 +56,9 @@ impl From<Error> for Failure {
             Error::InvalidOption { option, reason } => {
                 Self::Usage(format!("{} {reason}", flag(option)))
             }
-            Error::ConflictingOptions {
-                options: [first, second],
-                reason,
-            } => Self::conflict(&flag(first), &flag(second), reason),
+            Error::ConflictingOptions { options: [first, second], reason } => {
+                Self::conflict(&flag(first), &flag(second), reason)
+            }
             _ if error.is_usage() => {
                 Self::Usage(error.to_string().replace("`through`", "--through"))
             }

@@ -33,11 +33,7 @@ impl Axis {
     pub fn new(range: Range, dates: bool, room: impl Fn(i32) -> f64) -> Self {
         let mut ticks = Ticks::default();
         for most in (2..=10).rev() {
-            let dated = if dates {
-                calendar::ticks(range, most)
-            } else {
-                None
-            };
+            let dated = if dates { calendar::ticks(range, most) } else { None };
             let mut fewer = dated.unwrap_or_else(|| decimal_ticks(range, most));
             fewer.at.retain(|(value, _)| range.contains(*value));
             // Two crowded ticks give a scale, which one tick does not.
@@ -60,12 +56,7 @@ impl Axis {
 
     /// The width of the widest label, in columns.
     pub fn label_width(&self) -> i32 {
-        self.ticks
-            .at
-            .iter()
-            .map(|(_, text)| label::width(text))
-            .max()
-            .unwrap_or(0)
+        self.ticks.at.iter().map(|(_, text)| label::width(text)).max().unwrap_or(0)
     }
 
     /// `name` and the ticks' note in at most `columns`.
@@ -82,11 +73,7 @@ impl Ranged for Axis {
     type ValueType = usize;
 
     fn map(&self, tick: &usize, (start, end): (i32, i32)) -> i32 {
-        let fraction = self
-            .ticks
-            .at
-            .get(*tick)
-            .map_or(1.0, |t| self.range.fraction(t.0));
+        let fraction = self.ticks.at.get(*tick).map_or(1.0, |t| self.range.fraction(t.0));
         start + (fraction * f64::from(end - start)).round() as i32
     }
 
@@ -112,9 +99,7 @@ fn decimal_ticks(range: Range, most: usize) -> Ticks {
     let shifted = |value: f64| {
         let text = format!("{value:e}");
         let (digits, own) = text.split_once('e')?;
-        format!("{digits}e{}", own.parse::<i32>().ok()? - exponent)
-            .parse::<f64>()
-            .ok()
+        format!("{digits}e{}", own.parse::<i32>().ok()? - exponent).parse::<f64>().ok()
     };
     let (Some(low), Some(high)) = (shifted(range.low), shifted(range.high)) else {
         return Ticks::default();
@@ -124,25 +109,16 @@ fn decimal_ticks(range: Range, most: usize) -> Ticks {
     if let [first, second, ..] = multiples[..]
         && first.abs() / 10_i64.pow((second - first).ilog10()) >= 10_i64.pow(LABEL_DIGITS)
     {
-        offset = multiples
-            .iter()
-            .copied()
-            .max_by_key(|&k| zeros(k))
-            .unwrap_or(first);
+        offset = multiples.iter().copied().max_by_key(|&k| zeros(k)).unwrap_or(first);
     }
     let relative: Vec<i64> = multiples.iter().map(|k| k - offset).collect();
-    let values = multiples
-        .iter()
-        .map(|k| format!("{k}e{exponent}").parse().unwrap_or(f64::NAN));
+    let values = multiples.iter().map(|k| format!("{k}e{exponent}").parse().unwrap_or(f64::NAN));
     let note = match (offset, decimals(&[offset.abs()], exponent).concat()) {
         (0, _) => String::new(),
         (1.., size) => format!("− {size}"),
         (_, size) => format!("+ {size}"),
     };
-    Ticks {
-        at: values.zip(decimals(&relative, exponent)).collect(),
-        note,
-    }
+    Ticks { at: values.zip(decimals(&relative, exponent)).collect(), note }
 }
 
 /// The number of decimal zeros that end `k`.
@@ -168,11 +144,7 @@ fn decimals(multiples: &[i64], exponent: i32) -> Vec<String> {
         None => "0".to_owned(),
         Some(power) => {
             let text = format!("{:e}", k.abs());
-            format!(
-                "{}e{}",
-                text.split('e').next().unwrap_or_default(),
-                exponent + power as i32
-            )
+            format!("{}e{}", text.split('e').next().unwrap_or_default(), exponent + power as i32)
         }
     };
     let widest = |style: &dyn Fn(i64) -> String| multiples.iter().map(|&k| style(k).len()).max();

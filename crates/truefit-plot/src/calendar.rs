@@ -25,41 +25,19 @@ pub(crate) fn ticks(range: Range, most: usize) -> Option<Ticks> {
     } else if days_apart < 15.0 && seconds < 80.0 * DAY {
         let day = |moment: NaiveDateTime| i64::from(moment.date().to_epoch_days());
         let days = round_integers(day(start), day(end), most).into_iter();
-        Some(dates(
-            days.filter_map(|day| NaiveDate::from_epoch_days(day as i32)),
-            "%Y-%m-%d",
-        ))
-    } else if let Some(step) = [1, 2, 3, 6]
-        .into_iter()
-        .find(|&n| days_apart < f64::from(n * 31))
-    {
-        let months = (start.date()..end.date())
-            .monthly()
-            .key_points(BoldPoints(1000));
-        Some(dates(
-            months.into_iter().filter(|date| date.month0() % step == 0),
-            "%Y-%m",
-        ))
+        Some(dates(days.filter_map(|day| NaiveDate::from_epoch_days(day as i32)), "%Y-%m-%d"))
+    } else if let Some(step) = [1, 2, 3, 6].into_iter().find(|&n| days_apart < f64::from(n * 31)) {
+        let months = (start.date()..end.date()).monthly().key_points(BoldPoints(1000));
+        Some(dates(months.into_iter().filter(|date| date.month0() % step == 0), "%Y-%m"))
     } else {
         let years = round_integers(start.year().into(), end.year().into(), most).into_iter();
-        Some(dates(
-            years.filter_map(|year| NaiveDate::from_yo_opt(year as i32, 1)),
-            "%Y",
-        ))
+        Some(dates(years.filter_map(|year| NaiveDate::from_yo_opt(year as i32, 1)), "%Y"))
     }
 }
 
 fn dates(dates: impl Iterator<Item = NaiveDate>, format: &str) -> Ticks {
-    let tick = |d: NaiveDate| {
-        (
-            f64::from(d.to_epoch_days()) * DAY,
-            d.format(format).to_string(),
-        )
-    };
-    Ticks {
-        at: dates.map(tick).collect(),
-        note: String::new(),
-    }
+    let tick = |d: NaiveDate| (f64::from(d.to_epoch_days()) * DAY, d.format(format).to_string());
+    Ticks { at: dates.map(tick).collect(), note: String::new() }
 }
 
 /// Times of day. A tick at midnight shows its date; without one, the note does.
@@ -82,17 +60,12 @@ fn times(start: NaiveDateTime, end: NaiveDateTime, most: usize) -> Ticks {
     };
     let midnight = |t: &NaiveDateTime| t.time() == NaiveTime::MIN;
     let tick = |t: &NaiveDateTime| {
-        let text = t
-            .format(if midnight(t) { "%Y-%m-%d" } else { clock })
-            .to_string();
+        let text = t.format(if midnight(t) { "%Y-%m-%d" } else { clock }).to_string();
         (t.and_utc().timestamp_micros() as f64 / 1e6, text)
     };
     let note = match moments.first() {
         Some(first) if !moments.iter().any(midnight) => format!("({})", first.date()),
         _ => String::new(),
     };
-    Ticks {
-        at: moments.iter().map(tick).collect(),
-        note,
-    }
+    Ticks { at: moments.iter().map(tick).collect(), note }
 }

@@ -27,9 +27,7 @@ impl Curve {
 
     fn through(samples: impl ExactSizeIterator<Item = Sample> + Clone) -> Self {
         if samples.len() > 4 * COLUMNS {
-            return Self {
-                samples: thin(samples.filter(|(x, _)| x.is_finite())),
-            };
+            return Self { samples: thin(samples.filter(|(x, _)| x.is_finite())) };
         }
         let mut kept: Vec<Sample> = Vec::with_capacity(samples.len());
         for (x, y) in samples {
@@ -45,9 +43,7 @@ impl Curve {
 
     /// The unbroken stretches.
     pub(crate) fn runs(&self) -> impl Iterator<Item = &[Sample]> {
-        self.samples
-            .split(|(_, y)| y.is_nan())
-            .filter(|run| !run.is_empty())
+        self.samples.split(|(_, y)| y.is_nan()).filter(|run| !run.is_empty())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -55,10 +51,7 @@ impl Curve {
     }
 
     pub(crate) fn x(&self) -> Range {
-        self.runs()
-            .flatten()
-            .map(|s| s.0)
-            .fold(Range::EMPTY, Range::including)
+        self.runs().flatten().map(|s| s.0).fold(Range::EMPTY, Range::including)
     }
 
     pub(crate) fn y_over(&self, x: Range) -> Range {
@@ -68,10 +61,7 @@ impl Curve {
 }
 
 fn thin(samples: impl Iterator<Item = Sample> + Clone) -> Vec<Sample> {
-    let range = samples
-        .clone()
-        .map(|s| s.0)
-        .fold(Range::EMPTY, Range::including);
+    let range = samples.clone().map(|s| s.0).fold(Range::EMPTY, Range::including);
     let mut columns = vec![None::<[Sample; 4]>; COLUMNS];
     let mut gaps = vec![None; COLUMNS];
     samples.for_each(|sample @ (x, y)| {
@@ -121,9 +111,6 @@ impl Band {
             let rows = x.iter().zip(own).zip(other);
             Curve::through(rows.map(|((&x, &y), z)| (x, if z.is_finite() { y } else { f64::NAN })))
         };
-        Self {
-            low: edge(low, high),
-            high: edge(high, low),
-        }
+        Self { low: edge(low, high), high: edge(high, low) }
     }
 }

@@ -62,58 +62,31 @@ const GLIMPSE: f64 = 0.2;
 impl Figure {
     pub(crate) fn x_range(&self) -> Range {
         let of = |s: &Series| [s.points.x(), s.residuals.x(), s.curve.x(), s.band.low.x()];
-        let range = self
-            .series
-            .iter()
-            .flat_map(of)
-            .fold(Range::EMPTY, Range::union);
-        if range.is_empty() {
-            self.overlay.x()
-        } else {
-            range
-        }
+        let range = self.series.iter().flat_map(of).fold(Range::EMPTY, Range::union);
+        if range.is_empty() { self.overlay.x() } else { range }
     }
 
     pub(crate) fn y_range(&self, x: Range) -> Range {
         let curves = self.series.iter().take(CURVED_SERIES);
         let curves = curves.flat_map(|s| [&s.curve, &s.band.low, &s.band.high]);
         let curves = curves.chain([&self.overlay]).map(|curve| curve.y_over(x));
-        let points = self
-            .series
-            .iter()
-            .map(|s| s.points.y())
-            .fold(Range::EMPTY, Range::union);
+        let points = self.series.iter().map(|s| s.points.y()).fold(Range::EMPTY, Range::union);
         if points.is_empty() {
             return curves.fold(Range::EMPTY, Range::union);
         }
         let points = points.resolvable();
         let (near, glimpse) = (points.padded(NEAR), points.padded(GLIMPSE));
         let room = |curve: Range| Range {
-            low: if curve.low < near.low {
-                glimpse.low
-            } else {
-                curve.low
-            },
-            high: if curve.high > near.high {
-                glimpse.high
-            } else {
-                curve.high
-            },
+            low: if curve.low < near.low { glimpse.low } else { curve.low },
+            high: if curve.high > near.high { glimpse.high } else { curve.high },
         };
         curves.map(room).fold(points, Range::union)
     }
 
     /// The range of the residual panel, centred on zero, if there is one.
     pub(crate) fn residual_range(&self) -> Option<Range> {
-        let range = self
-            .series
-            .iter()
-            .map(|s| s.residuals.y())
-            .fold(Range::EMPTY, Range::union);
+        let range = self.series.iter().map(|s| s.residuals.y()).fold(Range::EMPTY, Range::union);
         let reach = range.magnitude();
-        (!range.is_empty()).then_some(Range {
-            low: -reach,
-            high: reach,
-        })
+        (!range.is_empty()).then_some(Range { low: -reach, high: reach })
     }
 }

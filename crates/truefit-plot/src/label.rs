@@ -15,10 +15,7 @@ pub(crate) fn fitted(text: &str, columns: i32) -> String {
     };
     let text: String = text.trim().chars().take(1000).collect();
     let words = text.split(|c: char| c.is_whitespace() || forbidden(c));
-    let mut line = words
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ");
+    let mut line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     if width(&line) > columns {
         while width(&line) >= columns && line.pop().is_some() {}
         line.push('…');

@@ -41,29 +41,14 @@ pub(crate) fn draw<B: DrawingBackend>(
     page: &Page,
     backend: B,
 ) -> Drawn<Vec<Mark>, B> {
-    let sheet = Sheet {
-        area: backend.into_drawing_area(),
-        page,
-    };
+    let sheet = Sheet { area: backend.into_drawing_area(), page };
     let inks = marks::inks(figure);
     let columns = (page.width - 2 * page.margin) / page.column;
     let mut top = page.margin;
 
-    let title = label::fitted(
-        &figure.title,
-        if page.rotates {
-            columns * 5 / 6
-        } else {
-            columns
-        },
-    );
+    let title = label::fitted(&figure.title, if page.rotates { columns * 5 / 6 } else { columns });
     if !title.is_empty() {
-        sheet.text(
-            &title,
-            sheet.font(1.2),
-            HPos::Center,
-            (page.width / 2, top + page.row / 2),
-        )?;
+        sheet.text(&title, sheet.font(1.2), HPos::Center, (page.width / 2, top + page.row / 2))?;
         top += page.row + page.space;
     }
 
@@ -72,9 +57,7 @@ pub(crate) fn draw<B: DrawingBackend>(
     let indent = if page.rotates { 12 } else { 0 };
     let entries = legend::entries(figure, &inks, columns - indent, page.legend_rows);
     let legend_top = top;
-    top += entries
-        .last()
-        .map_or(0, |entry| (entry.row + 1) * page.row + page.space);
+    top += entries.last().map_or(0, |entry| (entry.row + 1) * page.row + page.space);
 
     let mut x_range = figure.x_range();
     if figure.dates && x_range.low == x_range.high {
@@ -83,12 +66,8 @@ pub(crate) fn draw<B: DrawingBackend>(
     let x_range = x_range.resolvable();
     let bottom = page.height - page.margin - 2 * page.row - 2 * page.space - page.rule_room();
     let heading = if page.rotates { 0 } else { page.row };
-    let mut panels = vec![(
-        figure.y_range(x_range),
-        figure.y_label.as_str(),
-        top + heading,
-        bottom,
-    )];
+    let mut panels =
+        vec![(figure.y_range(x_range), figure.y_label.as_str(), top + heading, bottom)];
     if let Some(residuals) = figure.residual_range() {
         // An odd number of rows puts zero in the middle of one.
         let rows = ((bottom - top) / page.row / 4).max(3) | 1;
@@ -98,22 +77,14 @@ pub(crate) fn draw<B: DrawingBackend>(
     }
     let y_axes: Vec<Axis> = (panels.iter().enumerate())
         .map(|(index, &(range, _, top, bottom))| {
-            let (padding, rows) = if index == 0 {
-                (PADDING, 1.7)
-            } else {
-                (2.0 * PADDING, 1.1)
-            };
+            let (padding, rows) = if index == 0 { (PADDING, 1.7) } else { (2.0 * PADDING, 1.1) };
             let room = rows * f64::from(page.row) / f64::from(bottom - top);
             Axis::new(range.resolvable().padded(padding), false, |_| room)
         })
         .collect();
 
     let y_labels = y_axes.iter().map(Axis::label_width).max().unwrap_or(0) * page.column;
-    let y_name = if page.rotates {
-        page.row + page.space
-    } else {
-        0
-    };
+    let y_name = if page.rotates { page.row + page.space } else { 0 };
     let left = page.margin + y_name + y_labels + 2 * page.tick;
     let right = page.width - page.margin - 2 * page.column;
     let x_axis = Axis::new(x_range.padded(PADDING), figure.dates, |columns| {
@@ -149,11 +120,7 @@ pub(crate) fn draw<B: DrawingBackend>(
             let name = y_axis.caption(name, columns);
             sheet.text(&name, sheet.font(1.0), HPos::Left, (0, top - page.row / 2))?;
         }
-        let contents = if index == 0 {
-            Panel::data
-        } else {
-            Panel::residuals
-        };
+        let contents = if index == 0 { Panel::data } else { Panel::residuals };
         marks.extend(contents(&panel, figure, &inks));
     }
     let name = x_axis.caption(&figure.x_label, (right - left) / page.column);
@@ -185,17 +152,14 @@ struct Sheet<'a, B: DrawingBackend> {
 
 impl<B: DrawingBackend> Sheet<'_, B> {
     fn font(&self, scale: f64) -> TextStyle<'static> {
-        (self.page.font, self.page.font_size * scale)
-            .into_font()
-            .into()
+        (self.page.font, self.page.font_size * scale).into_font().into()
     }
 
     fn text(&self, text: &str, font: TextStyle, align: HPos, place: Pixel) -> Drawn<(), B> {
         if text.is_empty() {
             return Ok(());
         }
-        self.area
-            .draw_text(text, &font.pos(Pos::new(align, VPos::Center)), place)
+        self.area.draw_text(text, &font.pos(Pos::new(align, VPos::Center)), place)
     }
 
     fn axes(&self, panel: &Panel, x: &Axis, y: &Axis, label_x: bool) -> Drawn<(), B> {
@@ -212,11 +176,7 @@ impl<B: DrawingBackend> Sheet<'_, B> {
             .set_all_tick_mark_size(self.page.tick)
             .label_style(self.font(1.0))
             .x_label_formatter(&|&k| {
-                if label_x {
-                    x.ticks.at[k].1.clone()
-                } else {
-                    String::new()
-                }
+                if label_x { x.ticks.at[k].1.clone() } else { String::new() }
             })
             .y_label_formatter(&|&k| y.ticks.at[k].1.clone())
             .draw()

@@ -22,11 +22,7 @@ pub(crate) struct Entry {
 
 impl Entry {
     fn key_width(&self) -> i32 {
-        if self.marker.or(self.line).or(self.band).is_some() {
-            KEY
-        } else {
-            0
-        }
+        if self.marker.or(self.line).or(self.band).is_some() { KEY } else { 0 }
     }
 
     /// Where the text starts, and the key's marks, in a row whose middle starts at `start`.
@@ -35,22 +31,13 @@ impl Entry {
         let right = left + (KEY - 1) * column_width - 1;
         let level = |y| vec![(left, y), (right, y)];
         let reach = column_width * 2 / 3;
-        let marker = if self.line.is_some() {
-            (left + right) / 2
-        } else {
-            right - reach
-        };
+        let marker = if self.line.is_some() { (left + right) / 2 } else { right - reach };
         let marks = [
-            self.band
-                .map(|ink| (ink, Shape::Band(level(y + reach), level(y - reach)))),
+            self.band.map(|ink| (ink, Shape::Band(level(y + reach), level(y - reach)))),
             self.line.map(|ink| (ink, Shape::Lines(vec![level(y)]))),
-            self.marker
-                .map(|ink| (ink, Shape::Markers(vec![(marker, y)], 1))),
+            self.marker.map(|ink| (ink, Shape::Markers(vec![(marker, y)], 1))),
         ];
-        (
-            (left + self.key_width() * column_width, y),
-            marks.into_iter().flatten().collect(),
-        )
+        ((left + self.key_width() * column_width, y), marks.into_iter().flatten().collect())
     }
 }
 
@@ -73,45 +60,21 @@ pub(crate) fn entries(figure: &Figure, inks: &[Inks], columns: i32, rows: i32) -
             // Grey marks belong to no curve in particular.
             let mut own = [points, residuals].into_iter().flatten();
             let marker = own.find(|&ink| ink != Ink::Data || line.is_none());
-            entries.push(Entry {
-                is_series: true,
-                marker,
-                line,
-                ..entry(&series.label)
-            });
+            entries.push(Entry { is_series: true, marker, line, ..entry(&series.label) });
         }
         if shown < labelled {
-            let curves_left_out = figure
-                .series
-                .iter()
-                .skip(CURVED_SERIES)
-                .any(|s| !s.curve.is_empty());
-            let caveat = if curves_left_out {
-                " (not all curves)"
-            } else {
-                ""
-            };
+            let curves_left_out =
+                figure.series.iter().skip(CURVED_SERIES).any(|s| !s.curve.is_empty());
+            let caveat = if curves_left_out { " (not all curves)" } else { "" };
             entries.push(entry(&format!("and {} more{caveat}", labelled - shown)));
         }
-        let mut bands = series()
-            .filter(|(s, _)| !s.band.low.is_empty())
-            .map(|(_, ink)| ink.curve);
+        let mut bands = series().filter(|(s, _)| !s.band.low.is_empty()).map(|(_, ink)| ink.curve);
         if let Some(first) = bands.next() {
-            let band = Some(if bands.next().is_some() {
-                Ink::Data
-            } else {
-                first
-            });
-            entries.push(Entry {
-                band,
-                ..entry(&figure.band_label)
-            });
+            let band = Some(if bands.next().is_some() { Ink::Data } else { first });
+            entries.push(Entry { band, ..entry(&figure.band_label) });
         }
         if !figure.overlay.is_empty() {
-            entries.push(Entry {
-                line: Some(Ink::Overlay),
-                ..entry(&figure.overlay_label)
-            });
+            entries.push(Entry { line: Some(Ink::Overlay), ..entry(&figure.overlay_label) });
         }
         entries.retain(|entry| !entry.text.is_empty());
         if flow(&mut entries, columns) <= rows || shown == 0 {
@@ -124,20 +87,10 @@ pub(crate) fn entries(figure: &Figure, inks: &[Inks], columns: i32, rows: i32) -
 
 /// Places the entries on one row if they fit, else in a table, and returns the number of rows.
 fn flow(entries: &mut [Entry], columns: i32) -> i32 {
-    let widths: Vec<i32> = entries
-        .iter()
-        .map(|e| e.key_width() + label::width(&e.text))
-        .collect();
+    let widths: Vec<i32> = entries.iter().map(|e| e.key_width() + label::width(&e.text)).collect();
     let one_row = widths.iter().map(|width| width + GAP).sum::<i32>() - GAP <= columns;
-    let series = entries
-        .iter()
-        .zip(&widths)
-        .filter(|(entry, _)| entry.is_series);
-    let stop = if one_row {
-        1
-    } else {
-        series.map(|(_, width)| width + GAP).max().unwrap_or(1)
-    };
+    let series = entries.iter().zip(&widths).filter(|(entry, _)| entry.is_series);
+    let stop = if one_row { 1 } else { series.map(|(_, width)| width + GAP).max().unwrap_or(1) };
     let (mut row, mut column) = (0, 0);
     for (entry, width) in entries.iter_mut().zip(widths) {
         if column > 0 && column + width > columns {

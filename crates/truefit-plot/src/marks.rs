@@ -46,26 +46,12 @@ pub(crate) struct Inks {
 }
 
 pub(crate) fn inks(figure: &Figure) -> Vec<Inks> {
-    let lone_points = figure
-        .series
-        .iter()
-        .filter(|s| s.points.count() > 0)
-        .count()
-        == 1;
-    let lone_residuals = figure
-        .series
-        .iter()
-        .filter(|s| s.residuals.count() > 0)
-        .count()
-        == 1;
+    let lone_points = figure.series.iter().filter(|s| s.points.count() > 0).count() == 1;
+    let lone_residuals = figure.series.iter().filter(|s| s.residuals.count() > 0).count() == 1;
     let lone_curve = figure.series.iter().filter(|s| !s.curve.is_empty()).count() <= 1;
     let mut used = 0;
     let inks = figure.series.iter().enumerate().map(|(index, series)| {
-        let own = if index < STYLED_SERIES {
-            Ink::Series(used)
-        } else {
-            Ink::Rest
-        };
+        let own = if index < STYLED_SERIES { Ink::Series(used) } else { Ink::Rest };
         let only_points = series.curve.is_empty() && series.band.low.is_empty();
         used += usize::from(!(lone_points && only_points));
         let grey_residuals = lone_points && (only_points || lone_residuals && lone_curve);
@@ -93,17 +79,10 @@ impl Panel {
         let series = || figure.series.iter().zip(inks);
         let mut marks = self.points(series().map(|(s, ink)| (ink.points, &s.points)));
         // Bands show through a cloud only from above, and would dim markers.
-        let clouds = marks
-            .iter()
-            .take_while(|m| matches!(m.1, Shape::Cloud(_)))
-            .count();
-        let bands = series()
-            .take(STYLED_SERIES)
-            .flat_map(|(s, ink)| self.band(ink.curve, &s.band));
+        let clouds = marks.iter().take_while(|m| matches!(m.1, Shape::Cloud(_))).count();
+        let bands = series().take(STYLED_SERIES).flat_map(|(s, ink)| self.band(ink.curve, &s.band));
         marks.splice(clouds..clouds, bands);
-        let curves = series()
-            .take(CURVED_SERIES)
-            .map(|(s, ink)| (ink.curve, &s.curve));
+        let curves = series().take(CURVED_SERIES).map(|(s, ink)| (ink.curve, &s.curve));
         let mut lines: Vec<Mark> = curves
             .chain([(Ink::Overlay, &figure.overlay)])
             .filter(|(_, curve)| !curve.is_empty())
@@ -111,26 +90,17 @@ impl Panel {
             .collect();
         lines.sort_by_key(|(ink, _)| *ink != Ink::Rest);
         // A few points stand in front of the curves; many would bury them.
-        let few = marks
-            .iter()
-            .position(|m| matches!(m.1, Shape::Markers(_, ..=100)));
+        let few = marks.iter().position(|m| matches!(m.1, Shape::Markers(_, ..=100)));
         let behind = few.unwrap_or(marks.len());
         marks.splice(behind..behind, lines);
         marks
     }
 
     pub fn residuals(&self, figure: &Figure, inks: &[Inks]) -> Vec<Mark> {
-        let sets = figure
-            .series
-            .iter()
-            .zip(inks)
-            .map(|(s, ink)| (ink.residuals, &s.residuals));
+        let sets = figure.series.iter().zip(inks).map(|(s, ink)| (ink.residuals, &s.residuals));
         let mut marks = self.points(sets);
         let zero = vec![self.pixel((0.0, 0.5)), self.pixel((1.0, 0.5))];
-        let clouds = marks
-            .iter()
-            .take_while(|m| matches!(m.1, Shape::Cloud(_)))
-            .count();
+        let clouds = marks.iter().take_while(|m| matches!(m.1, Shape::Cloud(_))).count();
         marks.insert(clouds, (Ink::Zero, Shape::Lines(vec![zero])));
         marks
     }
@@ -142,10 +112,7 @@ impl Panel {
     fn pixel(&self, (x, y): (f64, f64)) -> Pixel {
         let ((left, bottom), (right, top)) = (self.bottom_left, self.top_right);
         let along = |t: f64, length: i32| (t.clamp(0.0, 1.0) * f64::from(length) + 0.5) as i32;
-        (
-            left + along(x, right - left),
-            bottom - along(y, bottom - top),
-        )
+        (left + along(x, right - left), bottom - along(y, bottom - top))
     }
 
     fn points<'a>(&self, sets: impl Iterator<Item = (Ink, &'a Points)>) -> Vec<Mark> {
@@ -229,8 +196,7 @@ impl Panel {
             pixels
         };
         let runs = band.low.runs().zip(band.high.runs());
-        runs.map(|(low, high)| (ink, Shape::Band(edge(low), edge(high))))
-            .collect()
+        runs.map(|(low, high)| (ink, Shape::Band(edge(low), edge(high)))).collect()
     }
 }
 
@@ -248,11 +214,7 @@ fn clip(from: (f64, f64), to: (f64, f64)) -> Option<((f64, f64), (f64, f64))> {
         }
     }
     let at = |t: f64| {
-        if t == 1.0 {
-            to
-        } else {
-            (from.0 + t * step.0, from.1 + t * step.1)
-        }
+        if t == 1.0 { to } else { (from.0 + t * step.0, from.1 + t * step.1) }
     };
     (enter <= leave).then(|| (at(enter), at(leave)))
 }

@@ -31,11 +31,7 @@ pub struct PngError(String);
 
 impl std::fmt::Display for PngError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "the plot could not be made into a PNG ({}); try SVG",
-            self.0
-        )
+        write!(f, "the plot could not be made into a PNG ({}); try SVG", self.0)
     }
 }
 
@@ -48,32 +44,17 @@ impl Figure {
     ///
     /// If the rasteriser or the encoder fails. No data or text is known to make them.
     pub fn png(&self) -> Result<Png, PngError> {
-        let fonts = Fonts {
-            system: FontdbResolver::new(system_fonts),
-            missing: Mutex::default(),
-        };
-        let resolvers = usvg::Resolvers {
-            font: &fonts,
-            ..Default::default()
-        };
+        let fonts = Fonts { system: FontdbResolver::new(system_fonts), missing: Mutex::default() };
+        let resolvers = usvg::Resolvers { font: &fonts, ..Default::default() };
         let tree = usvg::Tree::from_str(&self.svg(), &usvg::Options::default(), &resolvers)
             .map_err(|error| PngError(error.to_string()))?;
         let pixels = |length: f32| (length * ZOOM) as u32;
         let mut image = Pixmap::new(pixels(tree.size().width()), pixels(tree.size().height()))
             .ok_or_else(|| PngError("the image has no area".into()))?;
-        resvg::render(
-            &tree,
-            Transform::from_scale(ZOOM, ZOOM),
-            &mut image.as_mut(),
-        );
-        let bytes = image
-            .encode_png()
-            .map_err(|error| PngError(error.to_string()))?;
+        resvg::render(&tree, Transform::from_scale(ZOOM, ZOOM), &mut image.as_mut());
+        let bytes = image.encode_png().map_err(|error| PngError(error.to_string()))?;
         let missing = fonts.missing.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(Png {
-            bytes,
-            missing_characters: missing.iter().copied().collect(),
-        })
+        Ok(Png { bytes, missing_characters: missing.iter().copied().collect() })
     }
 }
 
@@ -92,10 +73,7 @@ impl FontResolver for Fonts {
         let used = [&[self.system.select_font(font)?], used].concat();
         let found = self.system.select_fallback(c, font, &used);
         if found.is_none() {
-            self.missing
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(c);
+            self.missing.lock().unwrap_or_else(PoisonError::into_inner).insert(c);
         }
         found
     }

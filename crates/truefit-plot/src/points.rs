@@ -85,9 +85,8 @@ impl Points {
     }
 
     fn add(&mut self, points: impl Iterator<Item = (f64, f64)> + Clone) {
-        (self.count, self.x, self.y) = points
-            .clone()
-            .fold((self.count, self.x, self.y), |(count, xs, ys), (x, y)| {
+        (self.count, self.x, self.y) =
+            points.clone().fold((self.count, self.x, self.y), |(count, xs, ys), (x, y)| {
                 (count + 1, xs.including(x), ys.including(y))
             });
         if self.count <= KEPT as u64 {
@@ -102,11 +101,7 @@ impl Points {
     /// The grid, made or coarsened so that it covers the ranges.
     fn covering_grid(&mut self) -> &mut Grid {
         let (x, y) = (Ruler::over(self.x, COLUMNS), Ruler::over(self.y, ROWS));
-        let fresh = || Grid {
-            x,
-            y,
-            bits: vec![0; COLUMNS * ROWS / 64],
-        };
+        let fresh = || Grid { x, y, bits: vec![0; COLUMNS * ROWS / 64] };
         let grid = self.grid.get_or_insert_with(fresh);
         if (grid.x.exponent, grid.y.exponent) == (x.exponent, y.exponent) {
             (grid.x, grid.y) = (x, y);
@@ -129,8 +124,7 @@ impl Points {
     /// The points to draw: the kept ones, or the centres of the occupied cells.
     pub(crate) fn thinned(&self) -> impl Iterator<Item = (f64, f64)> {
         let centres = self.grid.iter().flat_map(move |grid| {
-            grid.cells()
-                .map(move |(i, j)| (grid.x.centre(i, self.x), grid.y.centre(j, self.y)))
+            grid.cells().map(move |(i, j)| (grid.x.centre(i, self.x), grid.y.centre(j, self.y)))
         });
         self.kept.iter().copied().chain(centres)
     }
@@ -144,24 +138,12 @@ fn finite_range(values: &[f64]) -> Option<Range> {
     let last = std::array::from_fn(|lane| *rest.get(lane).unwrap_or(&values[0]));
     groups.iter().chain([&last]).for_each(|group| {
         for lane in 0..LANES {
-            low[lane] = if low[lane] < group[lane] {
-                low[lane]
-            } else {
-                group[lane]
-            };
-            high[lane] = if high[lane] > group[lane] {
-                high[lane]
-            } else {
-                group[lane]
-            };
+            low[lane] = if low[lane] < group[lane] { low[lane] } else { group[lane] };
+            high[lane] = if high[lane] > group[lane] { high[lane] } else { group[lane] };
             zero[lane] += group[lane] * 0.0;
         }
     });
-    (zero == [0.0; LANES]).then(|| {
-        low.into_iter()
-            .chain(high)
-            .fold(Range::EMPTY, Range::including)
-    })
+    (zero == [0.0; LANES]).then(|| low.into_iter().chain(high).fold(Range::EMPTY, Range::including))
 }
 
 /// One direction of the grid: cell `i` starts at `i · 2^exponent`.
@@ -177,9 +159,7 @@ impl Ruler {
     fn over(range: Range, cells: usize) -> Self {
         let binary_exponent = |value: f64| (value.to_bits() >> 52) as i32 - 1023;
         let for_width = binary_exponent(range.half_width().abs()) - cells.ilog2() as i32;
-        let mut exponent = for_width
-            .max(binary_exponent(range.magnitude()) - 60)
-            .max(-1022);
+        let mut exponent = for_width.max(binary_exponent(range.magnitude()) - 60).max(-1022);
         loop {
             let scale = power_of_two(-exponent);
             let first = (range.low * scale).floor() as i64;
@@ -197,11 +177,7 @@ impl Ruler {
     /// are counted from the first, which is an exact subtraction.
     fn locator(self) -> impl Fn(f64) -> i64 {
         const ROUNDER: f64 = (3_u64 << 51) as f64;
-        let origin = if self.first.abs() > 1 << 40 {
-            self.first
-        } else {
-            0
-        };
+        let origin = if self.first.abs() > 1 << 40 { self.first } else { 0 };
         let (scale, shift) = (power_of_two(-self.exponent), origin as f64);
         move |value| {
             let cells = value * scale - shift;
@@ -249,30 +225,18 @@ impl Grid {
         let x_shift = (self.x.exponent - finer.x.exponent).min(63);
         let y_shift = (self.y.exponent - finer.y.exponent).min(63);
         if (x_shift, y_shift) == (0, 0) {
-            self.bits
-                .iter_mut()
-                .zip(&finer.bits)
-                .for_each(|(ours, theirs)| *ours |= theirs);
+            self.bits.iter_mut().zip(&finer.bits).for_each(|(ours, theirs)| *ours |= theirs);
         } else {
-            finer
-                .cells()
-                .for_each(|(column, row)| self.set(column >> x_shift, row >> y_shift));
+            finer.cells().for_each(|(column, row)| self.set(column >> x_shift, row >> y_shift));
         }
     }
 
     fn cells(&self) -> impl Iterator<Item = (i64, i64)> {
         let slots = self.bits.iter().enumerate().flat_map(|(index, &word)| {
             let remaining = std::iter::successors(Some(word), |w| Some(w & w.wrapping_sub(1)));
-            remaining
-                .take_while(|&w| w != 0)
-                .map(move |w| index * 64 + w.trailing_zeros() as usize)
+            remaining.take_while(|&w| w != 0).map(move |w| index * 64 + w.trailing_zeros() as usize)
         });
-        slots.map(|slot| {
-            (
-                self.x.cell_at(slot / ROWS, COLUMNS),
-                self.y.cell_at(slot % ROWS, ROWS),
-            )
-        })
+        slots.map(|slot| (self.x.cell_at(slot / ROWS, COLUMNS), self.y.cell_at(slot % ROWS, ROWS)))
     }
 }
 
@@ -282,13 +246,9 @@ mod tests {
 
     #[test]
     fn thinning_moves_no_point_further_than_promised() {
-        for (origin, scale) in [
-            (0.0, 1.0),
-            (1.75e9, -600.0),
-            (-1.75e9, 1e-4),
-            (0.0, 1e-300),
-            (0.0, 1e308),
-        ] {
+        for (origin, scale) in
+            [(0.0, 1.0), (1.75e9, -600.0), (-1.75e9, 1e-4), (0.0, 1e-300), (0.0, 1e308)]
+        {
             let t = (0..5000).map(|k| f64::from(k) / 5000.0);
             let x: Vec<f64> = t.clone().map(|t| origin + scale * (t - 0.3)).collect();
             let y: Vec<f64> = t.map(|t| origin + scale * t * (4e4 * t).sin()).collect();
@@ -298,14 +258,10 @@ mod tests {
             let drawn: Vec<_> = points.thinned().map(place).collect();
             let covered = |these: &[(f64, f64)], by: &[(f64, f64)]| {
                 these.iter().all(|a| {
-                    by.iter()
-                        .any(|b| (a.0 - b.0).abs() <= 1e-3 && (a.1 - b.1).abs() <= 2e-3)
+                    by.iter().any(|b| (a.0 - b.0).abs() <= 1e-3 && (a.1 - b.1).abs() <= 2e-3)
                 })
             };
-            assert!(
-                covered(&given, &drawn) && covered(&drawn, &given),
-                "{origin} {scale}"
-            );
+            assert!(covered(&given, &drawn) && covered(&drawn, &given), "{origin} {scale}");
         }
     }
 }

@@ -13,10 +13,7 @@ impl Default for Range {
 }
 
 impl Range {
-    pub const EMPTY: Self = Self {
-        low: f64::INFINITY,
-        high: f64::NEG_INFINITY,
-    };
+    pub const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
 
     pub fn is_empty(self) -> bool {
         self.low > self.high
@@ -29,25 +26,14 @@ impl Range {
     /// The range widened to hold `value`. NaN changes nothing.
     #[inline]
     pub fn including(self, value: f64) -> Self {
-        self.union(Self {
-            low: value,
-            high: value,
-        })
+        self.union(Self { low: value, high: value })
     }
 
     #[inline]
     pub fn union(self, other: Self) -> Self {
         Self {
-            low: if other.low < self.low {
-                other.low
-            } else {
-                self.low
-            },
-            high: if other.high > self.high {
-                other.high
-            } else {
-                self.high
-            },
+            low: if other.low < self.low { other.low } else { self.low },
+            high: if other.high > self.high { other.high } else { self.high },
         }
     }
 
@@ -65,20 +51,14 @@ impl Range {
     }
 
     pub fn grown(self, margin: f64) -> Self {
-        Self {
-            low: (self.low - margin).max(f64::MIN),
-            high: (self.high + margin).min(f64::MAX),
-        }
+        Self { low: (self.low - margin).max(f64::MIN), high: (self.high + margin).min(f64::MAX) }
     }
 
     /// The range, widened if it is empty or no wider than rounding errors.
     pub fn resolvable(self) -> Self {
         let magnitude = self.magnitude();
         if self.is_empty() {
-            Self {
-                low: 0.0,
-                high: 1.0,
-            }
+            Self { low: 0.0, high: 1.0 }
         } else if magnitude < 1e-320 {
             self.grown(1.0)
         } else if self.half_width() <= (magnitude * 1e-14).max(1e-322) {

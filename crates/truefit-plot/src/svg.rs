@@ -13,9 +13,7 @@ const UNITS_PER_PIXEL: i32 = 10;
 const GRAIN: i32 = 15;
 
 /// Okabe and Ito's colour-blind-safe palette, without its yellow, which is faint on white.
-const COLOURS: [&str; 6] = [
-    "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9",
-];
+const COLOURS: [&str; 6] = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"];
 /// One pattern for each pass through the colours. None looks like the overlay's.
 const DASHES: [&str; 4] = ["none", "1 40", "140 45 1 45", "140 45 1 45 1 45"];
 /// Markers other than the circle, as corners at unit size. Five shapes and six colours give 30 pairs.
@@ -31,14 +29,7 @@ impl Figure {
     ///
     /// Text stays text, so it can be searched and edited, and the viewer supplies the fonts.
     pub fn svg(&self) -> String {
-        let (width, height) = (
-            720,
-            if self.residual_range().is_some() {
-                600
-            } else {
-                480
-            },
-        );
+        let (width, height) = (720, if self.residual_range().is_some() { 600 } else { 480 });
         let page = Page {
             width: width * UNITS_PER_PIXEL,
             height: height * UNITS_PER_PIXEL,
@@ -104,10 +95,7 @@ fn element((ink, shape): &Mark) -> String {
                 Ink::Overlay => (15, "60 55"),
                 _ => (9, "none"),
             };
-            let moves: String = lines
-                .iter()
-                .map(|line| path(line.iter().copied()))
-                .collect();
+            let moves: String = lines.iter().map(|line| path(line.iter().copied())).collect();
             format!(
                 "<path fill=\"none\" stroke=\"{colour}\" stroke-width=\"{width}\" \
                  stroke-dasharray=\"{dashes}\" d=\"{moves}\"/>\n"
@@ -120,9 +108,7 @@ fn element((ink, shape): &Mark) -> String {
                 _ => (18.0, 0.5),
             };
             let polygon = match *ink {
-                Ink::Series(n) => (n % (POLYGONS.len() + 1))
-                    .checked_sub(1)
-                    .map(|k| POLYGONS[k]),
+                Ink::Series(n) => (n % (POLYGONS.len() + 1)).checked_sub(1).map(|k| POLYGONS[k]),
                 _ => None,
             };
             let marker = |&(x, y): &Pixel| match polygon {

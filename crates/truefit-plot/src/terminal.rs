@@ -20,9 +20,8 @@ const COLOURS: [u8; 6] = [32, 166, 36, 175, 214, 74];
 const GREY: u8 = 244;
 const SYMBOLS: &str = "○×▲+■◆▼~□△◇▽*#@%&$=?◐◑◒◓";
 /// Box-drawing characters by their arms: up 1, right 2, down 4, left 8.
-const RULES: [char; 16] = [
-    ' ', '│', '─', '└', '│', '│', '┌', '├', '─', '┘', '─', '┴', '┐', '┤', '┬', '┼',
-];
+const RULES: [char; 16] =
+    [' ', '│', '─', '└', '│', '│', '┌', '├', '─', '┘', '─', '┴', '┐', '┤', '┬', '┼'];
 /// The bit of each dot of a Braille character, by column and row.
 const DOTS: [[u8; 4]; 2] = [[0x01, 0x02, 0x04, 0x40], [0x08, 0x10, 0x20, 0x80]];
 
@@ -40,15 +39,9 @@ pub struct Terminal {
 impl Figure {
     /// The figure as lines of Unicode text, each ending in a newline.
     pub fn terminal(&self, terminal: Terminal) -> String {
-        let fewest_rows = if self.residual_range().is_some() {
-            18
-        } else {
-            12
-        };
-        let (columns, rows) = (
-            terminal.columns.clamp(40, 500),
-            terminal.rows.clamp(fewest_rows, 200),
-        );
+        let fewest_rows = if self.residual_range().is_some() { 18 } else { 12 };
+        let (columns, rows) =
+            (terminal.columns.clamp(40, 500), terminal.rows.clamp(fewest_rows, 200));
         let page = Page {
             width: 2 * columns as i32,
             height: 4 * rows as i32,
@@ -64,9 +57,7 @@ impl Figure {
             legend_rows: (rows as i32 / 8).clamp(2, 6),
             rotates: false,
         };
-        let mut screen = Screen {
-            cells: vec![vec![Cell::default(); columns]; rows],
-        };
+        let mut screen = Screen { cells: vec![vec![Cell::default(); columns]; rows] };
         let marks = layout::draw(self, &page, &mut screen).expect("drawing into cells cannot fail");
         let curves = self.series.iter().filter(|s| !s.curve.is_empty()).count();
         let sets = self.series.iter().filter(|s| s.points.count() > 0).count();
@@ -159,9 +150,7 @@ impl Screen {
                         top = y;
                     }
                     for y in (top..=bottom).filter(|y| y % 4 == 2) {
-                        if self
-                            .cell((x, y))
-                            .is_some_and(|cell| matches!(cell.glyph, Glyph::Blank))
+                        if self.cell((x, y)).is_some_and(|cell| matches!(cell.glyph, Glyph::Blank))
                         {
                             self.put((x, y), Glyph::Shade, colour(ink));
                         }
@@ -198,23 +187,13 @@ impl Screen {
     fn tag(&mut self, n: usize, lines: &[Vec<Pixel>]) {
         const SPACING: usize = 36;
         let dots: Vec<Pixel> = lines.iter().flat_map(|line| trace(line)).collect();
-        let first = if dots.len() < SPACING {
-            dots.len() / 2
-        } else {
-            (4 + 10 * n) % SPACING
-        };
+        let first = if dots.len() < SPACING { dots.len() / 2 } else { (4 + 10 * n) % SPACING };
         let spacing = SPACING.max(dots.len() / 8);
         for stretch in dots[first..].chunks(spacing) {
             let free = |cell: &mut Cell| matches!(cell.glyph, Glyph::Dots(_));
-            if let Some(&place) = stretch
-                .iter()
-                .find(|&&place| self.cell(place).is_some_and(free))
+            if let Some(&place) = stretch.iter().find(|&&place| self.cell(place).is_some_and(free))
             {
-                self.put(
-                    place,
-                    Glyph::Symbol(char::from(b'a' + n as u8)),
-                    colour(Ink::Series(n)),
-                );
+                self.put(place, Glyph::Symbol(char::from(b'a' + n as u8)), colour(Ink::Series(n)));
             }
         }
     }
@@ -222,9 +201,7 @@ impl Screen {
     fn text(&self, coloured: bool) -> String {
         let mut text = String::new();
         for row in &self.cells {
-            let end = row
-                .iter()
-                .rposition(|cell| !matches!(cell.glyph, Glyph::Blank));
+            let end = row.iter().rposition(|cell| !matches!(cell.glyph, Glyph::Blank));
             for run in row[..end.map_or(0, |last| last + 1)].chunk_by(|a, b| a.colour == b.colour) {
                 let colour = run[0].colour.filter(|_| coloured);
                 text.extend(colour.map(|code| format!("\x1b[38;5;{code}m")));
@@ -294,11 +271,7 @@ impl DrawingBackend for &mut Screen {
         };
         let mut x = 2 * start.min(self.cells[0].len() as i32 - width).max(0);
         // Text that hangs from a point starts on the next whole row.
-        let y = if matches!(style.anchor().v_pos, VPos::Top) {
-            y + 3
-        } else {
-            y
-        };
+        let y = if matches!(style.anchor().v_pos, VPos::Top) { y + 3 } else { y };
         for character in text.chars() {
             let columns = character.width().unwrap_or(0) as i32;
             if columns > 0 {
@@ -306,11 +279,7 @@ impl DrawingBackend for &mut Screen {
                 (1..columns)
                     .for_each(|k| self.put((x + 2 * k, y), Glyph::Text(String::new()), None));
                 x += 2 * columns;
-            } else if let Some(Cell {
-                glyph: Glyph::Text(base),
-                ..
-            }) = self.cell((x - 2, y))
-            {
+            } else if let Some(Cell { glyph: Glyph::Text(base), .. }) = self.cell((x - 2, y)) {
                 base.push(character);
             }
         }

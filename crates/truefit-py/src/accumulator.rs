@@ -21,11 +21,7 @@ impl Accumulator {
 }
 
 fn empty(degree: usize, exact: bool) -> truefit::Result<truefit::Accumulator> {
-    if exact {
-        truefit::Accumulator::exact(degree)
-    } else {
-        truefit::Accumulator::new(degree)
-    }
+    if exact { truefit::Accumulator::exact(degree) } else { truefit::Accumulator::new(degree) }
 }
 
 #[pymethods]

@@ -44,11 +44,7 @@ pub(crate) fn run<T: Send>(py: Python<'_>, work: usize, task: impl FnOnce() -> T
 /// The `work` of fitting `rows`. Past degree 12 even a few rows can need big numbers.
 #[inline]
 pub(crate) fn fitting(rows: usize, degree: usize) -> usize {
-    if degree > 12 {
-        LONG
-    } else {
-        rows.saturating_mul(degree + 1)
-    }
+    if degree > 12 { LONG } else { rows.saturating_mul(degree + 1) }
 }
 
 fn signal_handler_raised() -> bool {
@@ -105,9 +101,8 @@ pub(crate) fn invalid(option: &'static str, reason: impl Into<String>) -> PyErr 
 pub(crate) fn count(value: &Bound<'_, PyAny>, option: &'static str) -> PyResult<usize> {
     match value.extract() {
         Ok(count) if !value.is_instance_of::<PyBool>() => Ok(count),
-        _ => Err(invalid(
-            option,
-            format!("must be an integer, 0 or more; it is {}", value.repr()?),
-        )),
+        _ => {
+            Err(invalid(option, format!("must be an integer, 0 or more; it is {}", value.repr()?)))
+        }
     }
 }

@@ -116,10 +116,7 @@ fn fit<'py>(
     let names = [name_of(x), name_of(y)];
     let ((x, axis), y) = (abscissa(x, time_unit)?, Values::new(y, "y")?);
     let (weighting, weights) = weight_column(weights, sigma, x.len())?;
-    let (powers, through) = (
-        powers.map(chosen_powers).transpose()?,
-        pinned(through, axis)?,
-    );
+    let (powers, through) = (powers.map(chosen_powers).transpose()?, pinned(through, axis)?);
     let mut fitter = (degree.map_or_else(Fitter::auto, Fitter::degree))
         .weighted(weighting, weights.as_ref().map(Values::column))
         .through(&through)
@@ -171,9 +168,7 @@ fn compare<'py>(
         .ridge(ridge);
     let (x, y) = (x.column(), y.column());
     let rows = compute(py, LONG, || fitter.compare(x, y))?.into_iter();
-    Ok(rows
-        .map(|row| (row.degree, Quality(row.quality), row.cv_error))
-        .collect())
+    Ok(rows.map(|row| (row.degree, Quality(row.quality), row.cv_error)).collect())
 }
 
 fn band<'py>(
@@ -324,9 +319,7 @@ impl Fit {
     }
 
     fn equation(&self, language: &str) -> PyResult<String> {
-        let equation = language
-            .parse()
-            .and_then(|language| self.fit.equation(language));
+        let equation = language.parse().and_then(|language| self.fit.equation(language));
         equation.map_err(raise)
     }
 

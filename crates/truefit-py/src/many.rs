@@ -104,12 +104,9 @@ fn fit_many<'py>(
     axis: usize,
 ) -> PyResult<Fits> {
     let layout = Layout::along(&shape, axis).map_err(raise)?;
-    with_fitter(
-        [x, y, degree],
-        [weights, sigma],
-        Some(shape[axis]),
-        |fitter, [x, y]| fitter.fit(x, y, layout),
-    )
+    with_fitter([x, y, degree], [weights, sigma], Some(shape[axis]), |fitter, [x, y]| {
+        fitter.fit(x, y, layout)
+    })
 }
 
 #[pyfunction]
@@ -142,10 +139,7 @@ impl Fits {
         + Send,
     ) -> PyResult<Array<'py>> {
         let py = x.py();
-        let (x, y) = (
-            Values::new(x, "x")?,
-            y.map(|y| Values::new(y, "y")).transpose()?,
-        );
+        let (x, y) = (Values::new(x, "x")?, y.map(|y| Values::new(y, "y")).transpose()?);
         let (x, y) = (x.column(), y.as_ref().map(Values::column));
         let work = fitting(shape.iter().product(), self.0.degree());
         filled(py, shape, work, |out| write(x, y, out))
@@ -227,9 +221,7 @@ impl Fits {
         axis: usize,
     ) -> PyResult<Array<'py>> {
         let layout = Layout::along(&shape, axis).map_err(raise)?;
-        self.curves(x, y, &shape, |x, y, out| {
-            self.0.eval_into(x, y, layout, out)
-        })
+        self.curves(x, y, &shape, |x, y, out| self.0.eval_into(x, y, layout, out))
     }
 
     /// The same for rows, each of which belongs to the series that `indices` gives.
@@ -241,8 +233,6 @@ impl Fits {
         indices: PyReadonlyArray1<'py, u32>,
     ) -> PyResult<Array<'py>> {
         let indices = indices.as_slice()?;
-        self.curves(x, y, &[indices.len()], |x, y, out| {
-            self.0.eval_rows_into(indices, x, y, out)
-        })
+        self.curves(x, y, &[indices.len()], |x, y, out| self.0.eval_rows_into(indices, x, y, out))
     }
 }

@@ -45,10 +45,7 @@ fn fit_passes<'py>(
     names: [String; 2],
 ) -> PyResult<Fit> {
     let axis = axis.map(|axis| axis.0);
-    let (powers, through) = (
-        powers.map(chosen_powers).transpose()?,
-        pinned(through, axis)?,
-    );
+    let (powers, through) = (powers.map(chosen_powers).transpose()?, pinned(through, axis)?);
     let mut fitter = (chosen_degree(degree)?.map_or_else(Fitter::auto, Fitter::degree))
         .weighted(weight_column(weights, sigma, 0)?.0, None)
         .through(&through)

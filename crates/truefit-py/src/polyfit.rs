@@ -37,15 +37,7 @@ fn plain_fit<'py>(
     let py = x.py();
     let (x, y) = (Values::new(x, "x")?, Values::new(y, "y")?);
     let w = w.map(|w| Values::new(w, "w")).transpose()?;
-    let fit = Series {
-        py,
-        x,
-        y,
-        w,
-        degree,
-    }
-    .plain_fit()
-    .map_err(raise)?;
+    let fit = Series { py, x, y, w, degree }.plain_fit().map_err(raise)?;
     let coefficients = reversed(py, fit.coefficients());
     Ok((coefficients, fit.is_adjusted()))
 }
@@ -246,9 +238,7 @@ impl<'py> Series<'py> {
         let Some((rss, singular_values)) = unless_failed(figures)? else {
             return Ok(None);
         };
-        let rank = INT32
-            .import(py, "numpy", "int32")?
-            .call1((self.degree + 1,))?;
+        let rank = INT32.import(py, "numpy", "int32")?.call1((self.degree + 1,))?;
         let rcond = float64(py, self.x.len() as f64 * f64::EPSILON)?;
         let (residuals, singular_values) = ([rss].to_pyarray(py), singular_values.to_pyarray(py));
         let answer = (coefficients, residuals, rank, singular_values, rcond);

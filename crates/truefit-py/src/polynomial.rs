@@ -16,9 +16,7 @@ pub(crate) fn evaluate<'py>(
 ) -> PyResult<Array<'py>> {
     let points = elements(x)?;
     let work = points.len() * (polynomial.degree() / 4 + 1);
-    filled(x.py(), x.shape(), work, |out| {
-        polynomial.eval_into(points, out)
-    })
+    filled(x.py(), x.shape(), work, |out| polynomial.eval_into(points, out))
 }
 
 /// A polynomial that stays accurate far from zero.
@@ -67,9 +65,7 @@ impl Polynomial {
     }
 
     fn equation(&self, language: &str) -> PyResult<String> {
-        let equation = language
-            .parse()
-            .and_then(|language| self.0.equation(language));
+        let equation = language.parse().and_then(|language| self.0.equation(language));
         equation.map_err(raise)
     }
 }
@@ -109,7 +105,5 @@ pub(crate) fn polyval<'py>(
     {
         return Ok(evaluate(&polynomial, x)?.into_any());
     }
-    GENERAL
-        .import(py, "truefit._polyval", "polyval")?
-        .call1((p, x))
+    GENERAL.import(py, "truefit._polyval", "polyval")?.call1((p, x))
 }

@@ -45,9 +45,7 @@ pub(crate) fn estimates(
     estimates: truefit::Result<Vec<truefit::Estimate>>,
 ) -> PyResult<[Vec<f64>; 4]> {
     let estimates = estimates.map_err(raise)?;
-    let figures = estimates
-        .iter()
-        .map(|each| [each.t, each.p_value, each.low, each.high]);
+    let figures = estimates.iter().map(|each| [each.t, each.p_value, each.low, each.high]);
     Ok([0, 1, 2, 3].map(|index| figures.clone().map(|figures| figures[index]).collect()))
 }
 

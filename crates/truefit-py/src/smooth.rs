@@ -36,9 +36,7 @@ fn smooth<'py>(
     }
     let samples = elements(y)?;
     let work = samples.len().saturating_mul(window);
-    filled(y.py(), y.shape(), work, |out| {
-        smoother.smooth_axis_into(samples, shape, out)
-    })
+    filled(y.py(), y.shape(), work, |out| smoother.smooth_axis_into(samples, shape, out))
 }
 
 #[pyfunction]
@@ -54,9 +52,7 @@ fn loess<'py>(
         .iterations(count(iterations, "iterations")?);
     let (py, x, y) = (x.py(), Values::new(x, "x")?, Values::new(y, "y")?);
     let (x, y) = (x.to_slice(), y.to_slice());
-    filled(py, &[x.len()], x.len().saturating_pow(2), |out| {
-        loess.smooth_into(&x, &y, out)
-    })
+    filled(py, &[x.len()], x.len().saturating_pow(2), |out| loess.smooth_into(&x, &y, out))
 }
 
 /// A curve through knots, or one of its derivatives.
@@ -101,9 +97,7 @@ impl Interpolant {
 
     fn evaluate<'py>(&self, x: &Array<'py>) -> PyResult<Array<'py>> {
         let points = elements(x)?;
-        filled(x.py(), x.shape(), 10 * points.len(), |out| {
-            self.0.eval_into(points, out)
-        })
+        filled(x.py(), x.shape(), 10 * points.len(), |out| self.0.eval_into(points, out))
     }
 
     fn derivative(&self, order: &Bound<'_, PyAny>) -> PyResult<Self> {

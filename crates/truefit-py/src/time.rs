@@ -79,9 +79,7 @@ impl TimeAxis {
 
     fn x<'py>(&self, py: Python<'py>, dates: Dates<'py>) -> PyResult<Array<'py>> {
         let (ticks, tick) = (dates.ticks()?, dates.nanoseconds_per_tick.get());
-        filled(py, dates.ticks.shape(), ticks.len(), |out| {
-            self.0.x_into(ticks, tick, out)
-        })
+        filled(py, dates.ticks.shape(), ticks.len(), |out| self.0.x_into(ticks, tick, out))
     }
 
     fn instant(&self, x: f64) -> Option<i128> {

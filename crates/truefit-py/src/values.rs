@@ -78,10 +78,7 @@ impl<'py> Values<'py> {
             axis.x_into(&ticks[start..][..out.len()], tick.get(), out)
                 .expect("the lengths are equal and a tick has a length");
         };
-        let values = Self {
-            source: Source::Reader(len, Box::new(read)),
-            _owner: converted,
-        };
+        let values = Self { source: Source::Reader(len, Box::new(read)), _owner: converted };
         Ok((values, Some(axis)))
     }
 

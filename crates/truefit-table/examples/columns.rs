@@ -8,9 +8,7 @@ use truefit_table::{Choice, Column, Options, Reader, Request, Scan, Table, Value
 
 fn run() -> Result<(), Box<dyn Error>> {
     let mut arguments = std::env::args().skip(1);
-    let path = arguments
-        .next()
-        .ok_or("name a file, or - for standard input")?;
+    let path = arguments.next().ok_or("name a file, or - for standard input")?;
     let (mut options, mut request, mut threads) = (Options::default(), Request::default(), None);
     while let (Some(name), Some(value)) = (arguments.next(), arguments.next()) {
         match name.as_str() {
@@ -33,15 +31,9 @@ fn run() -> Result<(), Box<dyn Error>> {
     let label = |column: Option<&Column>| column.map_or("row".to_owned(), Column::label);
     eprintln!("{} against {}", label(reader.y()), label(reader.x()));
     let report = if let Some(threads) = threads {
-        let scan = Scan {
-            threads,
-            progress: None,
-        };
-        let (sums, report) = reader.scan(
-            scan,
-            || 0.0,
-            |sum, batch| *sum += batch.y().iter().sum::<f64>(),
-        )?;
+        let scan = Scan { threads, progress: None };
+        let (sums, report) =
+            reader.scan(scan, || 0.0, |sum, batch| *sum += batch.y().iter().sum::<f64>())?;
         println!("{}", sums.iter().sum::<f64>());
         report
     } else {
@@ -56,16 +48,10 @@ fn run() -> Result<(), Box<dyn Error>> {
         })?
     };
     eprintln!("{} used", report.used);
-    report
-        .skipped
-        .iter()
-        .for_each(|skipped| eprintln!("{skipped}"));
+    report.skipped.iter().for_each(|skipped| eprintln!("{skipped}"));
     Ok(())
 }
 
 fn main() -> std::process::ExitCode {
-    run()
-        .inspect_err(|error| eprintln!("error: {error}"))
-        .map_or(1, |()| 0)
-        .into()
+    run().inspect_err(|error| eprintln!("error: {error}")).map_or(1, |()| 0).into()
 }

@@ -76,10 +76,7 @@ impl Batch {
     }
 
     pub(crate) fn new(further: usize) -> Self {
-        Self {
-            numbers: vec![Vec::new(); Self::FURTHER + further],
-            ..Self::default()
-        }
+        Self { numbers: vec![Vec::new(); Self::FURTHER + further], ..Self::default() }
     }
 
     pub(crate) fn push_key(&mut self, key: &[u8]) {
@@ -99,13 +96,10 @@ impl Batch {
     /// Drops the cells of a row that was not finished.
     pub(crate) fn abandon_row(&mut self) {
         let rows = self.lines.len();
-        self.numbers
-            .iter_mut()
-            .for_each(|column| column.truncate(rows));
+        self.numbers.iter_mut().for_each(|column| column.truncate(rows));
         self.times.truncate(rows);
         self.key_ends.truncate(rows);
-        self.key_bytes
-            .truncate(self.key_ends.last().copied().unwrap_or(0));
+        self.key_bytes.truncate(self.key_ends.last().copied().unwrap_or(0));
     }
 
     pub(crate) fn skip_row(&mut self) {

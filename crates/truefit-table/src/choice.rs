@@ -47,17 +47,10 @@ pub(crate) struct Chosen<'a> {
 
 fn catalogue(columns: &[Column]) -> String {
     if columns.iter().all(|column| column.name.is_none()) {
-        return format!(
-            "the table has no header; its columns are numbered 1 to {}",
-            columns.len()
-        );
+        return format!("the table has no header; its columns are numbered 1 to {}", columns.len());
     }
     let entry = |column: &Column| {
-        format!(
-            "{} {}",
-            column.number(),
-            quote(column.name.as_deref().unwrap_or_default())
-        )
+        format!("{} {}", column.number(), quote(column.name.as_deref().unwrap_or_default()))
     };
     format!("the columns are {}", list(columns.iter().map(entry)))
 }
@@ -65,19 +58,15 @@ fn catalogue(columns: &[Column]) -> String {
 /// The column with this number or, failing that, this name: in full, with its unit or without.
 pub(crate) fn find<'a>(columns: &'a [Column], wanted: &str) -> Result<&'a Column> {
     let exact = printable(wanted);
-    if let Some(column) = exact
-        .parse::<usize>()
-        .ok()
-        .and_then(|number| columns.get(number.checked_sub(1)?))
+    if let Some(column) =
+        exact.parse::<usize>().ok().and_then(|number| columns.get(number.checked_sub(1)?))
     {
         return Ok(column);
     }
     let folded = exact.to_lowercase();
     let is_wanted = |name: &str| name.to_lowercase() == folded;
     let stem_is_wanted = |name: &str| {
-        name.split(['(', '[', ',', '/'])
-            .next()
-            .is_some_and(|stem| is_wanted(stem.trim()))
+        name.split(['(', '[', ',', '/']).next().is_some_and(|stem| is_wanted(stem.trim()))
     };
     let rules: [&dyn Fn(&Column) -> bool; 5] = [
         &|column| column.name.as_ref() == Some(&exact),
@@ -87,11 +76,7 @@ pub(crate) fn find<'a>(columns: &'a [Column], wanted: &str) -> Result<&'a Column
         &|column| column.aliases.iter().any(|alias| is_wanted(alias)),
     ];
     for rule in rules {
-        match columns
-            .iter()
-            .filter(|column| rule(column))
-            .collect::<Vec<_>>()[..]
-        {
+        match columns.iter().filter(|column| rule(column)).collect::<Vec<_>>()[..] {
             [] => {}
             [column] => return Ok(column),
             ref several => {
@@ -103,19 +88,14 @@ pub(crate) fn find<'a>(columns: &'a [Column], wanted: &str) -> Result<&'a Column
             }
         }
     }
-    let is_garbled = columns
-        .iter()
-        .any(|column| column.name().contains(char::REPLACEMENT_CHARACTER));
+    let is_garbled =
+        columns.iter().any(|column| column.name().contains(char::REPLACEMENT_CHARACTER));
     let hint = if is_garbled {
         "; the header is not UTF-8, so use a number or name its --encoding"
     } else {
         ""
     };
-    Err(Error::usage(format!(
-        "there is no column {}; {}{hint}",
-        quote(wanted),
-        catalogue(columns)
-    )))
+    Err(Error::usage(format!("there is no column {}; {}{hint}", quote(wanted), catalogue(columns))))
 }
 
 fn numbers_rows(column: &Column) -> bool {
@@ -137,24 +117,13 @@ pub(crate) fn choose<'a>(columns: &'a [Column], request: &Request) -> Result<Cho
         _ => Ok(None),
     };
     let (mut x, mut y) = (named(&request.x)?, named(&request.y)?);
-    let mut numbers = request
-        .numbers
-        .iter()
-        .map(|name| find(columns, name))
-        .collect::<Result<Vec<_>>>()?;
-    let key = request
-        .key
-        .as_ref()
-        .map(|name| find(columns, name))
-        .transpose()?;
+    let mut numbers =
+        request.numbers.iter().map(|name| find(columns, name)).collect::<Result<Vec<_>>>()?;
+    let key = request.key.as_ref().map(|name| find(columns, name)).transpose()?;
     let (wants_x, wants_y) = (request.x == Choice::Evident, request.y == Choice::Evident);
 
     let mut is_taken = vec![false; columns.len()];
-    [x, y, key]
-        .iter()
-        .flatten()
-        .chain(&numbers)
-        .for_each(|column| is_taken[column.index] = true);
+    [x, y, key].iter().flatten().chain(&numbers).for_each(|column| is_taken[column.index] = true);
     let untaken = || columns.iter().filter(|column| !is_taken[column.index]);
     let mut free: Vec<_> = untaken()
         .filter(|column| matches!(column.kind(), Kind::Number | Kind::Date | Kind::Clock))
@@ -178,9 +147,7 @@ pub(crate) fn choose<'a>(columns: &'a [Column], request: &Request) -> Result<Cho
         ));
     }
     let mut take = |wanted: &dyn Fn(&Column) -> bool| {
-        free.iter()
-            .position(|column| wanted(column))
-            .map(|at| free.remove(at))
+        free.iter().position(|column| wanted(column)).map(|at| free.remove(at))
     };
     let is_called = |column: &Column, name| column.name().eq_ignore_ascii_case(name);
     let is_number = |column: &Column| column.kind() == Kind::Number;
@@ -206,13 +173,7 @@ pub(crate) fn choose<'a>(columns: &'a [Column], request: &Request) -> Result<Cho
     // Counting rows in place of an x that could not be read would give a wrong fit.
     let is_suspect = |column: &&Column| {
         column.kind() == Kind::Text
-            && column
-                .profile
-                .example
-                .iter()
-                .filter(|b| b.is_ascii_digit())
-                .count()
-                * 2
+            && column.profile.example.iter().filter(|b| b.is_ascii_digit()).count() * 2
                 > column.profile.example.len()
     };
     if wants_x

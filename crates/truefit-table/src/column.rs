@@ -41,9 +41,7 @@ impl Column {
 
     /// Its header, free of control characters, or `column N` if it has none.
     pub fn name(&self) -> String {
-        self.name
-            .clone()
-            .unwrap_or_else(|| format!("column {}", self.number()))
+        self.name.clone().unwrap_or_else(|| format!("column {}", self.number()))
     }
 
     /// Its unit, from a row of units or from the cells themselves.
@@ -71,9 +69,7 @@ impl Column {
 
     /// How a message refers to it: `column 'dose'`, or `column 3`.
     pub fn mention(&self) -> String {
-        self.name
-            .as_ref()
-            .map_or_else(|| self.name(), |name| format!("column {}", quote(name)))
+        self.name.as_ref().map_or_else(|| self.name(), |name| format!("column {}", quote(name)))
     }
 
     /// Takes in what the sampled cells say.
@@ -88,9 +84,7 @@ impl Column {
                     && time::parse_any(cell).is_some()
         };
         if self.kind() == Kind::Number
-            && ["dat", "day", "time", "ymd", "yyyy"]
-                .iter()
-                .any(|word| name.contains(word))
+            && ["dat", "day", "time", "ymd", "yyyy"].iter().any(|word| name.contains(word))
             && cells.iter().all(is_compact_date)
         {
             self.profile.kind = Kind::Date;
@@ -166,9 +160,7 @@ impl Profile {
                 .iter()
                 .filter(|cell| !number::is_number(cell) && number::split_unit(cell).is_some())
         };
-        profile
-            .suffix
-            .take_if(|_| 2 * measures().count() <= numbers);
+        profile.suffix.take_if(|_| 2 * measures().count() <= numbers);
         profile.has_numbers = numbers > 0;
         let counts = [
             (texts, Kind::Text),
@@ -176,25 +168,18 @@ impl Profile {
             (dates, Kind::Date),
             (numbers, Kind::Number),
         ];
-        let commonest = counts
-            .into_iter()
-            .filter(|&(n, _)| n > 0)
-            .max_by_key(|&(n, _)| n);
+        let commonest = counts.into_iter().filter(|&(n, _)| n > 0).max_by_key(|&(n, _)| n);
         profile.kind = commonest.map_or(Kind::Empty, |(_, kind)| kind);
         profile.rows = cells.len();
         profile.is_sparse = commonest.is_some_and(|(n, _)| 2 * n < cells.len());
-        profile.runs_forward = clocks
-            .windows(2)
-            .all(|pair| pair[1] >= pair[0] || passes_midnight(pair[0], pair[1]));
-        let integers: Option<Vec<u64>> = cells
-            .iter()
-            .map(|cell| str::from_utf8(cell).ok()?.parse().ok())
-            .collect();
+        profile.runs_forward =
+            clocks.windows(2).all(|pair| pair[1] >= pair[0] || passes_midnight(pair[0], pair[1]));
+        let integers: Option<Vec<u64>> =
+            cells.iter().map(|cell| str::from_utf8(cell).ok()?.parse().ok()).collect();
         if let Some(integers) = integers.filter(|integers| !integers.is_empty()) {
             profile.is_index = true;
-            profile.counts_rows = integers
-                .windows(2)
-                .all(|pair| pair[0].checked_add(1) == Some(pair[1]));
+            profile.counts_rows =
+                integers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
         }
         profile
     }

@@ -101,19 +101,13 @@ impl Fields<'_> {
 
     /// Appends a cell to the unfinished row of `batch`.
     pub fn read(&self, field: &Field, cell: &[u8], batch: &mut Batch) -> Result<(), Fault> {
-        let is_marked = self
-            .missing_word
-            .is_some_and(|word| word.as_bytes().eq_ignore_ascii_case(cell));
+        let is_marked =
+            self.missing_word.is_some_and(|word| word.as_bytes().eq_ignore_ascii_case(cell));
         if cell.is_empty() || is_marked {
             return Err(Fault::Skip(Reason::Missing));
         }
-        let unreadable = || {
-            Fault::Skip(if is_missing(cell) {
-                Reason::Missing
-            } else {
-                Reason::Unreadable
-            })
-        };
+        let unreadable =
+            || Fault::Skip(if is_missing(cell) { Reason::Missing } else { Reason::Unreadable });
         match field.slot {
             Slot::Number(slot) => {
                 let value = self.number(field, cell)?.ok_or_else(unreadable)?;
@@ -137,11 +131,9 @@ impl Fields<'_> {
                 *batch.times.last_mut().expect("the date is read first") += time.nanos;
             }
             // `NA` and `None` are names of groups as often as not.
-            Slot::Key if cell.contains(&b'"') => batch.push_key(
-                String::from_utf8_lossy(cell)
-                    .replace("\"\"", "\"")
-                    .as_bytes(),
-            ),
+            Slot::Key if cell.contains(&b'"') => {
+                batch.push_key(String::from_utf8_lossy(cell).replace("\"\"", "\"").as_bytes())
+            }
             Slot::Key => batch.push_key(cell),
         }
         Ok(())
@@ -178,10 +170,9 @@ impl Fields<'_> {
         let decimal = match field.decimal.get() {
             Some(decimal) => decimal.clone()?,
             None if number::evidence(digits).is_none() => Decimal::Point,
-            None => field
-                .decimal
-                .get_or_init(|| settle_decimal(self.table, &field.column))
-                .clone()?,
+            None => {
+                field.decimal.get_or_init(|| settle_decimal(self.table, &field.column)).clone()?
+            }
         };
         let value = number::parse(digits, decimal);
         if value.is_none() && number::parse(digits, decimal.other()).is_some() {

@@ -23,10 +23,7 @@ impl Input {
             .map_err(|error| Error::usage(format!("cannot open '{}': {error}", name())))?;
         let metadata = file.metadata().map_err(Error::io)?;
         if metadata.is_dir() {
-            Err(Error::usage(format!(
-                "'{}' is a folder; name a file in it",
-                name()
-            )))
+            Err(Error::usage(format!("'{}' is a folder; name a file in it", name())))
         } else if metadata.is_file() && metadata.len() > 0 {
             Ok(Self::new(file, metadata.len()))
         } else {
@@ -42,18 +39,11 @@ impl Input {
     }
 
     pub fn new(file: File, len: u64) -> Self {
-        Self {
-            file: Arc::new(file),
-            position: 0,
-            len,
-        }
+        Self { file: Arc::new(file), position: 0, len }
     }
 
     pub fn at(&self, position: u64) -> Self {
-        Self {
-            position,
-            ..self.clone()
-        }
+        Self { position, ..self.clone() }
     }
 
     /// Up to `length` bytes from `position`.
@@ -66,10 +56,7 @@ impl Input {
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted = self
-            .len
-            .saturating_sub(self.position)
-            .min(buffer.len() as u64) as usize;
+        let wanted = self.len.saturating_sub(self.position).min(buffer.len() as u64) as usize;
         #[cfg(unix)]
         let read =
             std::os::unix::fs::FileExt::read_at(&*self.file, &mut buffer[..wanted], self.position)?;

@@ -12,9 +12,7 @@ pub(crate) type Verdict = [bool; MARKERS.len()];
 /// Which marker `y` is, in double or single precision.
 #[inline(always)]
 pub(crate) fn position(y: f64) -> Option<usize> {
-    MARKERS
-        .iter()
-        .position(|&marker| y == marker || y == f64::from(marker as f32))
+    MARKERS.iter().position(|&marker| y == marker || y == f64::from(marker as f32))
 }
 
 /// The extent of the values of y that are not markers.
@@ -26,11 +24,7 @@ pub(crate) struct Spread {
 }
 
 impl Spread {
-    pub const EMPTY: Self = Self {
-        min: f64::INFINITY,
-        max: f64::NEG_INFINITY,
-        count: 0,
-    };
+    pub const EMPTY: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY, count: 0 };
 
     /// The spread of `values`, unless a marker is among them.
     pub fn of_unmarked(values: &[f64]) -> Option<Self> {
@@ -39,47 +33,21 @@ impl Spread {
         let (blocks, rest) = values.as_chunks::<8>();
         for block in blocks {
             for lane in 0..8 {
-                low[lane] = if block[lane] < low[lane] {
-                    block[lane]
-                } else {
-                    low[lane]
-                };
-                high[lane] = if block[lane] > high[lane] {
-                    block[lane]
-                } else {
-                    high[lane]
-                };
+                low[lane] = if block[lane] < low[lane] { block[lane] } else { low[lane] };
+                high[lane] = if block[lane] > high[lane] { block[lane] } else { high[lane] };
             }
         }
-        let min = low
-            .iter()
-            .chain(rest)
-            .copied()
-            .fold(f64::INFINITY, f64::min);
-        let max = high
-            .iter()
-            .chain(rest)
-            .copied()
-            .fold(f64::NEG_INFINITY, f64::max);
+        let min = low.iter().chain(rest).copied().fold(f64::INFINITY, f64::min);
+        let max = high.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max);
         let may_hold_marker = |block: &&[f64]| {
             let singles = MARKERS.map(|marker| marker as f32);
             block.iter().fold(false, |found, &y| {
-                singles
-                    .iter()
-                    .fold(found, |found, &marker| found | (y as f32 == marker))
+                singles.iter().fold(found, |found, &marker| found | (y as f32 == marker))
             })
         };
         let has_marker = min <= MARKERS[0]
-            && values
-                .chunks(256)
-                .filter(may_hold_marker)
-                .flatten()
-                .any(|&y| position(y).is_some());
-        (!has_marker).then_some(Self {
-            min,
-            max,
-            count: values.len() as u64,
-        })
+            && values.chunks(256).filter(may_hold_marker).flatten().any(|&y| position(y).is_some());
+        (!has_marker).then_some(Self { min, max, count: values.len() as u64 })
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -96,11 +64,7 @@ impl Spread {
             let marker = MARKERS[index];
             let is_far = self.is_far_above(marker);
             if present(index) && !is_far {
-                self.merge(Self {
-                    min: marker,
-                    max: marker,
-                    count: 1,
-                });
+                self.merge(Self { min: marker, max: marker, count: 1 });
             }
             is_far
         })

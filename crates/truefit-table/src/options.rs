@@ -48,10 +48,7 @@ impl FromStr for Delimiter {
             b"tab" | b"\t" | b"\\t" => Ok(Self::TAB),
             b"space" | b"spaces" | b" " => Ok(Self::SPACES),
             &[byte] if byte.is_ascii_punctuation() && !b"\".+-".contains(&byte) => Ok(Self(byte)),
-            _ => Err(expected(
-                "comma, semicolon, tab, space or a character such as '|'",
-                text,
-            )),
+            _ => Err(expected("comma, semicolon, tab, space or a character such as '|'", text)),
         }
     }
 }
@@ -126,14 +123,8 @@ impl FromStr for Lines {
             end => end.parse().map(Some).map_err(|_| wrong()),
         };
         let (first, last) = text.split_once(':').ok_or_else(wrong)?;
-        let lines = Self {
-            first: end(first)?,
-            last: end(last)?,
-        };
-        (1..=lines.last())
-            .contains(&lines.first())
-            .then_some(lines)
-            .ok_or_else(wrong)
+        let lines = Self { first: end(first)?, last: end(last)? };
+        (1..=lines.last()).contains(&lines.first()).then_some(lines).ok_or_else(wrong)
     }
 }
 

@@ -50,9 +50,7 @@ pub struct Scan<'a> {
 
 impl std::fmt::Debug for Scan<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Scan")
-            .field("threads", &self.threads)
-            .finish_non_exhaustive()
+        f.debug_struct("Scan").field("threads", &self.threads).finish_non_exhaustive()
     }
 }
 
@@ -79,9 +77,7 @@ impl Turns {
     fn wait(&self, index: u64) -> bool {
         let waited = self
             .changed
-            .wait_while(lock(&self.indices), |&mut (next, end)| {
-                next < index && index < end
-            });
+            .wait_while(lock(&self.indices), |&mut (next, end)| next < index && index < end);
         index < waited.unwrap_or_else(PoisonError::into_inner).1
     }
 
@@ -116,10 +112,8 @@ pub(crate) fn run<S: Send>(
     scan: Scan,
     steps: Steps<S>,
 ) -> Result<(Vec<S>, Report)> {
-    let threads = scan
-        .threads
-        .min(pieces.useful_threads(steps.in_turn.is_some()))
-        .clamp(1, MAX_THREADS);
+    let threads =
+        scan.threads.min(pieces.useful_threads(steps.in_turn.is_some())).clamp(1, MAX_THREADS);
     let turns = Turns {
         indices: Mutex::new((0, u64::MAX)),
         changed: Condvar::new(),
@@ -160,21 +154,15 @@ pub(crate) fn run<S: Send>(
             .filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok())
             .collect();
         let own = work();
-        let joined = helpers.into_iter().map(|helper| {
-            helper
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
+        let joined = helpers
+            .into_iter()
+            .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         std::iter::once(own).chain(joined).collect()
     });
-    if let Some((_, error)) = outcomes
-        .iter()
-        .filter_map(|outcome| outcome.as_ref().err())
-        .min_by_key(|(index, _)| index)
+    if let Some((_, error)) =
+        outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).min_by_key(|(index, _)| index)
     {
-        return Err(pieces
-            .objection(error.line().unwrap_or(0))
-            .unwrap_or_else(|| error.clone()));
+        return Err(pieces.objection(error.line().unwrap_or(0)).unwrap_or_else(|| error.clone()));
     }
     if let Some(error) = pieces.objection(u64::MAX) {
         return Err(error);

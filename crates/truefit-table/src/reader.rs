@@ -76,12 +76,8 @@ impl<'a> Reader<'a> {
             _ => None,
         };
         let usual = columns.iter().find_map(proven);
-        let usual = usual.filter(|&usual| {
-            columns
-                .iter()
-                .filter_map(proven)
-                .all(|decimal| decimal == usual)
-        });
+        let usual = usual
+            .filter(|&usual| columns.iter().filter_map(proven).all(|decimal| decimal == usual));
         let field = |(column, slot): (&Column, Slot)| {
             let has_points = column.profile.decimal == Some(Evidence::Either(Decimal::Point));
             let decimal = options
@@ -100,9 +96,7 @@ impl<'a> Reader<'a> {
             _ => None,
         };
         let as_number = |word: &str| {
-            word.parse()
-                .ok()
-                .or_else(|| parse_number(word, options.decimal.or(usual)).ok())
+            word.parse().ok().or_else(|| parse_number(word, options.decimal.or(usual)).ok())
         };
         Ok(Self {
             table,
@@ -146,13 +140,10 @@ impl<'a> Reader<'a> {
             read(DateOrder::Dmy) != read(DateOrder::Mdy)
                 || read(DateOrder::Dmy) != read(DateOrder::Ymd)
         };
-        self.table
-            .options
-            .date_order
-            .or(self.fields.iter().find_map(|field| match field.slot {
-                Slot::Time(order) if depends(field) => Some(order),
-                _ => None,
-            }))
+        self.table.options.date_order.or(self.fields.iter().find_map(|field| match field.slot {
+            Slot::Time(order) if depends(field) => Some(order),
+            _ => None,
+        }))
     }
 
     /// A guess at the earliest and latest x, by which to choose an origin and a unit before a scan;
@@ -265,14 +256,7 @@ impl<'a> Reader<'a> {
         let mut step = |batch: &mut Batch, report: &mut Report| {
             if self.seeks_markers() && Spread::of_unmarked(batch.y()).is_none() {
                 if self.verdict.get().is_none() {
-                    self.scan(
-                        Scan {
-                            progress: None,
-                            ..scan
-                        },
-                        || (),
-                        |(), _| {},
-                    )?;
+                    self.scan(Scan { progress: None, ..scan }, || (), |(), _| {})?;
                 }
                 self.set_aside(batch, report, |marker| {
                     self.verdict.get().is_some_and(|verdict| verdict[marker])
@@ -308,10 +292,7 @@ impl<'a> Reader<'a> {
             match markers::position(y).filter(|&marker| wanted(marker)) {
                 Some(marker) => {
                     report.skip(Reason::Marker(MARKERS[marker]), batch.lines()[row], b"");
-                    marked
-                        .entry(marker)
-                        .or_insert_with(blank)
-                        .copy_row(batch, row);
+                    marked.entry(marker).or_insert_with(blank).copy_row(batch, row);
                 }
                 None => kept.copy_row(batch, row),
             }
@@ -328,10 +309,8 @@ impl<'a> Reader<'a> {
         start: &(dyn Fn() -> S + Sync),
         fold: &(dyn Fn(&mut S, &mut Batch, &mut Report) + Sync),
     ) -> Result<(Vec<S>, Report)> {
-        let counts_days = self
-            .chosen
-            .x
-            .is_some_and(|x| x.kind() == Kind::Clock && x.profile.runs_forward);
+        let counts_days =
+            self.chosen.x.is_some_and(|x| x.kind() == Kind::Clock && x.profile.runs_forward);
         let is_ordered = in_turn.is_some() || self.counts_rows || counts_days;
         let note_times = |batch: &Batch, report: &mut Report| {
             report.has_offsets |= batch.has_offsets;
@@ -343,10 +322,7 @@ impl<'a> Reader<'a> {
                 let count = batch.lines().len();
                 let mut gaps = 0;
                 batch.numbers[Batch::X].extend((0..count).map(|row| {
-                    gaps += batch.gaps[gaps..]
-                        .iter()
-                        .take_while(|&&gap| gap <= row)
-                        .count();
+                    gaps += batch.gaps[gaps..].iter().take_while(|&&gap| gap <= row).count();
                     (rows + row + gaps + 1) as f64
                 }));
                 rows += count + batch.gaps.len();
@@ -357,9 +333,7 @@ impl<'a> Reader<'a> {
                 *time += days * DAY;
             }
             note_times(batch, report);
-            in_turn
-                .as_mut()
-                .map_or(Ok(true), |step| step(batch, report))
+            in_turn.as_mut().map_or(Ok(true), |step| step(batch, report))
         };
         let fold = |state: &mut S, batch: &mut Batch, report: &mut Report| {
             if !is_ordered {
@@ -374,18 +348,12 @@ impl<'a> Reader<'a> {
             fold: &fold,
         };
         match &self.table.source {
-            Source::Text(table) => pipeline::run(
-                &text::Rows::new(table, &self.fields),
-                table.bytes(),
-                scan,
-                steps,
-            ),
-            Source::Parquet(table) => pipeline::run(
-                &parquet::Rows::new(table, &self.fields),
-                table.bytes(),
-                scan,
-                steps,
-            ),
+            Source::Text(table) => {
+                pipeline::run(&text::Rows::new(table, &self.fields), table.bytes(), scan, steps)
+            }
+            Source::Parquet(table) => {
+                pipeline::run(&parquet::Rows::new(table, &self.fields), table.bytes(), scan, steps)
+            }
         }
     }
 }
@@ -402,17 +370,9 @@ fn vet(report: Report) -> Result<Report> {
             "quote the numbers that hold the delimiter, or if none does, confirm it with --delimiter"
         }
     };
-    let reasons: String = report
-        .skipped
-        .iter()
-        .map(|skipped| format!("; {skipped}"))
-        .collect();
+    let reasons: String = report.skipped.iter().map(|skipped| format!("; {skipped}")).collect();
     Err(Error::data(format!(
         "{} rows can be used{reasons}; {advice}",
-        if report.used == 0 {
-            "no".to_owned()
-        } else {
-            format!("only {}", report.used)
-        }
+        if report.used == 0 { "no".to_owned() } else { format!("only {}", report.used) }
     )))
 }

@@ -56,17 +56,8 @@ impl fmt::Display for Skipped {
             write!(f, " ({example})")?;
         }
         let lines: Vec<_> = self.lines.iter().map(u64::to_string).collect();
-        let more = if self.count > self.lines.len() as u64 {
-            ", …"
-        } else {
-            ""
-        };
-        write!(
-            f,
-            ": line{} {}{more}",
-            if self.count == 1 { "" } else { "s" },
-            lines.join(", ")
-        )?;
+        let more = if self.count > self.lines.len() as u64 { ", …" } else { "" };
+        write!(f, ": line{} {}{more}", if self.count == 1 { "" } else { "s" }, lines.join(", "))?;
         if matches!(self.reason, Reason::Marker(_)) {
             f.write_str(" (--missing none keeps them)")?;
         }
@@ -103,11 +94,7 @@ impl Report {
     }
 
     pub(crate) fn skip(&mut self, reason: Reason, line: u64, text: &[u8]) {
-        match self
-            .skipped
-            .iter_mut()
-            .find(|skipped| skipped.reason == reason)
-        {
+        match self.skipped.iter_mut().find(|skipped| skipped.reason == reason) {
             Some(skipped) => {
                 skipped.count += 1;
                 if skipped.lines.len() < LINES_KEPT {
@@ -133,12 +120,7 @@ impl Report {
     pub(crate) fn merge(&mut self, other: Self) {
         self.used += other.used;
         self.has_offsets |= other.has_offsets;
-        self.cover(
-            other
-                .time_range
-                .into_iter()
-                .flat_map(|(first, last)| [first, last]),
-        );
+        self.cover(other.time_range.into_iter().flat_map(|(first, last)| [first, last]));
         for mut new in other.skipped {
             if let Some(at) = self.skipped.iter().position(|old| old.reason == new.reason) {
                 let old = self.skipped.swap_remove(at);

@@ -86,22 +86,13 @@ impl Table {
             }
             [b'P', b'A', b'R', b'1', next, ..]
                 if next < b' ' && !next.is_ascii_whitespace()
-                    || input
-                        .slice(input.len - 4, 4)
-                        .is_ok_and(|tail| tail == b"PAR1") =>
+                    || input.slice(input.len - 4, 4).is_ok_and(|tail| tail == b"PAR1") =>
             {
                 (Source::Parquet(Parquet::open(input, options)?), None)
             }
-            _ => (
-                Source::Text(Box::new(Text::open(input, &head, options)?)),
-                None,
-            ),
+            _ => (Source::Text(Box::new(Text::open(input, &head, options)?)), None),
         };
-        Ok(Self {
-            source,
-            options: options.clone(),
-            sheet,
-        })
+        Ok(Self { source, options: options.clone(), sheet })
     }
 
     /// All its columns.

@@ -22,11 +22,7 @@ pub(crate) fn open(input: Input, options: &Options) -> Result<(Text, String)> {
     check_size(&input)?;
     let mut workbook = decode("xlsx", || Xlsx::new(BufReader::new(input)))?;
     let sheets = workbook.sheets_metadata().to_vec();
-    let options = Options {
-        delimiter: Some(Delimiter::TAB),
-        encoding: None,
-        ..options.clone()
-    };
+    let options = Options { delimiter: Some(Delimiter::TAB), encoding: None, ..options.clone() };
     let mut read = |name: &str| {
         let text = write_sheet(&mut workbook, name, options.decimal)?;
         Ok(Text::open(text, &[], &options).map(|text| (text, printable(name))))
@@ -75,17 +71,12 @@ pub(crate) fn open(input: Input, options: &Options) -> Result<(Text, String)> {
             )));
         } else if is_table {
             table = Some(found);
-        } else if fallback
-            .as_ref()
-            .is_none_or(|old| old.is_err() && found.is_ok())
-        {
+        } else if fallback.as_ref().is_none_or(|old| old.is_err() && found.is_ok()) {
             fallback = Some(found);
         }
     }
     table.or(fallback).unwrap_or_else(|| {
-        Err(Error::data(
-            "the workbook has no visible worksheet; name one with --sheet",
-        ))
+        Err(Error::data("the workbook has no visible worksheet; name one with --sheet"))
     })
 }
 
@@ -98,24 +89,17 @@ fn too_large() -> Error {
 
 /// Refuses a workbook whose parts are too large, or larger than it says they are.
 fn check_size(input: &Input) -> Result<()> {
-    let mut archive = decode("xlsx", || {
-        zip::ZipArchive::new(BufReader::new(input.clone()))
-    })?;
+    let mut archive = decode("xlsx", || zip::ZipArchive::new(BufReader::new(input.clone())))?;
     let mut sizes = Vec::new();
     for index in 0..archive.len() {
-        sizes.push(decode("xlsx", || {
-            archive.by_index_raw(index).map(|part| part.size())
-        })?);
+        sizes.push(decode("xlsx", || archive.by_index_raw(index).map(|part| part.size()))?);
     }
     if sizes.iter().copied().fold(0, u64::saturating_add) > limits::WORKBOOK_BYTES {
         return Err(too_large());
     }
     for (index, size) in sizes.into_iter().enumerate() {
         decode("xlsx", || {
-            match io::copy(
-                &mut archive.by_index(index)?.take(size + 1),
-                &mut io::sink(),
-            )? {
+            match io::copy(&mut archive.by_index(index)?.take(size + 1), &mut io::sink())? {
                 unpacked if unpacked > size => {
                     Err(io::Error::other("a part is larger than it claims"))
                 }
@@ -139,10 +123,8 @@ fn write_sheet(workbook: &mut Workbook, name: &str, decimal: Option<Decimal>) ->
             || place.0 >= MAX_ROWS
             || place.1 as usize >= limits::COLUMNS
         {
-            return Err(
-                Error::data("a cell is out of place; save the workbook again, or as CSV")
-                    .at(u64::from(place.0) + 1),
-            );
+            return Err(Error::data("a cell is out of place; save the workbook again, or as CSV")
+                .at(u64::from(place.0) + 1));
         }
         text.clear();
         text.extend((row..place.0).map(|_| '\n'));
@@ -155,21 +137,12 @@ fn write_sheet(workbook: &mut Workbook, name: &str, decimal: Option<Decimal>) ->
         }
         file.write_all(text.as_bytes()).map_err(Error::io)?;
     }
-    Ok(Input::new(
-        file.into_inner()
-            .map_err(|error| Error::io(error.into_error()))?,
-        len,
-    ))
+    Ok(Input::new(file.into_inner().map_err(|error| Error::io(error.into_error()))?, len))
 }
 
 fn write_cell(value: &DataRef, decimal: Option<Decimal>, text: &mut String) -> std::fmt::Result {
-    let mut words = |words: &str| {
-        write!(
-            text,
-            "\"{}\"",
-            words.replace(['\n', '\r'], " ").replace('"', "\"\"")
-        )
-    };
+    let mut words =
+        |words: &str| write!(text, "\"{}\"", words.replace(['\n', '\r'], " ").replace('"', "\"\""));
     match value {
         DataRef::String(string) | DataRef::DateTimeIso(string) | DataRef::DurationIso(string) => {
             words(string)
@@ -180,10 +153,7 @@ fn write_cell(value: &DataRef, decimal: Option<Decimal>, text: &mut String) -> s
         DataRef::Float(number) => {
             let mut digits = number.to_string();
             // A fourth decimal keeps `1.234` from passing for a thousand and more.
-            if digits
-                .rfind('.')
-                .is_some_and(|point| point + 4 == digits.len())
-            {
+            if digits.rfind('.').is_some_and(|point| point + 4 == digits.len()) {
                 digits.push('0');
             }
             text.write_str(&if decimal == Some(Decimal::Comma) {

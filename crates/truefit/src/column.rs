@@ -165,12 +165,7 @@ impl<'a> Columns<'a> {
                 weights.map_or(0, |column| column.len()),
             )?,
         }
-        Ok(Self {
-            x,
-            y,
-            weights,
-            weighting,
-        })
+        Ok(Self { x, y, weights, weighting })
     }
 
     #[inline]
@@ -187,10 +182,7 @@ impl<'a> Columns<'a> {
         Block {
             x: self.x.read(rows.clone(), x),
             y: self.y.read(rows.clone(), y),
-            weights: self
-                .weights
-                .as_ref()
-                .map_or(&[], |column| column.read(rows, weights)),
+            weights: self.weights.as_ref().map_or(&[], |column| column.read(rows, weights)),
             weighting: self.weighting,
         }
     }

@@ -11,11 +11,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[allow(missing_docs, reason = "each variant's comment describes its fields")]
 pub enum Error {
     /// The input called `name` has `found` values where `expected` are needed.
-    LengthMismatch {
-        name: &'static str,
-        expected: usize,
-        found: usize,
-    },
+    LengthMismatch { name: &'static str, expected: usize, found: usize },
     /// No usable row is left after `skipped` rows with a missing value or zero weight.
     NoRows { skipped: u64 },
     /// The input called `name` is infinite in `row`.
@@ -27,17 +23,9 @@ pub enum Error {
     /// The standard deviation in `row` is zero or negative.
     NonPositiveSigma { row: usize, value: f64 },
     /// The data has `found` distinct x, and a polynomial of `degree` has `needed` unknowns.
-    TooFewDistinct {
-        degree: usize,
-        needed: usize,
-        found: usize,
-    },
+    TooFewDistinct { degree: usize, needed: usize, found: usize },
     /// `task` needs at least `needed` usable rows and has `found`.
-    TooFewRows {
-        task: &'static str,
-        needed: usize,
-        found: usize,
-    },
+    TooFewRows { task: &'static str, needed: usize, found: usize },
     /// Two `rows` have the same `x` and different y, so no curve passes through both.
     ConflictingKnots { x: f64, rows: [usize; 2] },
     /// The data does not determine the coefficients of the chosen model.
@@ -49,21 +37,11 @@ pub enum Error {
     /// The result called `name` is too large or too small for a double.
     OutOfRange { name: &'static str },
     /// `found` is more than the `limit` on what `name` describes.
-    PastLimit {
-        name: &'static str,
-        limit: usize,
-        found: usize,
-    },
+    PastLimit { name: &'static str, limit: usize, found: usize },
     /// `option` has a value that means nothing, for the given `reason`.
-    InvalidOption {
-        option: &'static str,
-        reason: String,
-    },
+    InvalidOption { option: &'static str, reason: String },
     /// Two `options` cannot be used together, for the given `reason`.
-    ConflictingOptions {
-        options: [&'static str; 2],
-        reason: &'static str,
-    },
+    ConflictingOptions { options: [&'static str; 2], reason: &'static str },
     /// No polynomial of `degree` with the chosen powers passes through the required points.
     ContradictoryConstraints { degree: usize },
     /// An [`Accumulator`](crate::Accumulator)'s sums are too coarse to give a trustworthy curve.
@@ -107,37 +85,19 @@ impl Error {
     }
 
     pub(crate) fn invalid(option: &'static str, reason: impl Into<String>) -> Self {
-        Self::InvalidOption {
-            option,
-            reason: reason.into(),
-        }
+        Self::InvalidOption { option, reason: reason.into() }
     }
 
     pub(crate) fn malformed(kind: &'static str, reason: impl ToString) -> Self {
-        Self::Malformed {
-            kind,
-            reason: reason.to_string(),
-        }
+        Self::Malformed { kind, reason: reason.to_string() }
     }
 
     pub(crate) fn check_length(name: &'static str, expected: usize, found: usize) -> Result<()> {
-        if expected == found {
-            Ok(())
-        } else {
-            Err(Self::LengthMismatch {
-                name,
-                expected,
-                found,
-            })
-        }
+        if expected == found { Ok(()) } else { Err(Self::LengthMismatch { name, expected, found }) }
     }
 
     pub(crate) fn check_limit(name: &'static str, limit: usize, found: usize) -> Result<()> {
-        if found <= limit {
-            Ok(())
-        } else {
-            Err(Self::PastLimit { name, limit, found })
-        }
+        if found <= limit { Ok(()) } else { Err(Self::PastLimit { name, limit, found }) }
     }
 
     fn row_mut(&mut self) -> Option<&mut usize> {
@@ -154,34 +114,18 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::LengthMismatch {
-                name,
-                expected,
-                found,
-            } => {
-                write!(
-                    f,
-                    "lengths differ: {name} has {found} values where {expected} are needed"
-                )
+            Self::LengthMismatch { name, expected, found } => {
+                write!(f, "lengths differ: {name} has {found} values where {expected} are needed")
             }
             Self::NoRows { skipped: 0 } => write!(f, "there are no rows: the data is empty"),
             Self::NoRows { skipped } => {
-                write!(
-                    f,
-                    "no rows are usable: all {skipped} have a missing value or zero weight"
-                )
+                write!(f, "no rows are usable: all {skipped} have a missing value or zero weight")
             }
             Self::Infinite { name, row } => {
-                write!(
-                    f,
-                    "{name} is infinite in row {row}; correct the value or remove the row"
-                )
+                write!(f, "{name} is infinite in row {row}; correct the value or remove the row")
             }
             Self::Missing { name, row } => {
-                write!(
-                    f,
-                    "{name} is NaN in row {row}; correct the value or remove the row"
-                )
+                write!(f, "{name} is NaN in row {row}; correct the value or remove the row")
             }
             Self::NegativeWeight { row, value } => {
                 write!(
@@ -195,29 +139,15 @@ impl fmt::Display for Error {
                     "sigma in row {row} is {value:?}; it must be positive, not zero or negative"
                 )
             }
-            Self::TooFewDistinct {
-                degree,
-                needed,
-                found,
-            } => write!(
+            Self::TooFewDistinct { degree, needed, found } => write!(
                 f,
                 "degree {degree} needs {needed} distinct x values; the data has {found}, \
                  so lower the degree or add points"
             ),
-            Self::TooFewRows {
-                task,
-                needed,
-                found,
-            } => {
-                write!(
-                    f,
-                    "{task} needs at least {needed} usable rows; the data has {found}"
-                )
+            Self::TooFewRows { task, needed, found } => {
+                write!(f, "{task} needs at least {needed} usable rows; the data has {found}")
             }
-            Self::ConflictingKnots {
-                x,
-                rows: [first, second],
-            } => write!(
+            Self::ConflictingKnots { x, rows: [first, second] } => write!(
                 f,
                 "rows {first} and {second} have the same x ({x:?}) and different y; \
                  remove one, or fit a curve instead"
@@ -239,19 +169,13 @@ impl fmt::Display for Error {
                  rescale x or y"
             ),
             Self::OutOfRange { name } => {
-                write!(
-                    f,
-                    "{name} is outside the range of a double; rescale the data"
-                )
+                write!(f, "{name} is outside the range of a double; rescale the data")
             }
             Self::PastLimit { name, limit, found } => {
                 write!(f, "{name} is {found}, past the limit of {limit}")
             }
             Self::InvalidOption { option, reason } => write!(f, "{option} {reason}"),
-            Self::ConflictingOptions {
-                options: [first, second],
-                reason,
-            } => {
+            Self::ConflictingOptions { options: [first, second], reason } => {
                 write!(f, "{first} and {second} cannot be used together: {reason}")
             }
             Self::ContradictoryConstraints { degree } => write!(

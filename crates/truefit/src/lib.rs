@@ -40,17 +40,23 @@ mod time;
 
 pub use column::{Column, Weighting};
 pub use error::{Error, Result};
-pub use fit::*;
-pub use interpolate::*;
-pub use lstsq::*;
-pub use many::*;
-pub use polynomial::*;
-pub use smooth::*;
+pub use fit::{
+    Accumulator, Band, Comparison, DegreeChoice, Fit, Fitter, MAX_STORED_BYTES, PlainFit, Reading,
+    Robustness, Warning, fit, polyfit,
+};
+pub use interpolate::{Interpolant, Interpolation, interpolate};
+pub use lstsq::{LeastSquares, Matrix, Regression, lstsq, regress};
+pub use many::{
+    Fits, Groups, Key, Layout, ManyFitter, NO_GROUP, PlainFits, Status, fit_groups, fit_many,
+    polyfit_many,
+};
+pub use polynomial::{Complex, Language, MonotonePieces, Polynomial};
+pub use smooth::{Loess, Smoother, loess, smooth};
 pub use solve::Precision;
-pub use statistics::*;
+pub use statistics::{Estimate, Quality};
 pub use sums::Pass;
 pub use threads::{interruptible, max_threads};
-pub use time::*;
+pub use time::{TimeAxis, TimeUnit};
 
 /// The highest degree that can be fitted.
 pub const MAX_DEGREE: usize = 100;

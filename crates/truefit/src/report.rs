@@ -130,11 +130,7 @@ impl Regression {
         let mut text = format!(
             "Linear regression on {}{}\n\n  {} =",
             counted(predictors, "predictor"),
-            if self.has_intercept() {
-                ""
-            } else {
-                ", with no intercept"
-            },
+            if self.has_intercept() { "" } else { ", with no intercept" },
             name(0)
         );
         for (index, (term, &value)) in terms.clone().zip(self.coefficients()).enumerate() {
@@ -230,11 +226,8 @@ fn figures(quality: &Quality, skipped: u64) -> Vec<Vec<String>> {
         _ => format!("{} used, {skipped} skipped", quality.n()),
     };
     let freedom = rounded(quality.degrees_of_freedom(), 12);
-    let r_squared = format!(
-        "{}, adjusted {}",
-        share(quality.r_squared()),
-        share(quality.adjusted_r_squared())
-    );
+    let r_squared =
+        format!("{}, adjusted {}", share(quality.r_squared()), share(quality.adjusted_r_squared()));
     let chi_squared = (quality.chi_squared().zip(quality.chi_squared_p_value()))
         .map(|(statistic, p)| ("chi-squared", test(statistic, p)));
     let figures = [
@@ -290,11 +283,7 @@ fn grid(rows: &[Vec<String>], left: usize) -> String {
     for row in rows {
         for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
             let gap = " ".repeat(width - cell.chars().count());
-            let [before, after] = if column < left {
-                ["", &gap]
-            } else {
-                [&gap, ""]
-            };
+            let [before, after] = if column < left { ["", &gap] } else { [&gap, ""] };
             text.extend(["  ", before, cell, after]);
         }
         text.truncate(text.trim_end_matches(' ').len());

@@ -20,9 +20,7 @@ thread_local! {
 pub fn max_threads() -> usize {
     static CORES: OnceLock<usize> = OnceLock::new();
     let cores = *CORES.get_or_init(|| thread::available_parallelism().map_or(1, NonZero::get));
-    let cap = std::env::var("TRUEFIT_THREADS")
-        .ok()
-        .and_then(|text| text.trim().parse().ok());
+    let cap = std::env::var("TRUEFIT_THREADS").ok().and_then(|text| text.trim().parse().ok());
     cap.map_or(cores, |cap: NonZero<usize>| cap.get().min(cores))
 }
 
@@ -94,19 +92,12 @@ pub(crate) fn fold<Task, State: Send>(
         let others: Vec<_> = (1..threads).filter_map(spawn).collect();
         let mut outcomes = vec![work()];
         for other in others {
-            outcomes.push(
-                other
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
+            outcomes.push(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
         outcomes
     });
     outcomes.sort_by_key(|outcome| outcome.as_ref().err().map(|(index, _)| *index));
-    outcomes
-        .into_iter()
-        .map(|outcome| outcome.map_err(|(_, error)| error))
-        .collect()
+    outcomes.into_iter().map(|outcome| outcome.map_err(|(_, error)| error)).collect()
 }
 
 /// Runs every task, as [`fold`] does without a state.

@@ -210,9 +210,7 @@ impl TimeAxis {
             let raised = nearest.checked_add(step / 2)?;
             raised.checked_sub(raised.rem_euclid(step))
         };
-        let mut round = [SECOND.into(), 1_000_000, 1_000]
-            .into_iter()
-            .filter_map(rounded);
+        let mut round = [SECOND.into(), 1_000_000, 1_000].into_iter().filter_map(rounded);
         Some(round.find(|&round| self.x(round) == x).unwrap_or(nearest))
     }
 
@@ -302,10 +300,7 @@ struct StoredAxis {
 
 impl From<TimeAxis> for StoredAxis {
     fn from(axis: TimeAxis) -> Self {
-        Self {
-            origin: axis.format_instant(axis.origin),
-            unit: axis.unit,
-        }
+        Self { origin: axis.format_instant(axis.origin), unit: axis.unit }
     }
 }
 

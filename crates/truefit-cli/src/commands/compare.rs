@@ -20,14 +20,7 @@ const FIGURES: [&str; 6] = ["rss", "residual_sd", "r_squared", "aic", "bic", "cv
 fn figures(row: &Comparison) -> [f64; 6] {
     let quality = &row.quality;
     let (rss, sd, r_squared) = (quality.rss(), quality.residual_sd(), quality.r_squared());
-    [
-        rss,
-        sd,
-        r_squared,
-        quality.aic(),
-        quality.bic(),
-        row.cv_error,
-    ]
+    [rss, sd, r_squared, quality.aic(), quality.bic(), row.cv_error]
 }
 
 #[derive(Serialize)]
@@ -40,12 +33,7 @@ struct Entry<'a> {
 }
 
 pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
-    let Compare {
-        data,
-        model,
-        reading,
-        ..
-    } = arguments;
+    let Compare { data, model, reading, .. } = arguments;
     Files::plan(&[Some(&data.file)], &[])?;
     let table = Table::open(&data.file, &reading.options())?;
     let mut source = Source::new(&table, &Selection::for_model(data, model), reading)?;
@@ -83,10 +71,7 @@ pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
     }
     results::note_preface(source, &roles);
     let names = ["degree", "n"].into_iter().chain(FIGURES).map(String::from);
-    let header = key
-        .map(|key| csv_text(&key.name()))
-        .into_iter()
-        .chain(names);
+    let header = key.map(|key| csv_text(&key.name())).into_iter().chain(names);
     out.write_all(results::line(header).as_bytes())?;
     results::write_groups(out, &groups, "", |group| {
         let line = |row: Comparison| {

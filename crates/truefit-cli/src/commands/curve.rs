@@ -42,12 +42,7 @@ pub struct Call<'a> {
 }
 
 pub fn run(method: &impl Method, call: &Call, out: &mut Stdout) -> Result<()> {
-    let Call {
-        data,
-        reading,
-        plot,
-        ..
-    } = *call;
+    let Call { data, reading, plot, .. } = *call;
     let picture = Picture::plan(plot)?;
     let inputs = [Some(&*data.file), plot.overlay.as_deref()];
     let mut files = Files::plan(&inputs, &[("--plot", plot.file())])?;

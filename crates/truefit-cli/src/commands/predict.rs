@@ -50,10 +50,8 @@ pub fn run(arguments: &Predict, out: &mut Stdout) -> Result<()> {
         return predictor.finish();
     };
     let table = Table::open(path, &reading.options())?;
-    let selection = Selection {
-        request: request(arguments, &fit, &table)?,
-        ..Selection::default()
-    };
+    let selection =
+        Selection { request: request(arguments, &fit, &table)?, ..Selection::default() };
     let source = Source::along(axis, &table, &selection, reading)?;
     let (role, column) = match arguments.inverse {
         true => ("y", source.reader.y()),
@@ -63,15 +61,7 @@ pub fn run(arguments: &Predict, out: &mut Stdout) -> Result<()> {
         console::note(format!("{role}: {}", describe(column)));
     }
     let is_clock = source.variable.is_clock;
-    let mut predictor = Predictor::new(
-        arguments,
-        &fit,
-        Variable {
-            is_clock,
-            ..variable
-        },
-        out,
-    )?;
+    let mut predictor = Predictor::new(arguments, &fit, Variable { is_clock, ..variable }, out)?;
     let account = source.scan_in_order(true, |rows| {
         predictor.push(if arguments.inverse { &rows.y } else { &rows.x })
     })?;
@@ -88,9 +78,9 @@ fn check_no_file_options(reading: &Reading) -> Result<()> {
         ("--sheet", reading.sheet.is_some()),
     ];
     match options.iter().find(|(_, is_given)| *is_given) {
-        Some((option, _)) => Err(Failure::Usage(format!(
-            "{option} says how to read a table, so it needs --input"
-        ))),
+        Some((option, _)) => {
+            Err(Failure::Usage(format!("{option} says how to read a table, so it needs --input")))
+        }
         None => Ok(()),
     }
 }
@@ -106,24 +96,16 @@ fn load(path: &Path) -> Result<Fit> {
     let mut stream = stream.take(MAX_STORED_BYTES as u64 + 1);
     stream.read_to_end(&mut bytes).map_err(unreadable)?;
     Fit::from_json(&bytes).map_err(|error| {
-        Failure::Data(format!(
-            "{name}: {error} (truefit fit --save writes a model)"
-        ))
+        Failure::Data(format!("{name}: {error} (truefit fit --save writes a model)"))
     })
 }
 
 /// The column to read: the one given, or the one named as in the model, or the evident one.
 fn request(arguments: &Predict, fit: &Fit, table: &Table) -> Result<Request> {
     let [x, y] = fit.names();
-    let mut request = Request {
-        x: Choice::Unused,
-        y: Choice::Unused,
-        ..Request::default()
-    };
+    let mut request = Request { x: Choice::Unused, y: Choice::Unused, ..Request::default() };
     if !arguments.inverse {
-        request.x = (arguments.x.clone())
-            .or_else(|| column_called(table, x))
-            .into();
+        request.x = (arguments.x.clone()).or_else(|| column_called(table, x)).into();
     } else if let Some(name) = arguments.y.clone().or_else(|| column_called(table, y)) {
         request.y = Choice::Named(name);
     } else {
@@ -164,12 +146,8 @@ impl<'a> Predictor<'a> {
                 headings.extend(["x_low", "x_high"].map(|key| Heading::x(key, key, variable)));
             }
             (Some(_), false) => {
-                let keys = [
-                    "confidence_low",
-                    "confidence_high",
-                    "prediction_low",
-                    "prediction_high",
-                ];
+                let keys =
+                    ["confidence_low", "confidence_high", "prediction_low", "prediction_high"];
                 headings.extend(keys.map(Heading::named));
             }
         }
@@ -245,8 +223,7 @@ impl<'a> Predictor<'a> {
             }
         }
         let count = if self.arguments.level.is_some() { 4 } else { 2 };
-        self.table
-            .push(&columns.each_ref().map(Vec::as_slice)[..count])
+        self.table.push(&columns.each_ref().map(Vec::as_slice)[..count])
     }
 
     fn finish(self) -> Result<()> {

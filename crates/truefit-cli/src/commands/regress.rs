@@ -33,22 +33,10 @@ pub fn run(arguments: &Regress, out: &mut Stdout) -> Result<()> {
     }
     let rows = source.collect()?;
     let numbers = source.reader.numbers().iter().zip(&rows.numbers);
-    let mut predictors: Vec<_> = numbers
-        .map(|(column, values)| Predictor {
-            column,
-            values,
-            is_time: false,
-        })
-        .collect();
+    let mut predictors: Vec<_> =
+        numbers.map(|(column, values)| Predictor { column, values, is_time: false }).collect();
     if let (Some(place), Some(column)) = (time, source.reader.x()) {
-        predictors.insert(
-            place,
-            Predictor {
-                column,
-                values: &rows.x,
-                is_time: true,
-            },
-        );
+        predictors.insert(place, Predictor { column, values: &rows.x, is_time: true });
     }
     let values: Vec<_> = predictors.iter().map(|it| it.values).collect();
     let model = truefit::regress(&values, &rows.y, !arguments.no_intercept).map_err(|error| {
@@ -63,9 +51,8 @@ pub fn run(arguments: &Regress, out: &mut Stdout) -> Result<()> {
         }
     })?;
     if let Some(path) = &arguments.residuals {
-        files.write_with(path, |file| {
-            write_residuals(file, &source, &predictors, &rows, &model)
-        })?;
+        files
+            .write_with(path, |file| write_residuals(file, &source, &predictors, &rows, &model))?;
     }
     files.commit()?;
     print(arguments, &source, &predictors, &model, out)
@@ -84,24 +71,16 @@ fn select(arguments: &Regress, table: &Table) -> Result<(Selection<'static>, Opt
     for (place, name) in arguments.x.iter().enumerate() {
         let column = table.column(name)?;
         if column.number() == y.number() {
-            return Err(Failure::Usage(format!(
-                "-x and -y both name {}",
-                y.mention()
-            )));
+            return Err(Failure::Usage(format!("-x and -y both name {}", y.mention())));
         } else if !matches!(column.kind(), Kind::Date | Kind::Clock) {
             request.numbers.push(name.clone());
         } else if time.replace(place).is_none() {
             request.x = Choice::Named(name.clone());
         } else {
-            return Err(Failure::Usage(
-                "-x may name only one column of dates or times".into(),
-            ));
+            return Err(Failure::Usage("-x may name only one column of dates or times".into()));
         }
     }
-    let selection = Selection {
-        request,
-        ..Selection::default()
-    };
+    let selection = Selection { request, ..Selection::default() };
     Ok((selection, time))
 }
 
@@ -117,16 +96,8 @@ fn write_residuals(
         false => Heading::number("", predictor.column.label()),
     };
     let [_, y] = source.labels();
-    let results = [
-        Heading::named("fitted"),
-        Heading::named("residual"),
-        Heading::whole("line"),
-    ];
-    let headings = predictors
-        .iter()
-        .map(heading)
-        .chain([Heading::number("", y)])
-        .chain(results);
+    let results = [Heading::named("fitted"), Heading::named("residual"), Heading::whole("line")];
+    let headings = predictors.iter().map(heading).chain([Heading::number("", y)]).chain(results);
     let mut table = TableWriter::new(file, Format::Csv, headings.collect());
     let mut columns: Vec<_> = predictors.iter().map(|it| it.values).collect();
     let (fitted, residuals) = (model.fitted(&columns)?, model.residuals(&columns, &rows.y)?);
@@ -155,9 +126,8 @@ fn print(
         Some(meaning) => ("x", format!("{}, in {meaning}", describe(predictor.column))),
         None => ("x", describe(predictor.column)),
     };
-    let roles: Vec<_> = (predictors.iter().map(role))
-        .chain(y.map(|y| ("y", describe(y))))
-        .collect();
+    let roles: Vec<_> =
+        (predictors.iter().map(role)).chain(y.map(|y| ("y", describe(y)))).collect();
     let text = match arguments.output.format {
         Format::Text => {
             results::write_preface(out, &arguments.file, source, &roles)?;
@@ -168,11 +138,7 @@ fn print(
         Format::Csv => {
             results::note_preface(source, &roles);
             let has_intervals = arguments.level.is_some();
-            let columns = CsvColumns {
-                source,
-                terms,
-                has_intervals,
-            };
+            let columns = CsvColumns { source, terms, has_intervals };
             columns.header() + &columns.row(&entry)
         }
         Format::Json => {

@@ -35,15 +35,11 @@ impl Method for Smooth {
         let smoothed = if let Some(fraction) = self.loess {
             let loess = Loess::fraction(fraction);
             let loess = self.degree.map_or(loess, |degree| loess.degree(degree));
-            let loess = self
-                .iterations
-                .map_or(loess, |count| loess.iterations(count));
+            let loess = self.iterations.map_or(loess, |count| loess.iterations(count));
             loess.smooth(&points.x, &points.y)
         } else {
             let smoother = Smoother::window(self.window.unwrap_or_default()).x(&points.x);
-            let smoother = self
-                .degree
-                .map_or(smoother, |degree| smoother.degree(degree));
+            let smoother = self.degree.map_or(smoother, |degree| smoother.degree(degree));
             (smoother.derivative(self.derivative.unwrap_or(0))).smooth(&points.y)
         };
         smoothed.map_err(|error| source.explain(error, &points.lines))

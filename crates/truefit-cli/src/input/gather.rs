@@ -153,9 +153,8 @@ impl Gathering<'_> {
             }
         };
         let starts = std::iter::once(0).chain(ends.iter().copied());
-        for (id, (start, &end)) in (0..)
-            .zip(starts.zip(&ends))
-            .filter(|(_, (start, end))| start < end)
+        for (id, (start, &end)) in
+            (0..).zip(starts.zip(&ends)).filter(|(_, (start, end))| start < end)
         {
             let rows = &order[start as usize..end as usize];
             let (request, share) = &self.groups[id as usize];
@@ -182,9 +181,7 @@ impl Gathering<'_> {
 
     fn finish(mut self) -> Result<HashMap<Box<str>, Share>> {
         self.drain()?;
-        let Self {
-            ids, mut groups, ..
-        } = { self };
+        let Self { ids, mut groups, .. } = { self };
         let share = |(key, id)| (key, std::mem::take(&mut groups[id as usize].1));
         Ok(ids.into_iter().map(share).collect())
     }

@@ -196,13 +196,11 @@ pub fn solve<T: Send>(
             .map(|(index, unfinished)| (&*groups[*index].key, &*unfinished.request))
             .collect();
         let (mut gathered, _) = gather(source, |key| requests.get(key).copied())?;
-        let answered = waiting
-            .into_iter()
-            .map(|(index, Unfinished { answers, .. })| {
-                let share = gathered.shares.remove(&groups[index].key);
-                let share = share.filter(|share| share.rows == groups[index].rows);
-                Ok((index, answers, share.ok_or(Error::DataChanged)?))
-            });
+        let answered = waiting.into_iter().map(|(index, Unfinished { answers, .. })| {
+            let share = gathered.shares.remove(&groups[index].key);
+            let share = share.filter(|share| share.rows == groups[index].rows);
+            Ok((index, answers, share.ok_or(Error::DataChanged)?))
+        });
         ready = answered.collect::<Result<_>>()?;
         spill = gathered.spill;
     }

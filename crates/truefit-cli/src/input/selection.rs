@@ -45,9 +45,7 @@ impl<'a> Selection<'a> {
 pub fn column_called(table: &Table, name: &str) -> Option<String> {
     let name = name.to_lowercase();
     let is_called = |column: &&Column| {
-        [column.name(), column.label()]
-            .map(|own| own.to_lowercase())
-            .contains(&name)
+        [column.name(), column.label()].map(|own| own.to_lowercase()).contains(&name)
     };
     let mut called = table.columns().iter().filter(is_called);
     let only = called.next().filter(|_| called.next().is_none())?;

@@ -318,11 +318,7 @@ impl<'t> Source<'t> {
                 line(row),
                 weights()
             ),
-            Error::TooFewDistinct {
-                degree,
-                needed,
-                found,
-            } => format!(
+            Error::TooFewDistinct { degree, needed, found } => format!(
                 "degree {degree} needs {needed} distinct x values; {} has {found}, so lower the \
                  degree or add points",
                 self.x_mention()

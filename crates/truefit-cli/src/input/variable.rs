@@ -79,10 +79,8 @@ impl Variable {
         let seconds = |nanoseconds: i128| nanoseconds as f64 / SECOND as f64;
         match self.axis.filter(|_| self.is_date()) {
             Some(axis) => {
-                let (origin, unit) = (
-                    seconds(axis.origin),
-                    seconds(axis.unit.nanoseconds().into()),
-                );
+                let (origin, unit) =
+                    (seconds(axis.origin), seconds(axis.unit.nanoseconds().into()));
                 x.iter().map(|x| origin + x * unit).collect()
             }
             None => x.to_vec(),

@@ -31,9 +31,7 @@ fn destination(path: &Path) -> io::Result<PathBuf> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => error,
         resolved => return resolved,
     };
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = fs::canonicalize(folder.unwrap_or(Path::new(".")))?;
     let names_folder = path.to_string_lossy().ends_with(std::path::is_separator);
     match (fs::read_link(path), path.file_name()) {
@@ -56,12 +54,7 @@ impl Files {
     /// Checks, before any work is done, the `outputs` that are given. Each comes with its option.
     pub fn plan(inputs: &[Option<&Path>], outputs: &[(&str, Option<&Path>)]) -> Result<Self> {
         let inputs = inputs.iter().flatten();
-        if inputs
-            .clone()
-            .filter(|path| path.as_os_str() == "-")
-            .count()
-            > 1
-        {
+        if inputs.clone().filter(|path| path.as_os_str() == "-").count() > 1 {
             return Err(Failure::Usage(
                 "standard input (-) can be read only once; name a file for the other input".into(),
             ));
@@ -73,10 +66,7 @@ impl Files {
             })
             .collect();
         let stdout = stream_identity(Handle::stdout());
-        if stdout
-            .as_ref()
-            .is_some_and(|stdout| inputs.contains(stdout))
-        {
+        if stdout.as_ref().is_some_and(|stdout| inputs.contains(stdout)) {
             return Err(Failure::Usage(
                 "standard output goes to an input file; send it to another file".into(),
             ));
@@ -94,32 +84,23 @@ impl Files {
                 *other_place == place || other.is_some() && *other == file
             };
             if path.as_os_str() == "-" {
-                return Err(refuse(
-                    "is not a file's name; standard output holds the report",
-                ));
+                return Err(refuse("is not a file's name; standard output holds the report"));
             } else if place.is_dir() {
                 return Err(refuse("is a folder; name a file in it"));
             } else if file.as_ref().is_some_and(|file| inputs.contains(file)) {
                 return Err(refuse("would overwrite an input file; choose another name"));
             } else if fs::metadata(&place).is_ok_and(|found| found.permissions().readonly()) {
                 return Err(refuse("is read-only; choose another name"));
-            } else if ["xlsx", "xls", "parquet"]
-                .iter()
-                .any(|kind| has_extension(path, kind))
-            {
+            } else if ["xlsx", "xls", "parquet"].iter().any(|kind| has_extension(path, kind)) {
                 return Err(refuse(
                     "would hold text, which its name belies; end it in .csv or .json",
                 ));
             } else if let Some((other, ..)) = planned.iter().find(is_same) {
-                return Err(refuse(&format!(
-                    "is the same file as {other}; give each its own"
-                )));
+                return Err(refuse(&format!("is the same file as {other}; give each its own")));
             }
             planned.push((option, place, file));
         }
-        Ok(Self {
-            complete: Vec::new(),
-        })
+        Ok(Self { complete: Vec::new() })
     }
 
     /// Lets `fill` write what is to be at `path`, which was planned.
@@ -135,9 +116,7 @@ impl Files {
         let place = destination(path).map_err(failed)?;
         let mut draft = tempfile::Builder::new()
             .prefix(".truefit-")
-            .make_in(place.parent().unwrap_or(&place), |name| {
-                File::create_new(name)
-            })
+            .make_in(place.parent().unwrap_or(&place), |name| File::create_new(name))
             .map_err(failed)?;
         if let Ok(old) = fs::metadata(&place) {
             (draft.as_file().set_permissions(old.permissions())).map_err(failed)?;

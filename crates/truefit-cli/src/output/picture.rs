@@ -84,9 +84,7 @@ impl<'a> Picture<'a> {
             Target::Terminal => return Ok(Some(figure)),
             Target::Svg(path) => files.write(path, figure.svg().as_bytes())?,
             Target::Png(path) => {
-                let png = figure
-                    .png()
-                    .map_err(|error| Failure::Data(error.to_string()))?;
+                let png = figure.png().map_err(|error| Failure::Data(error.to_string()))?;
                 if !png.missing_characters.is_empty() {
                     console::warn(format!(
                         "no installed font has the characters {}, so the PNG shows boxes; install \
@@ -125,21 +123,14 @@ pub fn show(figure: Option<Figure>, for_reading: bool, out: &mut Stdout) -> Resu
 
 /// The curve in the file at `path`, and its name. Its columns are named as the data's, or evident.
 fn overlay(path: &Path, data: &Source, reading: &Reading) -> Result<(Curve, String)> {
-    let options = Options {
-        date_order: data.variable.date_order,
-        ..Options::default()
-    };
+    let options = Options { date_order: data.variable.date_order, ..Options::default() };
     let table = Table::open(path, &options)?;
     let [x, y] = [data.reader.x(), data.reader.y()].map(|column| {
         let column = column.filter(|column| column.has_name())?;
         column_called(&table, &column.name())
     });
     let selection = Selection {
-        request: Request {
-            x: x.into(),
-            y: y.clone().into(),
-            ..Request::default()
-        },
+        request: Request { x: x.into(), y: y.clone().into(), ..Request::default() },
         ..Selection::default()
     };
     let mut source = Source::along(data.variable.axis, &table, &selection, reading)?;
@@ -147,17 +138,9 @@ fn overlay(path: &Path, data: &Source, reading: &Reading) -> Result<(Curve, Stri
     for skip in source.account.skips() {
         console::note(format!("--overlay: {skip}"));
     }
-    let label = match source
-        .reader
-        .y()
-        .filter(|column| column.has_name() && y.is_none())
-    {
+    let label = match source.reader.y().filter(|column| column.has_name() && y.is_none()) {
         Some(column) => column.label(),
-        None => path
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into(),
+        None => path.file_stem().unwrap_or_default().to_string_lossy().into(),
     };
     let curve = Curve::new(&data.variable.places(&columns.x), &columns.y);
     Ok((curve, label))

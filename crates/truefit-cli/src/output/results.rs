@@ -225,15 +225,8 @@ pub fn data_fields(source: &Source) -> Vec<(&'static str, Value)> {
         Some(_) => column_json(column, None),
         None => Value::Null,
     };
-    let weights = |kind| {
-        column(
-            reader
-                .numbers()
-                .first()
-                .copied()
-                .filter(|_| source.weighting == kind),
-        )
-    };
+    let weights =
+        |kind| column(reader.numbers().first().copied().filter(|_| source.weighting == kind));
     vec![
         ("x", column_json(reader.x(), source.variable.axis)),
         ("y", column(reader.y())),
@@ -263,11 +256,8 @@ pub fn roles(source: &Source) -> Vec<(&'static str, String)> {
         Weighting::Sigma => "sigma",
         _ => "weights",
     };
-    let others = [
-        ("y", reader.y()),
-        (weights, reader.numbers().first().copied()),
-        ("by", reader.key()),
-    ];
+    let others =
+        [("y", reader.y()), (weights, reader.numbers().first().copied()), ("by", reader.key())];
     let others = (others.into_iter()).filter_map(|(role, column)| Some((role, describe(column?))));
     std::iter::once(("x", x)).chain(others).collect()
 }
@@ -289,9 +279,7 @@ pub fn write_preface(
     };
     let (place, rows) = (source.place(), source.account.headline());
     writeln!(out, "{}", printable(&format!("{name}, {place}: {rows}")))?;
-    let roles = roles
-        .iter()
-        .map(|(role, column)| format!("{role}: {column}"));
+    let roles = roles.iter().map(|(role, column)| format!("{role}: {column}"));
     for remark in roles.chain(source.account.skips()) {
         writeln!(out, "  {}", printable(&remark))?;
     }
@@ -300,9 +288,7 @@ pub fn write_preface(
 
 /// Says on standard error what the preface would, for results that have no room for it.
 pub fn note_preface(source: &Source, roles: &[(&str, String)]) {
-    let roles = roles
-        .iter()
-        .map(|(role, column)| format!("; {role}: {column}"));
+    let roles = roles.iter().map(|(role, column)| format!("; {role}: {column}"));
     console::note(source.account.headline() + &String::from_iter(roles));
     source.account.note_skips();
 }

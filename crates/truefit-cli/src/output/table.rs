@@ -35,11 +35,7 @@ enum Style {
 
 impl Heading {
     pub fn number(key: &'static str, title: impl Into<String>) -> Self {
-        Self {
-            key,
-            title: title.into(),
-            style: Style::Number,
-        }
+        Self { key, title: title.into(), style: Style::Number }
     }
 
     pub fn named(key: &'static str) -> Self {
@@ -47,28 +43,20 @@ impl Heading {
     }
 
     pub fn whole(key: &'static str) -> Self {
-        Self {
-            style: Style::Whole,
-            ..Self::named(key)
-        }
+        Self { style: Style::Whole, ..Self::named(key) }
     }
 
     /// A column of values of x, which are shown as dates if they are.
     pub fn x(key: &'static str, title: impl Into<String>, variable: Variable) -> Self {
         Self {
-            style: variable
-                .axis
-                .map_or(Style::Number, |_| Style::Time(variable)),
+            style: variable.axis.map_or(Style::Number, |_| Style::Time(variable)),
             ..Self::number(key, title)
         }
     }
 
     /// A column of a CSV file whose values are indices into `labels`.
     pub fn labels<'a>(title: String, labels: impl Iterator<Item = &'a str>) -> Self {
-        Self {
-            style: Style::Label(labels.map(csv_text).collect()),
-            ..Self::number("", title)
-        }
+        Self { style: Style::Label(labels.map(csv_text).collect()), ..Self::number("", title) }
     }
 }
 
@@ -198,13 +186,10 @@ impl<'a> TableWriter<'a> {
 impl Layout {
     fn header(&self) -> String {
         if self.format == Format::Json {
-            let axis = self
-                .headings
-                .iter()
-                .find_map(|heading| match heading.style {
-                    Style::Time(variable) => serde_json::to_string(&variable.axis).ok(),
-                    _ => None,
-                });
+            let axis = self.headings.iter().find_map(|heading| match heading.style {
+                Style::Time(variable) => serde_json::to_string(&variable.axis).ok(),
+                _ => None,
+            });
             let time = axis.map_or_else(String::new, |axis| format!("\"time\": {axis}, "));
             return format!("{{{time}\"points\": [");
         }

@@ -13,10 +13,7 @@ fn every_output_states_the_origin_and_the_unit() {
     let result =
         folder.json("fit data.csv -d 1 --save model.json --residuals out.csv --plot out.svg");
     assert_eq!(numbers(&result["fits"][0]["coefficients"]), [10.0, 0.5]);
-    assert_eq!(
-        [&result["x"]["origin"], &result["x"]["unit"]],
-        ["2025-03-01", "day"]
-    );
+    assert_eq!([&result["x"]["origin"], &result["x"]["unit"]], ["2025-03-01", "day"]);
     for text in [
         folder.text("fit data.csv"),
         folder.text("fit data.csv --format csv"),
@@ -30,11 +27,7 @@ fn every_output_states_the_origin_and_the_unit() {
         assert_has(&text, &["2025-03-01", "day"]);
     }
     let weekly = folder.json("fit data.csv -d 1 --time-unit weeks");
-    assert_close(
-        &numbers(&weekly["fits"][0]["coefficients"]),
-        &[10.0, 3.5],
-        1e-15,
-    );
+    assert_close(&numbers(&weekly["fits"][0]["coefficients"]), &[10.0, 3.5], 1e-15);
 }
 
 #[test]
@@ -48,26 +41,13 @@ fn the_origin_is_the_earliest_row_used() {
 
 #[test]
 fn a_long_log_in_reverse_starts_at_its_last_row() {
-    let row = |s: u32| {
-        format!(
-            "2025-03-01T{:02}:{:02}:{:02}+01:00,{s}\n",
-            s / 3600,
-            s / 60 % 60,
-            s % 60
-        )
-    };
+    let row =
+        |s: u32| format!("2025-03-01T{:02}:{:02}:{:02}+01:00,{s}\n", s / 3600, s / 60 % 60, s % 60);
     let folder =
         Folder::with(&("when,count\n".to_owned() + &String::from_iter((0..40_000).rev().map(row))));
     let result = folder.json("fit data.csv -d 1");
-    assert_eq!(
-        [&result["x"]["origin"], &result["x"]["unit"]],
-        ["2025-02-28T23:00:00Z", "hour"]
-    );
-    assert_close(
-        &numbers(&result["fits"][0]["coefficients"]),
-        &[0.0, 3600.0],
-        1e-12,
-    );
+    assert_eq!([&result["x"]["origin"], &result["x"]["unit"]], ["2025-02-28T23:00:00Z", "hour"]);
+    assert_close(&numbers(&result["fits"][0]["coefficients"]), &[0.0, 3600.0], 1e-12);
 }
 
 #[test]
@@ -78,31 +58,15 @@ fn arguments_and_other_files_give_dates() {
     folder.text("fit data.csv -d 1 --save model.json --plot out.svg --overlay known.csv");
     assert_has(&folder.read("out.svg"), &["theory"]);
     assert_eq!(
-        folder.points(
-            "predict model.json 2025-03-07 04/03/2025 --date-order dmy",
-            "y"
-        ),
+        folder.points("predict model.json 2025-03-07 04/03/2025 --date-order dmy", "y"),
         [13.0, 11.5]
     );
-    assert_eq!(
-        folder.points("predict model.json --input later.csv", "y"),
-        [11.5, 10.75]
-    );
-    assert_eq!(
-        folder.points("interpolate data.csv --at 2025-03-02T12:00", "y"),
-        [10.75]
-    );
+    assert_eq!(folder.points("predict model.json --input later.csv", "y"), [11.5, 10.75]);
+    assert_eq!(folder.points("interpolate data.csv --at 2025-03-02T12:00", "y"), [10.75]);
     let inverse = folder.json("predict model.json --inverse 10.75");
-    assert_eq!(
-        inverse["points"],
-        json!([{"x": "2025-03-02T12:00:00", "y": 10.75}])
-    );
-    folder
-        .run("predict model.json 04/03/2025")
-        .refused(2, &["--date-order"]);
-    folder
-        .run("predict model.json 2025-03-02 --time-unit h")
-        .refused(2, &["--time-unit"]);
+    assert_eq!(inverse["points"], json!([{"x": "2025-03-02T12:00:00", "y": 10.75}]));
+    folder.run("predict model.json 04/03/2025").refused(2, &["--date-order"]);
+    folder.run("predict model.json 2025-03-02 --time-unit h").refused(2, &["--time-unit"]);
 }
 
 #[test]

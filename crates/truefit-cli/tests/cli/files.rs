@@ -25,13 +25,7 @@ fn an_input_is_never_overwritten() {
     ] {
         folder.run(line).refused(2, &["overwrite"]);
     }
-    let open = || {
-        File::options()
-            .read(true)
-            .append(true)
-            .open(folder.path("data.csv"))
-            .unwrap()
-    };
+    let open = || File::options().read(true).append(true).open(folder.path("data.csv")).unwrap();
     Outcome::of(folder.command("fit - --save data.csv").stdin(open())).refused(2, &["overwrite"]);
     Outcome::of(folder.command("smooth data.csv --window 5").stdout(open())).refused(2, &["input"]);
     assert_eq!(folder.read("data.csv"), original);
@@ -58,15 +52,9 @@ fn a_failure_leaves_no_file_and_changes_none() {
     folder.write("old.csv", "kept");
     folder.write("words.txt", "no table here\n");
     let outputs = "fit data.csv --save model.json --residuals old.csv";
-    folder
-        .run(&format!("{outputs} --plot out.svg --overlay words.txt"))
-        .refused(1, &["--overlay"]);
-    folder
-        .run(&format!("{outputs} --plot absent/out.svg"))
-        .refused(2, &["--plot"]);
-    folder
-        .run(&format!("{outputs} -d 20"))
-        .refused(1, &["degree 20"]);
+    folder.run(&format!("{outputs} --plot out.svg --overlay words.txt")).refused(1, &["--overlay"]);
+    folder.run(&format!("{outputs} --plot absent/out.svg")).refused(2, &["--plot"]);
+    folder.run(&format!("{outputs} -d 20")).refused(1, &["degree 20"]);
     assert_eq!(folder.names(), ["data.csv", "old.csv", "words.txt"]);
     assert_eq!(folder.read("old.csv"), "kept");
 }
@@ -82,36 +70,21 @@ fn text_from_a_file_stays_text() {
         );
         let outcome = folder.run(&line);
         let shown = outcome.err.clone() + &outcome.done() + &folder.read("out.csv");
-        assert!(
-            !shown.contains(|c: char| c.is_control() && c != '\n'),
-            "{shown}"
-        );
+        assert!(!shown.contains(|c: char| c.is_control() && c != '\n'), "{shown}");
     }
     assert_has(
         &folder.read("out.csv"),
         &["'@x,'=SUM(A1)<b>,fitted,residual,'+key,", ",'=1+1,", ",-5,"],
     );
-    assert_has(
-        &folder.text("fit data.csv -x 1 -y 2 --by 3 --format csv"),
-        &["'+key,", "\n'=1+1,"],
-    );
+    assert_has(&folder.text("fit data.csv -x 1 -y 2 --by 3 --format csv"), &["'+key,", "\n'=1+1,"]);
 }
 
 #[test]
 fn a_closed_pipe_ends_the_command_quietly() {
     let folder = Folder::saturation();
     let mut command = folder.command("interpolate data.csv --points 100000000");
-    let mut child = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    child
-        .stdout
-        .take()
-        .unwrap()
-        .read_exact(&mut [0; 10])
-        .unwrap();
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }

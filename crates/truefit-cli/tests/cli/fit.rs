@@ -15,20 +15,10 @@ fn keys(object: &Value) -> Vec<String> {
 fn the_saturation_curve_has_its_known_cubic() {
     let folder = Folder::saturation();
     let result = folder.json("fit data.csv -d 3");
-    assert_eq!(
-        [&result["x"]["name"], &result["y"]["name"]],
-        ["time", "level"]
-    );
-    assert_eq!(
-        [&result["rows"]["used"], &result["rows"]["skipped"]],
-        [16, 0]
-    );
+    assert_eq!([&result["x"]["name"], &result["y"]["name"]], ["time", "level"]);
+    assert_eq!([&result["rows"]["used"], &result["rows"]["skipped"]], [16, 0]);
     let expected = [2.57208791, 2.18193147, -0.20371114, 0.00624491];
-    assert_close(
-        &numbers(&result["fits"][0]["coefficients"]),
-        &expected,
-        1e-6,
-    );
+    assert_close(&numbers(&result["fits"][0]["coefficients"]), &expected, 1e-6);
 
     let piped = std::fs::File::open(folder.path("data.csv")).unwrap();
     let piped = Outcome::of(folder.command("fit - -d 3 --format json").stdin(piped));
@@ -52,17 +42,11 @@ fn the_json_has_one_shape() {
         ("regress data.csv -y y -x x,sd", 1),
     ] {
         let result = folder.json(line);
-        assert!(
-            keys(&plain).iter().all(|key| result.get(key).is_some()),
-            "{line}"
-        );
+        assert!(keys(&plain).iter().all(|key| result.get(key).is_some()), "{line}");
         assert_eq!(keys(&result["x"]), keys(&plain["x"]));
         let fits = result["fits"].as_array().unwrap();
         assert_eq!(fits.len(), count);
-        assert!(
-            fits.iter().all(|fit| keys(fit) == keys(&plain["fits"][0])),
-            "{line}"
-        );
+        assert!(fits.iter().all(|fit| keys(fit) == keys(&plain["fits"][0])), "{line}");
     }
 }
 
@@ -74,38 +58,28 @@ fn figures_without_degrees_of_freedom_are_undefined() {
     assert_eq!(fit["std_errors"], json!([null, null]));
     assert!(fit["residual_sd"].is_null() && fit["aic"].is_null());
     let report = folder.text("fit data.csv -d 0,1");
-    assert!(
-        report.contains("undefined") && !report.contains("NaN"),
-        "{report}"
-    );
+    assert!(report.contains("undefined") && !report.contains("NaN"), "{report}");
 }
 
 #[test]
 fn too_few_distinct_x_name_the_column_and_the_counts() {
     let two = Folder::with("dose,y\n1,2\n3,8\n");
-    two.run("fit data.csv -d 3")
-        .refused(1, &["needs 4 distinct", "'dose' has 2"]);
+    two.run("fit data.csv -d 3").refused(1, &["needs 4 distinct", "'dose' has 2"]);
     let one = Folder::with("dose,y\n5,1\n5,2\n5,4\n");
-    one.run("fit data.csv -d 1")
-        .refused(1, &["needs 2 distinct", "'dose' has 1"]);
+    one.run("fit data.csv -d 1").refused(1, &["needs 2 distinct", "'dose' has 1"]);
 }
 
 #[test]
 fn sigma_is_absolute_and_weights_are_relative() {
     let folder = Folder::with(MEASURED);
-    for (option, error) in [
-        ("--sigma sd", 0.0869758248367825),
-        ("--weights w", 0.105766064657263),
-    ] {
+    for (option, error) in [("--sigma sd", 0.0869758248367825), ("--weights w", 0.105766064657263)]
+    {
         let fit = &folder.json(&format!("fit data.csv -d 1 {option}"))["fits"][0];
         let slope = [&fit["coefficients"][1], &fit["std_errors"][1]].map(number);
         assert_close(&slope, &[1.96992500986712, error], 1e-12);
     }
     let report = folder.text("fit data.csv -d 1 --sigma sd --level 0.9");
-    assert_has(
-        &report,
-        &["sigma: sd", "chi-squared", "90% interval", "1.827 to 2.113"],
-    );
+    assert_has(&report, &["sigma: sd", "chi-squared", "90% interval", "1.827 to 2.113"]);
 }
 
 #[test]
@@ -117,10 +91,7 @@ fn a_line_through_the_origin_has_an_uncentred_r_squared() {
         assert_close(&[number(&fit["r_squared"])], &[0.879500346981263], 1e-14);
         assert_has(&folder.text(line), &["R² (uncentred)"]);
     }
-    assert_has(
-        &folder.text("regress data.csv -y y --no-intercept"),
-        &["R² (uncentred)"],
-    );
+    assert_has(&folder.text("regress data.csv -y y --no-intercept"), &["R² (uncentred)"]);
 }
 
 #[test]
@@ -132,25 +103,15 @@ fn every_row_is_accounted_for() {
     assert_eq!(numbers(&result["fits"][0]["coefficients"]), [1.0, 2.0]);
     let counts = ["used", "skipped", "outside_range"].map(|key| &result["rows"][key]);
     assert_eq!(counts, [4, 3, 1]);
-    let words = [
-        "4 rows used, 1 outside --x-range",
-        "lines 4, 8",
-        "zero weight: line 6",
-    ];
+    let words = ["4 rows used, 1 outside --x-range", "lines 4, 8", "zero weight: line 6"];
     assert_has(&folder.text(line), &words);
-    folder
-        .run("fit data.csv --x-range 20:")
-        .refused(1, &["--x-range", "'x'"]);
+    folder.run("fit data.csv --x-range 20:").refused(1, &["--x-range", "'x'"]);
 }
 
 #[test]
 fn a_robust_fit_lists_its_outliers_by_line() {
     let y = |x: i32| {
-        if x == 7 {
-            500.0
-        } else {
-            2.0 * f64::from(x) + 0.1 * f64::from(x % 3 - 1)
-        }
+        if x == 7 { 500.0 } else { 2.0 * f64::from(x) + 0.1 * f64::from(x % 3 - 1) }
     };
     let folder = Folder::with_points((0..30).map(|x| (f64::from(x), y(x))));
     let fit = &folder.json("fit data.csv -d 1 --robust")["fits"][0];
@@ -158,19 +119,13 @@ fn a_robust_fit_lists_its_outliers_by_line() {
     assert_eq!(fit["outlier_lines"], json!([9]));
     let formula = folder.run("fit data.csv -d 1 --robust --equation c");
     assert_has(&formula.err, &["no weight to 1 row"]);
-    assert_has(
-        &folder.text("fit data.csv -d 1 --robust"),
-        &["1 given no weight: line 9"],
-    );
+    assert_has(&folder.text("fit data.csv -d 1 --robust"), &["1 given no weight: line 9"]);
 }
 
 #[test]
 fn the_automatic_degree_is_explained() {
     let folder = Folder::with_points((0..9).map(f64::from).map(|x| (x, x * x)));
-    assert_has(
-        &folder.text("fit data.csv"),
-        &["degree 2", "rounding error", "y = x^2"],
-    );
+    assert_has(&folder.text("fit data.csv"), &["degree 2", "rounding error", "y = x^2"]);
 }
 
 #[test]
@@ -185,22 +140,9 @@ fn the_leave_one_out_error_is_that_of_leaving_each_row_out() {
     let expected = ((0..6).map(miss).sum::<f64>() / 6.0).sqrt();
     let folder = Folder::with_points(x.into_iter().zip(y));
     let table = folder.json("compare data.csv -d 3");
-    assert_close(
-        &[number(&table["degrees"][2]["cv_error"])],
-        &[expected],
-        1e-12,
-    );
-    assert_has(
-        &folder.text("compare data.csv -d 3"),
-        &["leave-one-out error at degree 1"],
-    );
-    assert_eq!(
-        folder
-            .text("compare data.csv -d 3 --format csv")
-            .lines()
-            .count(),
-        5
-    );
+    assert_close(&[number(&table["degrees"][2]["cv_error"])], &[expected], 1e-12);
+    assert_has(&folder.text("compare data.csv -d 3"), &["leave-one-out error at degree 1"]);
+    assert_eq!(folder.text("compare data.csv -d 3 --format csv").lines().count(), 5);
 }
 
 #[test]
@@ -215,9 +157,7 @@ fn regress_names_its_terms_and_the_one_that_is_collinear() {
         &folder.read("out.csv"),
         &["b,a,cost,fitted,residual,line\n0.0,1.0,3.0,3.0,0.0,2\n"],
     );
-    folder
-        .run("regress data.csv -y cost")
-        .refused(1, &["'twice'", "linear combination"]);
+    folder.run("regress data.csv -y cost").refused(1, &["'twice'", "linear combination"]);
 }
 
 /// The value of a Python `expression` at each of `x`.
@@ -227,11 +167,7 @@ fn python(folder: &Folder, expression: &str, x: &[f64]) -> Vec<f64> {
 }
 
 fn printed(command: &mut std::process::Command) -> Vec<f64> {
-    Outcome::of(command)
-        .done()
-        .lines()
-        .map(|line| line.parse().unwrap())
-        .collect()
+    Outcome::of(command).done().lines().map(|line| line.parse().unwrap()).collect()
 }
 
 #[test]
@@ -239,15 +175,8 @@ fn the_printed_equation_reproduces_a_curve_over_calendar_years() {
     let y = [369.7, 377.7, 385.8, 394.1, 404.4, 414.2, 424.6];
     let folder = Folder::with_points((2000..).step_by(4).map(f64::from).zip(y));
     let report = folder.text("fit data.csv -d 3");
-    let equation = report
-        .lines()
-        .find_map(|line| line.strip_prefix("  y = "))
-        .unwrap();
-    assert_close(
-        &python(&folder, &equation.replace('^', "**"), &[2024.0]),
-        &[424.671],
-        2e-6,
-    );
+    let equation = report.lines().find_map(|line| line.strip_prefix("  y = ")).unwrap();
+    assert_close(&python(&folder, &equation.replace('^', "**"), &[2024.0]), &[424.671], 2e-6);
 }
 
 #[cfg(unix)]
@@ -267,11 +196,7 @@ fn exported_code_reproduces_a_cubic_on_unix_seconds() {
     let main = format!(
         r#"int main(void) {{ printf("%.17g\n%.17g\n", fitted({first:?}), fitted({last:?})); }}"#
     );
-    check(compiled(
-        "cc",
-        "curve.c",
-        format!("#include <stdio.h>\n{}{main}", formula("c")),
-    ));
+    check(compiled("cc", "curve.c", format!("#include <stdio.h>\n{}{main}", formula("c"))));
     let main =
         format!(r#"fn main() {{ println!("{{}}\n{{}}", fitted({first:?}), fitted({last:?})); }}"#);
     check(compiled("rustc", "curve.rs", formula("rust") + &main));

@@ -11,26 +11,15 @@ fn a_group_that_cannot_be_fitted_does_not_stop_the_others() {
     let folder = Folder::with("run,x,y\n10,0,1\n2,0,5\n10,1,3\n7,4,4\n2,1,4\n10,2,5\n2,2,3\n");
     let line = "fit data.csv -d 1 --by run";
     let fits = &folder.json(&format!("{line} --residuals out.csv --plot out.svg"))["fits"];
-    assert_eq!(
-        [0, 1, 2].map(|index| &fits[index]["group"]),
-        ["2", "7", "10"]
-    );
+    assert_eq!([0, 1, 2].map(|index| &fits[index]["group"]), ["2", "7", "10"]);
     assert_eq!(fits[0]["coefficients"], json!([5.0, -1.0]));
     assert_eq!(fits[2]["coefficients"], json!([1.0, 2.0]));
     assert_has(fits[1]["error"].as_str().unwrap(), &["needs 2 distinct"]);
-    assert_has(
-        &folder.read("out.csv"),
-        &["\n4.0,4.0,,,7,5\n1.0,4.0,4.0,0.0,2,6\n"],
-    );
+    assert_has(&folder.read("out.csv"), &["\n4.0,4.0,,,7,5\n1.0,4.0,4.0,0.0,2,6\n"]);
     let outcome = folder.run(&format!("{line} --format csv"));
     assert_has(&outcome.err, &["warning: run = 7: not fitted"]);
-    assert_has(
-        &outcome.done(),
-        &["run,degree,n,a0,a1,", "\n10,1,3,1.0,2.0,"],
-    );
-    folder
-        .run("fit data.csv -d 5 --by run")
-        .refused(1, &["no group", "needs 6"]);
+    assert_has(&outcome.done(), &["run,degree,n,a0,a1,", "\n10,1,3,1.0,2.0,"]);
+    folder.run("fit data.csv -d 5 --by run").refused(1, &["no group", "needs 6"]);
 }
 
 /// Interleaved rows of an ordinary group, one that needs further readings, and a small one.
@@ -51,31 +40,21 @@ fn long_table() -> (Folder, [[Vec<f64>; 2]; 3]) {
 #[test]
 fn streamed_fits_have_the_bits_of_fits_in_memory() {
     let (folder, groups) = long_table();
-    let expected = groups
-        .each_ref()
-        .map(|[x, y]| truefit::fit(x, y, 6).unwrap());
+    let expected = groups.each_ref().map(|[x, y]| truefit::fit(x, y, 6).unwrap());
     assert_ne!(expected[0].precision(), expected[1].precision());
     for threads in ["1", "8"] {
         let mut command = folder.command("fit data.csv -d 6 --by key --format json");
         let text = Outcome::of(command.env("TRUEFIT_THREADS", threads)).done();
         let result: Value = serde_json::from_str(&text).unwrap();
         for (index, fit) in expected.iter().enumerate() {
-            assert_eq!(
-                numbers(&result["fits"][index]["coefficients"]),
-                fit.coefficients()
-            );
+            assert_eq!(numbers(&result["fits"][index]["coefficients"]), fit.coefficients());
         }
     }
     let [x, y] = [0, 1].map(|column| groups.each_ref().map(|group| &group[column][..]).concat());
     let whole = &folder.json("fit data.csv -d 2,6")["fits"][1];
-    assert_eq!(
-        numbers(&whole["coefficients"]),
-        truefit::fit(&x, &y, 6).unwrap().coefficients()
-    );
+    assert_eq!(numbers(&whole["coefficients"]), truefit::fit(&x, &y, 6).unwrap().coefficients());
 
-    let table = truefit::Fitter::degree(2)
-        .compare(&groups[0][0], &groups[0][1])
-        .unwrap();
+    let table = truefit::Fitter::degree(2).compare(&groups[0][0], &groups[0][1]).unwrap();
     let row = &folder.json("compare data.csv -d 2 --by key")["degrees"][2];
     assert_close(&[number(&row["cv_error"])], &[table[2].cv_error], 1e-12);
 }
@@ -87,10 +66,7 @@ fn long_residuals_keep_the_order_of_the_file_and_a_plot_stays_small() {
     let rss = number(&folder.json(line)["fits"][0]["rss"]);
     let residuals = folder.read("out.csv");
     let column = |index: usize| {
-        let cells = residuals
-            .lines()
-            .skip(1)
-            .map(move |row| row.split(',').nth(index).unwrap());
+        let cells = residuals.lines().skip(1).map(move |row| row.split(',').nth(index).unwrap());
         cells.map(|cell| cell.parse::<f64>().unwrap())
     };
     assert!(column(4).eq((2..60_002).filter(|&line| line != 3).map(f64::from)));
@@ -101,19 +77,13 @@ fn long_residuals_keep_the_order_of_the_file_and_a_plot_stays_small() {
 #[test]
 fn the_first_bad_weight_is_given_by_line_and_column() {
     let weight = |row| {
-        if row == 40_000 || row == 90_000 {
-            -1
-        } else {
-            1
-        }
+        if row == 40_000 || row == 90_000 { -1 } else { 1 }
     };
     let rows = (0..100_000).map(|row| format!("{row},{},{}\n", row % 7, weight(row)));
     let folder = Folder::with(&("x,y,trust\n".to_owned() + &String::from_iter(rows)));
-    for options in [
-        "--weights trust",
-        "--sigma trust",
-        "--sigma trust --x-range 39990:40010 --robust",
-    ] {
+    for options in
+        ["--weights trust", "--sigma trust", "--sigma trust --x-range 39990:40010 --robust"]
+    {
         let outcome = folder.run(&format!("fit data.csv -d 1 {options}"));
         outcome.refused(1, &["line 40002:", "'trust'"]);
     }

@@ -62,19 +62,15 @@ impl Folder {
 
     fn names(&self) -> Vec<String> {
         let entries = fs::read_dir(&self.0).unwrap();
-        let mut names: Vec<_> = entries
-            .map(|it| it.unwrap().file_name().into_string().unwrap())
-            .collect();
+        let mut names: Vec<_> =
+            entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
     }
 
     fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command
-            .current_dir(&self.0)
-            .stdin(Stdio::null())
-            .env_remove("CLICOLOR_FORCE");
+        command.current_dir(&self.0).stdin(Stdio::null()).env_remove("CLICOLOR_FORCE");
         command
     }
 
@@ -103,12 +99,7 @@ impl Folder {
     #[track_caller]
     fn points(&self, line: &str, key: &str) -> Vec<f64> {
         let json = self.json(line);
-        json["points"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|point| number(&point[key]))
-            .collect()
+        json["points"].as_array().unwrap().iter().map(|point| number(&point[key])).collect()
     }
 }
 
@@ -131,12 +122,7 @@ impl Outcome {
     /// Checks that it ended with `status`, no result, and a message that has all of `words`.
     #[track_caller]
     fn refused(self, status: i32, words: &[&str]) {
-        assert_eq!(
-            (self.status, self.out.as_str()),
-            (status, ""),
-            "{}",
-            self.err
-        );
+        assert_eq!((self.status, self.out.as_str()), (status, ""), "{}", self.err);
         assert_has(&self.err, words);
     }
 }
@@ -150,9 +136,7 @@ fn assert_has(text: &str, words: &[&str]) {
 
 #[track_caller]
 fn number(value: &Value) -> f64 {
-    value
-        .as_f64()
-        .unwrap_or_else(|| panic!("{value} is not a number"))
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
 }
 
 #[track_caller]

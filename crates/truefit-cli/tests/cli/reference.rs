@@ -46,13 +46,9 @@ fn ambiguous_files_name_the_option_that_settles_them() {
         return;
     };
     let stream = copy_of(&files.join("hobo-stream.csv"));
-    stream
-        .run("fit file -x 2 -y 3 -d 3")
-        .refused(1, &["--date-order"]);
+    stream.run("fit file -x 2 -y 3 -d 3").refused(1, &["--date-order"]);
     let tables = copy_of(&files.join("type_t.tab"));
-    tables
-        .run("fit file -x 1 -y 2 -d 8")
-        .refused(1, &["--lines"]);
+    tables.run("fit file -x 1 -y 2 -d 8").refused(1, &["--lines"]);
 }
 
 #[test]
@@ -70,15 +66,9 @@ fn nist_files_give_their_certified_values() {
         polynomial("NoInt2", "-d 1 --through 0,0"),
         ("NoInt1", "regress file -y 1 --no-intercept".to_owned()),
         ("Longley", "regress file -y 1".to_owned()),
-        (
-            "Longley",
-            "regress file -y y -x x1,x2,x3,x4,x5,x6".to_owned(),
-        ),
+        ("Longley", "regress file -y y -x x1,x2,x3,x4,x5,x6".to_owned()),
     ];
-    for (name, line) in sets
-        .into_iter()
-        .chain(wampler.map(|name| polynomial(name, "-d 5")))
-    {
+    for (name, line) in sets.into_iter().chain(wampler.map(|name| polynomial(name, "-d 5"))) {
         let file = nist.join(format!("{name}.dat"));
         let (mut coefficients, mut errors, mut r_squared) = (Vec::new(), Vec::new(), Vec::new());
         for line in fs::read_to_string(&file).unwrap().lines() {
@@ -93,11 +83,7 @@ fn nist_files_give_their_certified_values() {
         }
         let fit = &copy_of(&file).json(&line)["fits"][0];
         let absent = usize::from(name.starts_with("NoInt") && line.starts_with("fit"));
-        assert_close(
-            &numbers(&fit["coefficients"])[absent..],
-            &coefficients,
-            8e-14,
-        );
+        assert_close(&numbers(&fit["coefficients"])[absent..], &coefficients, 8e-14);
         assert_close(&numbers(&fit["std_errors"])[absent..], &errors, 3.2e-13);
         assert_close(&[number(&fit["r_squared"])], &r_squared, 3.2e-13);
     }

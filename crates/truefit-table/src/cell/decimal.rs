@@ -63,9 +63,7 @@ const POWERS: [(u64, i32); 2 * MAX_POWER as usize + 1] = {
 /// The eight bytes at `at`, with each digit replaced by its value.
 #[inline(always)]
 fn load(text: &[u8; WINDOW], at: usize) -> u64 {
-    let word = text[at..at + 8]
-        .try_into()
-        .expect("the range has eight bytes");
+    let word = text[at..at + 8].try_into().expect("the range has eight bytes");
     u64::from_le_bytes(word) ^ splat(b'0')
 }
 
@@ -103,11 +101,8 @@ fn digits(text: &[u8; WINDOW], at: usize, n: usize, value: u64) -> u64 {
 #[inline(always)]
 fn non_digits(text: &[u8; WINDOW]) -> u64 {
     let half = |at: usize| {
-        let bytes = u8x16::from_array(
-            text[at..at + 16]
-                .try_into()
-                .expect("the range has 16 bytes"),
-        );
+        let bytes =
+            u8x16::from_array(text[at..at + 16].try_into().expect("the range has 16 bytes"));
         let values = bytes - u8x16::splat(b'0');
         u64::from(values.min(u8x16::splat(9)).simd_eq(values).to_bitmask())
     };
@@ -160,10 +155,7 @@ pub(crate) fn scan(text: &[u8; WINDOW], mark: u8) -> Option<(f64, usize)> {
     } else {
         round(mantissa, power)?
     };
-    Some((
-        f64::from_bits(magnitude.to_bits() | u64::from(negative) << 63),
-        end,
-    ))
+    Some((f64::from_bits(magnitude.to_bits() | u64::from(negative) << 63), end))
 }
 
 /// The double nearest to `mantissa`·10^`power`, where 64 bits of the power decide it.

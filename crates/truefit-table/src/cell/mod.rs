@@ -15,11 +15,8 @@ const MISSING_WORDS: [&str; 22] = [
 
 /// Whether a cell is empty, a filler such as `***`, a word such as `NA`, or a spreadsheet's error.
 pub(crate) fn is_missing(cell: &[u8]) -> bool {
-    cell.iter()
-        .all(|b| matches!(b, b'*' | b'-' | b'?' | b'.' | b'_'))
-        || MISSING_WORDS
-            .iter()
-            .any(|word| word.as_bytes().eq_ignore_ascii_case(cell))
+    cell.iter().all(|b| matches!(b, b'*' | b'-' | b'?' | b'.' | b'_'))
+        || MISSING_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(cell))
         || matches!(cell, [b'#', word @ .., b'!'] if word.iter().all(|b| b.is_ascii_uppercase() || b"/0".contains(b)))
 }
 
@@ -98,10 +95,7 @@ pub fn parse_time(text: &str, order: Option<DateOrder>) -> Result<i128> {
     match (read(DateOrder::Dmy), read(DateOrder::Mdy)) {
         (Some(dmy), Some(mdy)) if dmy != mdy => Err(Error::usage(ambiguous_date(cell).to_string())),
         (dmy, mdy) => dmy.or(mdy).ok_or_else(|| {
-            Error::usage(format!(
-                "{} is not a date or time such as 2025-03-01 14:30",
-                quote(text)
-            ))
+            Error::usage(format!("{} is not a date or time such as 2025-03-01 14:30", quote(text)))
         }),
     }
 }
@@ -124,12 +118,8 @@ pub fn parse_range<T: PartialOrd>(
     parse: impl Fn(&str) -> Result<T>,
 ) -> Result<(Option<T>, Option<T>)> {
     let end = |end: &str| (!end.trim().is_empty()).then(|| parse(end)).transpose();
-    let mut colons: Vec<_> = text
-        .match_indices(':')
-        .map(|(at, _)| at)
-        .enumerate()
-        .take(16)
-        .collect();
+    let mut colons: Vec<_> =
+        text.match_indices(':').map(|(at, _)| at).enumerate().take(16).collect();
     // Two ends that are written alike meet at the middle colon.
     let middle = colons.len() / 2;
     colons.sort_by_key(|(index, _)| index.abs_diff(middle));

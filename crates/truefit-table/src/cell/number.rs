@@ -21,27 +21,14 @@ pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
     let is_wide = |c: char| ('！'..='～').contains(&c);
     if text.contains(is_wide) {
         let narrow = |c| {
-            if is_wide(c) {
-                char::from((c as u32 - 0xfee0) as u8)
-            } else {
-                c
-            }
+            if is_wide(c) { char::from((c as u32 - 0xfee0) as u8) } else { c }
         };
-        return parse(
-            text.chars().map(narrow).collect::<String>().as_bytes(),
-            decimal,
-        );
+        return parse(text.chars().map(narrow).collect::<String>().as_bytes(), decimal);
     }
     let is_padding = |c: char| c.is_whitespace() || SYMBOLS.contains(&c) || "'\"=".contains(c);
-    let text = text
-        .split('#')
-        .next()
-        .filter(|head| head.ends_with(' '))
-        .unwrap_or(text);
+    let text = text.split('#').next().filter(|head| head.ends_with(' ')).unwrap_or(text);
     let text = text.trim_matches(is_padding);
-    let bracketed = text
-        .strip_prefix('(')
-        .and_then(|rest| rest.strip_suffix(')'));
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let (sign, text) = match bracketed
         .or_else(|| text.strip_prefix(['-', '−', '–']))
         .or_else(|| text.strip_suffix('-'))
@@ -51,10 +38,7 @@ pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
     };
     let text = text.trim_matches(is_padding);
     let infinities = ["inf", "infinity", "∞", "1.#inf"];
-    if infinities
-        .iter()
-        .any(|word| text.eq_ignore_ascii_case(word))
-    {
+    if infinities.iter().any(|word| text.eq_ignore_ascii_case(word)) {
         return Some(sign * f64::INFINITY);
     }
     let mark = char::from(decimal.mark());
@@ -128,9 +112,7 @@ pub(crate) fn evidence(cell: &[u8]) -> Option<Evidence> {
 }
 
 pub(crate) fn is_number(cell: &[u8]) -> bool {
-    parse(cell, Decimal::Point)
-        .or_else(|| parse(cell, Decimal::Comma))
-        .is_some()
+    parse(cell, Decimal::Point).or_else(|| parse(cell, Decimal::Comma)).is_some()
 }
 
 /// Splits `12.5 mV` into its number and its unit.
@@ -140,9 +122,7 @@ pub(crate) fn split_unit(cell: &[u8]) -> Option<(&[u8], &[u8])> {
         |at: usize| cell[at] | 0x20 == b'e' && cell.get(at + 1).is_some_and(in_number);
     let end = (0..cell.len()).find(|&at| !in_number(&cell[at]) && !is_exponent(at))?;
     let (number, unit) = (&cell[..end], cell[end..].trim_ascii());
-    let is_word = unit
-        .first()
-        .is_some_and(|b| b.is_ascii_alphabetic() || !b.is_ascii());
+    let is_word = unit.first().is_some_and(|b| b.is_ascii_alphabetic() || !b.is_ascii());
     let is_short = unit.len() <= 8 && !unit.iter().any(|b| b" \t,;|".contains(b));
     (is_word && is_short && !number.ends_with(b"-") && is_number(number)).then_some((number, unit))
 }

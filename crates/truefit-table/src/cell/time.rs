@@ -21,15 +21,8 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
-const WEEKDAYS: [&str; 7] = [
-    "monday",
-    "tuesday",
-    "wednesday",
-    "thursday",
-    "friday",
-    "saturday",
-    "sunday",
-];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 /// Zone names, with their hours east of Greenwich.
 const ZONES: [(&str, i64); 11] = [
     ("z", 0),
@@ -66,11 +59,7 @@ pub(crate) struct Time {
 pub(crate) fn parse(cell: &[u8], order: DateOrder) -> Option<Time> {
     let mut text = Cursor(cell);
     let is_clock = cell.iter().find(|b| !b.is_ascii_digit()) == Some(&b':');
-    let time = if is_clock {
-        text.clock(true)?
-    } else {
-        text.date_time(order)?
-    };
+    let time = if is_clock { text.clock(true)? } else { text.date_time(order)? };
     text.0.is_empty().then_some(time)
 }
 
@@ -95,9 +84,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn take(&mut self, wanted: impl Fn(&u8) -> bool) -> &'a [u8] {
-        let (taken, rest) = self
-            .0
-            .split_at(self.0.iter().take_while(|b| wanted(b)).count());
+        let (taken, rest) = self.0.split_at(self.0.iter().take_while(|b| wanted(b)).count());
         self.0 = rest;
         taken
     }
@@ -141,9 +128,7 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     fn small(&mut self) -> Option<i64> {
-        self.integer()
-            .filter(|&(_, n)| n <= 2)
-            .map(|(value, _)| value)
+        self.integer().filter(|&(_, n)| n <= 2).map(|(value, _)| value)
     }
 
     /// Two-digit years are 1969 to 2068, as in POSIX.
@@ -171,9 +156,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn ordinal_suffix(&mut self) {
-        let _ = ["st", "nd", "rd", "th"]
-            .iter()
-            .any(|suffix| self.literal(suffix));
+        let _ = ["st", "nd", "rd", "th"].iter().any(|suffix| self.literal(suffix));
         self.punctuation();
     }
 
@@ -198,12 +181,8 @@ impl<'a> Cursor<'a> {
             },
             None => self.date_from_digits(order)?,
         };
-        let date = Date::new(
-            year.try_into().ok()?,
-            month.try_into().ok()?,
-            day.try_into().ok()?,
-        )
-        .ok()?;
+        let date =
+            Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
         let midnight = date.duration_since(Date::constant(1970, 1, 1)).as_nanos();
         if clock.is_none() && !self.0.is_empty() {
             self.one_of(b"Tt_,:-");
@@ -211,16 +190,8 @@ impl<'a> Cursor<'a> {
             clock = Some(self.clock(false)?);
         }
         Some(match clock {
-            Some(clock) => Time {
-                nanos: midnight + clock.nanos,
-                form: Form::DateTime,
-                ..clock
-            },
-            None => Time {
-                nanos: midnight,
-                form: Form::Date,
-                has_offset: false,
-            },
+            Some(clock) => Time { nanos: midnight + clock.nanos, form: Form::DateTime, ..clock },
+            None => Time { nanos: midnight, form: Form::Date, has_offset: false },
         })
     }
 
@@ -317,9 +288,7 @@ impl<'a> Cursor<'a> {
     /// Seconds east of Greenwich: `Z`, `+01:00`, `-0530`, `GMT-8` or `CET`.
     fn offset(&mut self) -> Option<i64> {
         let word = self.take(u8::is_ascii_alphabetic);
-        let zone = ZONES
-            .iter()
-            .find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(word));
+        let zone = ZONES.iter().find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(word));
         let Some(sign) = self.one_of(b"+-") else {
             return Some(zone?.1 * 3600);
         };

@@ -76,9 +76,7 @@ pub(crate) struct Cursor {
 
 impl Parquet {
     pub fn open(input: Input, options: &Options) -> Result<Self> {
-        let metadata = decode("Parquet", || {
-            ParquetMetaDataReader::new().parse_and_finish(&input)
-        })?;
+        let metadata = decode("Parquet", || ParquetMetaDataReader::new().parse_and_finish(&input))?;
         let schema = metadata.file_metadata().schema_descr_ptr();
         if schema.num_columns() > limits::COLUMNS {
             return Err(Error::limit(format!(
@@ -92,30 +90,17 @@ impl Parquet {
             let end = first.saturating_add(group.num_rows().max(0) as u64);
             let lines = first.max(wanted.first())..end.min(wanted.last().saturating_add(1));
             if !lines.is_empty() {
-                groups.push(Group {
-                    index,
-                    skip: (lines.start - first) as usize,
-                    lines,
-                });
+                groups.push(Group { index, skip: (lines.start - first) as usize, lines });
             }
             first = end;
         }
         if groups.is_empty() || schema.num_columns() == 0 {
             return Err(Error::data("the file has no rows to read"));
         }
-        let mut table = Self {
-            input: Arc::new(input),
-            metadata,
-            columns: Vec::new(),
-            groups,
-        };
+        let mut table = Self { input: Arc::new(input), metadata, columns: Vec::new(), groups };
         for (index, descriptor) in schema.columns().iter().enumerate() {
             let name = Some(printable(descriptor.path().string())).filter(|name| !name.is_empty());
-            let mut column = Column {
-                index,
-                name,
-                ..Column::default()
-            };
+            let mut column = Column { index, name, ..Column::default() };
             match Meaning::of(descriptor) {
                 Meaning::Nested => {
                     (column.profile.kind, column.profile.example) = (Kind::Text, b"[...]".to_vec())
@@ -180,10 +165,7 @@ impl Parquet {
             Ok::<_, ParquetError>((column, reader))
         };
         let readers = decode("Parquet", || columns.map(reader).collect())?;
-        Ok(Cursor {
-            readers,
-            lines: group.lines.clone(),
-        })
+        Ok(Cursor { readers, lines: group.lines.clone() })
     }
 
     /// Reads up to `most` rows, and gives their lines.
@@ -225,11 +207,7 @@ impl Parquet {
         column: usize,
         visit: &mut dyn FnMut(u64, &[u8]) -> ControlFlow<()>,
     ) -> Result<()> {
-        if self.meaning(column) == Meaning::Text {
-            self.cells(column, visit)
-        } else {
-            Ok(())
-        }
+        if self.meaning(column) == Meaning::Text { self.cells(column, visit) } else { Ok(()) }
     }
 }
 
@@ -242,11 +220,7 @@ pub(crate) struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(table: &'a Parquet, fields: &'a Fields<'a>) -> Self {
-        Self {
-            table,
-            fields,
-            next_group: AtomicUsize::new(0),
-        }
+        Self { table, fields, next_group: AtomicUsize::new(0) }
     }
 
     fn read(&self, cursor: &mut Cursor, batch: &mut Batch, report: &mut Report) -> Result<u64> {
@@ -267,17 +241,14 @@ impl<'a> Rows<'a> {
                     i64::try_from(integer).map_or_else(|_| integer as f64, |integer| integer as f64)
                 };
                 *values = Values::Numbers(
-                    integers
-                        .iter()
-                        .map(|integer| integer.map_or(f64::NAN, number))
-                        .collect(),
+                    integers.iter().map(|integer| integer.map_or(f64::NAN, number)).collect(),
                 );
             }
         }
         let is_plain = |(field, values): (&Field, &Values)| match (field.slot, values) {
-            (Slot::Number(_), Values::Numbers(numbers)) => numbers
-                .iter()
-                .fold(true, |all, number| all & number.is_finite()),
+            (Slot::Number(_), Values::Numbers(numbers)) => {
+                numbers.iter().fold(true, |all, number| all & number.is_finite())
+            }
             _ => false,
         };
         if self.fields.missing_number.is_none() && self.fields.iter().zip(&columns).all(is_plain) {
@@ -290,14 +261,9 @@ impl<'a> Rows<'a> {
             return Ok(bytes);
         }
         for (row, line) in lines.enumerate() {
-            match self
-                .fields
-                .iter()
-                .zip(&columns)
-                .try_for_each(|(field, values)| {
-                    self.cell(field, values, row, batch)
-                        .map_err(|fault| (fault, values))
-                }) {
+            match self.fields.iter().zip(&columns).try_for_each(|(field, values)| {
+                self.cell(field, values, row, batch).map_err(|fault| (fault, values))
+            }) {
                 Ok(()) => batch.finish_row(line),
                 Err((fault, values)) => fault.record(line, &values.text(row), batch, report)?,
             }
@@ -342,11 +308,7 @@ impl Pieces for Rows<'_> {
         if in_order {
             1
         } else {
-            self.table
-                .groups
-                .len()
-                .min((self.table.bytes() >> 19) as usize)
-                .min(8)
+            self.table.groups.len().min((self.table.bytes() >> 19) as usize).min(8)
         }
     }
 
@@ -360,14 +322,8 @@ impl Pieces for Rows<'_> {
         let cursor = match cursor {
             Some(cursor) if !cursor.lines.is_empty() => cursor,
             _ => {
-                let group = self
-                    .table
-                    .groups
-                    .get(self.next_group.fetch_add(1, Relaxed))?;
-                match self
-                    .table
-                    .cursor(group, self.fields.iter().map(|field| field.column.index))
-                {
+                let group = self.table.groups.get(self.next_group.fetch_add(1, Relaxed))?;
+                match self.table.cursor(group, self.fields.iter().map(|field| field.column.index)) {
                     Ok(fresh) => cursor.insert(fresh),
                     Err(error) => return Some((*pieces - 1, Err(error))),
                 }

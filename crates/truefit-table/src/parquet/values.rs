@@ -35,16 +35,8 @@ impl Meaning {
             TimeUnit::MICROS => 1000,
             TimeUnit::NANOS => 1,
         };
-        let time = |kind, nanos| Self::Time {
-            kind,
-            nanos,
-            is_utc: false,
-        };
-        match (
-            column.logical_type_ref(),
-            column.converted_type(),
-            column.physical_type(),
-        ) {
+        let time = |kind, nanos| Self::Time { kind, nanos, is_utc: false };
+        match (column.logical_type_ref(), column.converted_type(), column.physical_type()) {
             _ if column.max_rep_level() > 0 => Self::Nested,
             (Some(LogicalType::Timestamp(stamp)), ..) => Self::Time {
                 kind: Kind::Date,
@@ -87,14 +79,8 @@ fn read<T: DataType, V: Clone>(
     convert: impl Fn(T::T) -> V,
 ) -> Result<Vec<V>> {
     let (mut levels, mut values) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
-    if reader
-        .read_records(rows, Some(&mut levels), None, &mut values)?
-        .0
-        != rows
-    {
-        return Err(ParquetError::General(
-            "a column ends before its last row".into(),
-        ));
+    if reader.read_records(rows, Some(&mut levels), None, &mut values)?.0 != rows {
+        return Err(ParquetError::General("a column ends before its last row".into()));
     }
     let is_full = values.len() == rows;
     let mut values = values.into_iter().map(convert);
@@ -102,10 +88,7 @@ fn read<T: DataType, V: Clone>(
         return Ok(values.collect());
     }
     let value = |&level: &i16| {
-        (level == column.max_def_level())
-            .then(|| values.next())
-            .flatten()
-            .unwrap_or(null.clone())
+        (level == column.max_def_level()).then(|| values.next()).flatten().unwrap_or(null.clone())
     };
     Ok(levels.iter().map(value).collect())
 }
@@ -113,9 +96,7 @@ fn read<T: DataType, V: Clone>(
 /// A big-endian two's complement integer of up to 38 digits.
 fn integer(bytes: &[u8]) -> Option<i128> {
     let sign = -i128::from(*bytes.first()? >> 7);
-    bytes.iter().try_fold(sign, |value, &byte| {
-        Some(value.checked_mul(256)? + i128::from(byte))
-    })
+    bytes.iter().try_fold(sign, |value, &byte| Some(value.checked_mul(256)? + i128::from(byte)))
 }
 
 impl Values {
@@ -123,22 +104,14 @@ impl Values {
         let meaning = Meaning::of(column);
         let is_unsigned = meaning == Meaning::Unsigned;
         let from_bytes = |bytes: Vec<Option<ByteArray>>| match meaning {
-            Meaning::Decimal(_) => Self::Integers(
-                bytes
-                    .iter()
-                    .map(|bytes| integer(bytes.as_ref()?.data()))
-                    .collect(),
-            ),
+            Meaning::Decimal(_) => {
+                Self::Integers(bytes.iter().map(|bytes| integer(bytes.as_ref()?.data())).collect())
+            }
             Meaning::Half => {
                 let half = |bytes: &Option<ByteArray>| {
                     Some(half::f16::from_le_bytes(bytes.as_ref()?.data().try_into().ok()?).to_f64())
                 };
-                Self::Numbers(
-                    bytes
-                        .iter()
-                        .map(|bytes| half(bytes).unwrap_or(f64::NAN))
-                        .collect(),
-                )
+                Self::Numbers(bytes.iter().map(|bytes| half(bytes).unwrap_or(f64::NAN)).collect())
             }
             _ => Self::Texts(bytes),
         };
@@ -150,26 +123,16 @@ impl Values {
                 Self::Numbers(read(reader, column, rows, f64::NAN, f64::from)?)
             }
             ColumnReader::BoolColumnReader(reader) => {
-                Self::Integers(read(reader, column, rows, None, |value| {
-                    Some(value.into())
-                })?)
+                Self::Integers(read(reader, column, rows, None, |value| Some(value.into()))?)
             }
             ColumnReader::Int32ColumnReader(reader) => {
                 Self::Integers(read(reader, column, rows, None, |value| {
-                    Some(if is_unsigned {
-                        value.cast_unsigned().into()
-                    } else {
-                        value.into()
-                    })
+                    Some(if is_unsigned { value.cast_unsigned().into() } else { value.into() })
                 })?)
             }
             ColumnReader::Int64ColumnReader(reader) => {
                 Self::Integers(read(reader, column, rows, None, |value| {
-                    Some(if is_unsigned {
-                        value.cast_unsigned().into()
-                    } else {
-                        value.into()
-                    })
+                    Some(if is_unsigned { value.cast_unsigned().into() } else { value.into() })
                 })?)
             }
             ColumnReader::Int96ColumnReader(reader) => {
@@ -183,18 +146,13 @@ impl Values {
                 from_bytes(read(reader, column, rows, None, Some)?)
             }
             ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                from_bytes(read(reader, column, rows, None, |value| {
-                    Some(value.into())
-                })?)
+                from_bytes(read(reader, column, rows, None, |value| Some(value.into()))?)
             }
         };
         Ok(match (values, meaning) {
-            (Self::Integers(ticks), Meaning::Time { nanos, .. }) => Self::Times(
-                ticks
-                    .into_iter()
-                    .map(|ticks| Some(ticks? * nanos))
-                    .collect(),
-            ),
+            (Self::Integers(ticks), Meaning::Time { nanos, .. }) => {
+                Self::Times(ticks.into_iter().map(|ticks| Some(ticks? * nanos)).collect())
+            }
             (Self::Integers(integers), Meaning::Decimal(scale)) => {
                 let nearest = |integer: Option<i128>| {
                     format!("{}e{}", integer?, -i64::from(scale)).parse().ok()
@@ -214,10 +172,7 @@ impl Values {
     pub fn text(&self, row: usize) -> std::borrow::Cow<'_, [u8]> {
         let written = match self {
             Self::Texts(texts) => {
-                return texts[row]
-                    .as_ref()
-                    .map_or(&[][..], |text| text.data().trim_ascii())
-                    .into();
+                return texts[row].as_ref().map_or(&[][..], |text| text.data().trim_ascii()).into();
             }
             Self::Numbers(numbers) => Some(numbers[row])
                 .filter(|number| !number.is_nan())
@@ -226,9 +181,7 @@ impl Values {
             Self::Times(times) => times[row].map(|nanos| {
                 let since =
                     jiff::SignedDuration::new((nanos / SECOND) as i64, (nanos % SECOND) as i32);
-                let time = jiff::civil::date(1970, 1, 1)
-                    .at(0, 0, 0, 0)
-                    .checked_add(since);
+                let time = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0).checked_add(since);
                 time.map_or_else(
                     |_| nanos.to_string(),
                     |time| time.to_string().trim_end_matches("T00:00:00").to_owned(),

@@ -35,17 +35,11 @@ impl<'a> Candidate<'a> {
             (runs, seed, measures)
         };
         let (bare, with_units) = (weightiest(false), weightiest(true));
-        let (runs, seed, measures) = if with_units.1.rows.len() > 2 * bare.1.rows.len() {
-            with_units
-        } else {
-            bare
-        };
+        let (runs, seed, measures) =
+            if with_units.1.rows.len() > 2 * bare.1.rows.len() { with_units } else { bare };
         let first = *seed.rows.first()?;
         let shape = seed.shape(&lines, dialect, measures);
-        lines
-            .iter_mut()
-            .skip(first)
-            .for_each(|line| shape.restore_gaps(&mut line.record));
+        lines.iter_mut().skip(first).for_each(|line| shape.restore_gaps(&mut line.record));
         let mut table = Self {
             extent: first..lines.len(),
             lines,
@@ -84,13 +78,7 @@ impl<'a> Candidate<'a> {
             table.header.exists()
                 && (0..table.shape.cells).all(|index| table.header.column(index).name.is_some())
         };
-        let joined = Self::new(
-            sample,
-            Dialect {
-                joins_times: true,
-                ..self.shape.dialect
-            },
-        );
+        let joined = Self::new(sample, Dialect { joins_times: true, ..self.shape.dialect });
         joined
             .filter(|joined| {
                 joined.shape.cells < self.shape.cells && names_all(joined) && !names_all(&self)
@@ -99,8 +87,7 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn role(&self, index: usize) -> Role {
-        self.shape
-            .role(&self.lines[index].record, self.lines[index].after_blank)
+        self.shape.role(&self.lines[index].record, self.lines[index].after_blank)
     }
 
     pub fn is_full(&self, index: usize) -> bool {
@@ -115,10 +102,7 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn header_above(&self, index: usize) -> Header {
-        Header::read(
-            &self.shape,
-            self.lines[..index].iter().rev().map(|line| &line.record),
-        )
+        Header::read(&self.shape, self.lines[..index].iter().rev().map(|line| &line.record))
     }
 
     /// Takes in the blocks of rows above, across comments, blank lines and a few remarks.
@@ -162,10 +146,8 @@ impl<'a> Candidate<'a> {
     /// Decides whether the lines at the very top are rows, names or neither, and reads the header.
     fn settle_top(&mut self) {
         let mut start = self.extent.start;
-        let labelled = (0..start)
-            .rev()
-            .take_while(|&index| self.role(index) == Role::Labelled)
-            .count();
+        let labelled =
+            (0..start).rev().take_while(|&index| self.role(index) == Role::Labelled).count();
         if labelled > 0 && self.shape.cells > 1 && self.header_above(start - labelled).depth == 1 {
             start -= labelled;
         }
@@ -220,10 +202,7 @@ impl<'a> Candidate<'a> {
             };
             values.map(|(cell, _)| year(cell)).collect::<Vec<_>>()
         };
-        let (names, below) = (
-            years(&self.lines[index]),
-            self.lines.get(index + 1).map(years),
-        );
+        let (names, below) = (years(&self.lines[index]), self.lines.get(index + 1).map(years));
         self.shape.anchor > 0
             && names.len() >= 2
             && names[0].is_some()
@@ -237,10 +216,7 @@ impl<'a> Candidate<'a> {
             .iter()
             .filter(|line| line.classes.len() == self.shape.cells);
         let rows = rows.filter(|line| {
-            matches!(
-                line.classes.get(self.shape.anchor),
-                Some(Class::Value | Class::Measure)
-            )
+            matches!(line.classes.get(self.shape.anchor), Some(Class::Value | Class::Measure))
         });
         // Spaces have only cut up a row whose real delimiter is left inside a cell of digits.
         let is_uncut = |(cell, class): (&&[u8], &Class)| {
@@ -254,13 +230,10 @@ impl<'a> Candidate<'a> {
         });
         let cells = rows.flat_map(|line| line.record.cells.iter().zip(&line.classes));
         let is_word = |cell: &[u8]| {
-            cell.first()
-                .is_some_and(|b| b.is_ascii_alphabetic() || !b.is_ascii())
+            cell.first().is_some_and(|b| b.is_ascii_alphabetic() || !b.is_ascii())
                 && !cell.iter().any(|b| b"\t;".contains(b))
         };
         let whole = cells.filter(|(cell, class)| **class != Class::Text || is_word(cell));
-        whole
-            .map(|(cell, _)| cell.iter().filter(|b| b.is_ascii_digit()).count())
-            .sum()
+        whole.map(|(cell, _)| cell.iter().filter(|b| b.is_ascii_digit()).count()).sum()
     }
 }

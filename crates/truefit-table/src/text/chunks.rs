@@ -31,12 +31,7 @@ pub(crate) struct Chunk {
 
 impl Chunk {
     pub fn new() -> Self {
-        Self {
-            buffer: Vec::new(),
-            len: 0,
-            start: Place { offset: 0, line: 0 },
-            after_blank: false,
-        }
+        Self { buffer: Vec::new(), len: 0, start: Place { offset: 0, line: 0 }, after_blank: false }
     }
 
     pub fn text(&self) -> &[u8] {
@@ -63,13 +58,7 @@ pub(super) struct Chunks<'a> {
 
 impl<'a> Chunks<'a> {
     pub fn new(input: &'a Input, dialect: Option<Dialect>, next: Place, last_line: u64) -> Self {
-        Self {
-            input,
-            dialect,
-            next,
-            last_line,
-            after_blank: false,
-        }
+        Self { input, dialect, next, last_line, after_blank: false }
     }
 
     pub fn is_done(&self) -> bool {
@@ -88,10 +77,7 @@ impl<'a> Chunks<'a> {
                 chunk.buffer.resize(len + PADDING, 0);
             }
             let text = &mut chunk.buffer[..len];
-            self.input
-                .at(self.next.offset)
-                .read_exact(text)
-                .map_err(Error::io)?;
+            self.input.at(self.next.offset).read_exact(text).map_err(Error::io)?;
             if len as u64 == left {
                 break len;
             }
@@ -109,16 +95,10 @@ impl<'a> Chunks<'a> {
         }
         chunk.buffer[len..len + PADDING].fill(b'\n');
         (chunk.len, chunk.start, chunk.after_blank) = (len, self.next, self.after_blank);
-        self.next = Place {
-            offset: self.next.offset + len as u64,
-            line: self.next.line + lines,
-        };
+        self.next = Place { offset: self.next.offset + len as u64, line: self.next.line + lines };
         let delimiter = self.dialect.map_or(b' ', |dialect| dialect.delimiter.0);
-        let filler = chunk
-            .text()
-            .iter()
-            .rev()
-            .take_while(|&&b| b.is_ascii_whitespace() || b == delimiter);
+        let filler =
+            chunk.text().iter().rev().take_while(|&&b| b.is_ascii_whitespace() || b == delimiter);
         self.after_blank = count_lines(&chunk.text()[len - filler.count()..]) > 1;
         Ok(true)
     }
@@ -128,9 +108,8 @@ impl<'a> Chunks<'a> {
         // A final CR may be the first half of CRLF.
         let text = text.strip_suffix(b"\r").unwrap_or(text);
         let end = memrchr2(b'\n', b'\r', text).map_or(0, |at| at + 1);
-        let Some(dialect) = self
-            .dialect
-            .filter(|_| memchr_iter(b'"', &text[..end]).count() % 2 == 1)
+        let Some(dialect) =
+            self.dialect.filter(|_| memchr_iter(b'"', &text[..end]).count() % 2 == 1)
         else {
             return end;
         };

@@ -20,9 +20,8 @@ fn is_unit(cell: &str) -> bool {
     let cell = cell.to_lowercase();
     let is_simple = |unit: &str| {
         let unit = unit.trim_end_matches(|c: char| c.is_ascii_digit() || "^²³-".contains(c));
-        let bare = unit
-            .strip_prefix(['k', 'm', 'u', 'µ', 'μ', 'n', 'p', 'c', 'h', 'g'])
-            .unwrap_or(unit);
+        let bare =
+            unit.strip_prefix(['k', 'm', 'u', 'µ', 'μ', 'n', 'p', 'c', 'h', 'g']).unwrap_or(unit);
         UNITS.contains(&unit) || UNITS.contains(&bare) || bare == "ω"
     };
     cell.starts_with(['(', '[', '°', '%', '℃']) || cell.split('/').all(is_simple)
@@ -44,10 +43,7 @@ impl Header {
     pub fn read<'a>(shape: &Shape, above: impl Iterator<Item = &'a Record<'a>>) -> Self {
         let (mut rows, mut depths, mut passed) = (Vec::new(), Vec::new(), 0);
         for (depth, record) in above.take(12).enumerate() {
-            if !record
-                .text
-                .iter()
-                .any(|b| b.is_ascii_alphanumeric() || !b.is_ascii() || *b == b'%')
+            if !record.text.iter().any(|b| b.is_ascii_alphanumeric() || !b.is_ascii() || *b == b'%')
             {
                 continue;
             }
@@ -75,11 +71,8 @@ impl Header {
                 over_values.partition(|(cell, _)| is_unit(cell));
             units.len() > others.len()
         };
-        let mut names = rows
-            .iter()
-            .take_while(holds_units)
-            .count()
-            .min(rows.len().saturating_sub(1));
+        let mut names =
+            rows.iter().take_while(holds_units).count().min(rows.len().saturating_sub(1));
         // A row with only some look of units yields to a full row of distinct words above it.
         if let [row, above, ..] = &rows[names..] {
             let is_word =
@@ -90,10 +83,7 @@ impl Header {
             };
             let distinct: HashSet<_> = above.iter().filter(|cell| is_word(cell)).collect();
             let filled = row.iter().filter(|cell| !cell.is_empty()).count();
-            let hints = row
-                .iter()
-                .filter(|cell| is_unit(cell) || is_code(cell))
-                .count();
+            let hints = row.iter().filter(|cell| is_unit(cell) || is_code(cell)).count();
             names += usize::from(
                 distinct.len() == filled
                     && above.len() == row.len()
@@ -101,11 +91,7 @@ impl Header {
                     && 3 * hints >= filled,
             );
         }
-        Self {
-            depth: depths.get(names).copied().unwrap_or(0),
-            rows,
-            names,
-        }
+        Self { depth: depths.get(names).copied().unwrap_or(0), rows, names }
     }
 
     pub fn exists(&self) -> bool {
@@ -127,10 +113,7 @@ impl Header {
 
     pub fn column(&self, index: usize) -> Column {
         let cell = |row: &Vec<String>| row.get(index).filter(|cell| !cell.is_empty()).cloned();
-        let unit = self
-            .names
-            .checked_sub(1)
-            .and_then(|row| cell(&self.rows[row]));
+        let unit = self.names.checked_sub(1).and_then(|row| cell(&self.rows[row]));
         let unit = unit.filter(|unit| classify(unit.as_bytes()) == Class::Text);
         Column {
             index,
@@ -160,10 +143,7 @@ fn cells(shape: &Shape, record: &Record) -> Option<Vec<String>> {
             .collect::<Vec<_>>()
     };
     if !record.cells[0].is_empty()
-        && record
-            .cells
-            .iter()
-            .all(|cell| cell.is_empty() || classify(cell) == Class::Value)
+        && record.cells.iter().all(|cell| cell.is_empty() || classify(cell) == Class::Value)
     {
         return None;
     }
@@ -184,10 +164,7 @@ fn cells(shape: &Shape, record: &Record) -> Option<Vec<String>> {
             cells.remove(0);
         }
         let phrases = String::from_utf8_lossy(text).replace('\t', "  ");
-        let phrases = phrases
-            .split("  ")
-            .map(printable)
-            .filter(|phrase| !phrase.is_empty());
+        let phrases = phrases.split("  ").map(printable).filter(|phrase| !phrase.is_empty());
         return exact(glue_units(&cells))
             .or_else(|| exact(phrases.collect()))
             .or_else(|| exact(split(Delimiter::COMMA, text)))
@@ -201,13 +178,9 @@ fn cells(shape: &Shape, record: &Record) -> Option<Vec<String>> {
     }
     let cells = with_row_names(shape, record, cells.clone()).unwrap_or(cells);
     let is_named = |column: usize| cells.get(column).is_some_and(|cell| !cell.is_empty());
-    let value_columns: Vec<_> = (0..shape.holds_values.len())
-        .filter(|&column| shape.holds_values[column])
-        .collect();
-    let named = value_columns
-        .iter()
-        .filter(|&&column| is_named(column))
-        .count();
+    let value_columns: Vec<_> =
+        (0..shape.holds_values.len()).filter(|&column| shape.holds_values[column]).collect();
+    let named = value_columns.iter().filter(|&&column| is_named(column)).count();
     // A title fills the first cell alone.
     let is_title = !(1..cells.len()).any(is_named);
     (!is_title && named > 0 && (2 * named >= value_columns.len() || cells.len() == shape.cells))

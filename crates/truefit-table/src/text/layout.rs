@@ -50,9 +50,7 @@ pub(super) fn find<'a>(sample: &'a Chunk, options: &Options) -> Result<Option<Ca
     let delimiters = b"\t;,| "
         .iter()
         .filter(|&&byte| byte == b'\t' || holds(byte) || byte == b' ' && holds(b'\t'));
-    let mut tables: Vec<_> = delimiters
-        .filter_map(|&byte| read(Delimiter(byte)))
-        .collect();
+    let mut tables: Vec<_> = delimiters.filter_map(|&byte| read(Delimiter(byte))).collect();
     let scores: Vec<_> = tables
         .iter()
         .map(|table| (table.digits(), table.shape.cells > 1, table.header.exists()))
@@ -71,25 +69,18 @@ pub(super) fn find<'a>(sample: &'a Chunk, options: &Options) -> Result<Option<Ca
         && scores[single].0 >= scores[best].0
         && (best == pairs || tables[best].shape.cells == 1)
     {
-        best = if is_one_column(&tables[pairs], &tables[single], options)? {
-            single
-        } else {
-            pairs
-        };
+        best =
+            if is_one_column(&tables[pairs], &tables[single], options)? { single } else { pairs };
     }
     Ok(Some(tables.swap_remove(best).with_joined_times(sample)))
 }
 
 fn is_one_column(pairs: &Candidate, single: &Candidate, options: &Options) -> Result<bool> {
     let cell = |row: &Line, column: usize| {
-        row.record
-            .cells
-            .get(column)
-            .map_or(Vec::new(), |cell| cell.to_vec())
+        row.record.cells.get(column).map_or(Vec::new(), |cell| cell.to_vec())
     };
-    let has_leading_zero = pairs
-        .rows()
-        .any(|row| matches!(cell(row, 1)[..], [b'0', b'0'..=b'9', ..]));
+    let has_leading_zero =
+        pairs.rows().any(|row| matches!(cell(row, 1)[..], [b'0', b'0'..=b'9', ..]));
     if pairs.header.exists() {
         return Ok(options.decimal == Some(Decimal::Comma) && has_leading_zero);
     }
@@ -97,10 +88,8 @@ fn is_one_column(pairs: &Candidate, single: &Candidate, options: &Options) -> Re
         return Ok(options.decimal == Some(Decimal::Comma) || has_leading_zero);
     }
     // One name, or a title, stands over them. A first half that ascends may well be x.
-    let firsts: Vec<_> = pairs
-        .rows()
-        .map(|row| number::parse(&cell(row, 0), Decimal::Point))
-        .collect();
+    let firsts: Vec<_> =
+        pairs.rows().map(|row| number::parse(&cell(row, 0), Decimal::Point)).collect();
     if !firsts.is_sorted_by(|a, b| a < b) {
         return Ok(true);
     }
@@ -115,10 +104,7 @@ fn is_one_column(pairs: &Candidate, single: &Candidate, options: &Options) -> Re
 impl Candidate<'_> {
     /// Whether enough rows are in sight, up to the sample's end, that more would change nothing.
     pub fn is_established(&self) -> bool {
-        let last = self
-            .runs
-            .last()
-            .filter(|run| run.rows.last() == Some(&(self.lines.len() - 1)));
+        let last = self.runs.last().filter(|run| run.rows.last() == Some(&(self.lines.len() - 1)));
         self.weight >= 32.0 || last.is_some_and(|run| run.rows.len() >= 256)
     }
 
@@ -143,19 +129,11 @@ impl Candidate<'_> {
             }
         };
         note(
-            &self
-                .extent
-                .clone()
-                .filter(|&index| self.role(index) == Role::Row)
-                .collect::<Vec<_>>(),
+            &self.extent.clone().filter(|&index| self.role(index) == Role::Row).collect::<Vec<_>>(),
         );
         for run in &self.runs {
-            let outside: Vec<_> = run
-                .rows
-                .iter()
-                .copied()
-                .filter(|index| !self.extent.contains(index))
-                .collect();
+            let outside: Vec<_> =
+                run.rows.iter().copied().filter(|index| !self.extent.contains(index)).collect();
             let weight = run.weight * outside.len() as f64 / run.rows.len() as f64;
             let is_alike =
                 self.shape.cells > 1 && outside.iter().filter(|index| is_row(index)).count() >= 2;
@@ -187,16 +165,10 @@ impl Candidate<'_> {
         let is_one_table = options.lines.is_some_and(Lines::is_closed);
         if let Some(tables) = self.tables() {
             if !is_one_table {
-                let mut ranges: Vec<_> = tables
-                    .iter()
-                    .map(|(first, last)| format!("{first}:{last}"))
-                    .collect();
+                let mut ranges: Vec<_> =
+                    tables.iter().map(|(first, last)| format!("{first}:{last}")).collect();
                 if let Some((first, _)) = tables.last().filter(|(_, last)| {
-                    !is_whole
-                        && self
-                            .lines
-                            .last()
-                            .is_some_and(|line| line.place.line == *last)
+                    !is_whole && self.lines.last().is_some_and(|line| line.place.line == *last)
                 }) {
                     ranges[tables.len() - 1] = format!("{first}:");
                 }
@@ -212,10 +184,7 @@ impl Candidate<'_> {
         // The table is as wide as its header, or as a tenth of its rows.
         let mut lengths: Vec<_> = rows.iter().map(|cells| cells.len()).collect();
         lengths.sort_unstable_by(|a, b| b.cmp(a));
-        let common = lengths
-            .get((lengths.len() / 10).max(1))
-            .copied()
-            .unwrap_or(0);
+        let common = lengths.get((lengths.len() / 10).max(1)).copied().unwrap_or(0);
         let width = self.shape.cells.max(self.header.width()).max(common);
         if width > limits::COLUMNS {
             return Err(Error::limit(format!(
@@ -226,10 +195,7 @@ impl Candidate<'_> {
         }
         let mut cells = vec![Vec::new(); width];
         for row in &rows {
-            cells
-                .iter_mut()
-                .zip(row.iter())
-                .for_each(|(column, cell)| column.push(*cell));
+            cells.iter_mut().zip(row.iter()).for_each(|(column, cell)| column.push(*cell));
         }
         let mut columns: Vec<_> = (0..width).map(|index| self.header.column(index)).collect();
         columns
@@ -248,11 +214,7 @@ impl Candidate<'_> {
         let trusts_header =
             self.shape.dialect.delimiter == Delimiter::COMMA && options.delimiter.is_none();
         Ok(Layout {
-            room: self
-                .header
-                .cells()
-                .filter(|_| trusts_header)
-                .unwrap_or(width),
+            room: self.header.cells().filter(|_| trusts_header).unwrap_or(width),
             columns,
             top: self.lines[self.extent.start - self.header.depth].place.line,
             start,

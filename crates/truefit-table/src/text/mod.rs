@@ -59,20 +59,13 @@ impl Text {
             )?;
             offset = 0;
         }
-        let origin = Place {
-            offset: offset as u64,
-            line: 1,
-        };
+        let origin = Place { offset: offset as u64, line: 1 };
         let lines = options.lines.unwrap_or_default();
         let mut before = Chunks::new(&input, None, origin, lines.first() - 1);
         let mut chunk = Chunk::new();
         while before.read(&mut chunk, CHUNK_BYTES)? {}
         let layout = locate(&input, before.next, options)?;
-        let mut text = Self {
-            input,
-            layout,
-            lines,
-        };
+        let mut text = Self { input, layout, lines };
         text.trim_footer()?;
         if lines.first() > 1 && text.layout.top == text.layout.start.line {
             text.inherit_names(origin, options);
@@ -117,11 +110,8 @@ impl Text {
                 if visit(line, role, &record).is_break() {
                     return Ok(());
                 }
-                (text, line, after_blank) = (
-                    &text[record.text.len()..],
-                    line + record.lines,
-                    role == Role::Blank,
-                );
+                (text, line, after_blank) =
+                    (&text[record.text.len()..], line + record.lines, role == Role::Blank);
             }
         }
         Ok(())
@@ -150,15 +140,8 @@ impl Text {
         }
         let end = end.min(self.layout.end);
         let from = end.saturating_sub(16 << 10).max(start.offset);
-        let tail = self
-            .input
-            .slice(from, (end - from) as usize)
-            .map_err(Error::io)?;
-        let mut at = if from == start.offset {
-            0
-        } else {
-            next_line(&tail, 0)
-        };
+        let tail = self.input.slice(from, (end - from) as usize).map_err(Error::io)?;
+        let mut at = if from == start.offset { 0 } else { next_line(&tail, 0) };
         let (mut record, mut rows_end, mut summaries) = (Record::default(), None, Vec::new());
         while at < tail.len() {
             let role = shape.read(&tail[at..], false, &mut record);
@@ -190,37 +173,21 @@ impl Text {
         let Ok(lines) = format!(":{}", self.layout.start.line).parse() else {
             return;
         };
-        let Ok(layout) = locate(
-            &self.input,
-            origin,
-            &Options {
-                lines: Some(lines),
-                ..options.clone()
-            },
-        ) else {
+        let Ok(layout) =
+            locate(&self.input, origin, &Options { lines: Some(lines), ..options.clone() })
+        else {
             return;
         };
-        let above = Self {
-            input: self.input.clone(),
-            layout,
-            lines,
-        };
+        let above = Self { input: self.input.clone(), layout, lines };
         let mut is_unbroken =
             above.layout.shape.cells == self.layout.shape.cells && above.layout.end == u64::MAX;
         let walked = above.walk(|_, role, _| {
             is_unbroken &= role != Role::Heading;
-            if is_unbroken {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
+            if is_unbroken { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         if walked.is_ok() && is_unbroken {
             for (column, named) in self.layout.columns.iter_mut().zip(above.layout.columns) {
-                *column = Column {
-                    profile: std::mem::take(&mut column.profile),
-                    ..named
-                };
+                *column = Column { profile: std::mem::take(&mut column.profile), ..named };
             }
         }
     }

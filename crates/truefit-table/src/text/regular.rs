@@ -37,19 +37,10 @@ impl<'a> Plan<'a> {
             (Slot::Number(slot), Some(mark)) => Action::Number(mark, slot, field),
             _ => Action::Other(field),
         };
-        let mut steps: Vec<_> = fields
-            .iter()
-            .map(|field| (field.column.index, action(field)))
-            .collect();
+        let mut steps: Vec<_> =
+            fields.iter().map(|field| (field.column.index, action(field))).collect();
         if steps.iter().all(|&(column, action)| {
-            column != shape.anchor
-                || matches!(
-                    action,
-                    Action::Other(Field {
-                        slot: Slot::Key,
-                        ..
-                    })
-                )
+            column != shape.anchor || matches!(action, Action::Other(Field { slot: Slot::Key, .. }))
         }) {
             steps.push((shape.anchor, Action::Anchor));
         }
@@ -58,20 +49,9 @@ impl<'a> Plan<'a> {
         for (column, _) in &mut steps {
             (*column, next) = (column.checked_sub(next)?, *column + 1);
         }
-        let width = if shape.dialect.is_spaces() {
-            shape.cells
-        } else {
-            width
-        };
-        let rest = width
-            .checked_sub(next)
-            .filter(|_| !shape.dialect.joins_times)?;
-        Some(Self {
-            shape,
-            fields,
-            steps,
-            rest,
-        })
+        let width = if shape.dialect.is_spaces() { shape.cells } else { width };
+        let rest = width.checked_sub(next).filter(|_| !shape.dialect.joins_times)?;
+        Some(Self { shape, fields, steps, rest })
     }
 
     /// Reads rows of the padded `text` from `at` until `end` or an irregular one; says where it stopped.
@@ -121,10 +101,7 @@ impl<'a> Plan<'a> {
         let dialect = self.shape.dialect;
         let delimiter = dialect.delimiter.0;
         if self.shape.anchor > 0
-            && matches!(
-                text[dialect.skip_padding(text, at)],
-                b'#' | b'/' | b'%' | b'!'
-            )
+            && matches!(text[dialect.skip_padding(text, at)], b'#' | b'/' | b'%' | b'!')
         {
             return None;
         }
@@ -154,11 +131,7 @@ impl<'a> Plan<'a> {
                 Some(end) => end,
                 None => self.cell::<SPACES>(text, at, action, batch)?,
             };
-            goes_on = if SPACES {
-                !is_line_end(text[at])
-            } else {
-                text[at] == delimiter
-            };
+            goes_on = if SPACES { !is_line_end(text[at]) } else { text[at] == delimiter };
             at += usize::from(goes_on && !SPACES);
         }
         let mut rest = 0;
@@ -173,13 +146,7 @@ impl<'a> Plan<'a> {
                 || dialect.delimiter != Delimiter::COMMA
                 || rest == self.rest + 1 && text[at - 1] == delimiter
         };
-        is_regular.then(|| {
-            if text[at] == b'\n' {
-                at + 1
-            } else {
-                past_line_end(text, at)
-            }
-        })
+        is_regular.then(|| if text[at] == b'\n' { at + 1 } else { past_line_end(text, at) })
     }
 
     /// Reads a cell that is no plain number, and says where it ends.
@@ -243,12 +210,8 @@ fn number<const SPACES: bool>(
         return Some((value, at));
     }
     let end = dialect.skip_padding(text, at);
-    (if SPACES {
-        end > at
-    } else {
-        text[end] == dialect.delimiter.0 || is_line_end(text[end])
-    })
-    .then_some((value, end))
+    (if SPACES { end > at } else { text[end] == dialect.delimiter.0 || is_line_end(text[end]) })
+        .then_some((value, end))
 }
 
 /// The top bit of each byte of `word` that equals `byte`.

@@ -46,10 +46,7 @@ impl<'a> Rows<'a> {
         let layout = &self.text.layout;
         let (shape, text) = (&layout.shape, chunk.text());
         let plan = Plan::new(shape, layout.room, self.fields);
-        let end = layout
-            .end
-            .saturating_sub(chunk.start.offset)
-            .min(text.len() as u64) as usize;
+        let end = layout.end.saturating_sub(chunk.start.offset).min(text.len() as u64) as usize;
         let (mut at, mut line, mut after_blank) = (0, chunk.start.line, chunk.after_blank);
         let mut record = Record::default();
         loop {
@@ -93,20 +90,15 @@ impl<'a> Rows<'a> {
                     } else if layout.end > chunk.start.offset + at as u64
                         || self.text.bytes() > CHUNK_BYTES as u64
                     {
-                        let values = record
-                            .cells
-                            .iter()
-                            .filter(|cell| shape.class(cell) == Class::Value);
+                        let values =
+                            record.cells.iter().filter(|cell| shape.class(cell) == Class::Value);
                         self.foreign_rows
                             .fetch_add(u64::from(values.take(2).count() == 2), Relaxed);
                     }
                 }
             }
-            (at, line, after_blank) = (
-                at + record.text.len(),
-                line + record.lines,
-                role == Role::Blank,
-            );
+            (at, line, after_blank) =
+                (at + record.text.len(), line + record.lines, role == Role::Blank);
         }
     }
 }
@@ -148,8 +140,7 @@ impl Pieces for Rows<'_> {
                 .for_each(|&line| report.skip(Reason::NotARow, line, b""));
         }
         let parsed = self.parse(chunk, batch, report);
-        self.last_row
-            .fetch_max(batch.lines().last().copied().unwrap_or(0), Relaxed);
+        self.last_row.fetch_max(batch.lines().last().copied().unwrap_or(0), Relaxed);
         Some((index, parsed.map(|()| bytes)))
     }
 

@@ -37,12 +37,7 @@ pub(super) fn lines(sample: &Chunk, dialect: Dialect) -> Vec<Line<'_>> {
                 Some(_) => Vec::new(),
                 None => record.cells.iter().map(|cell| classify(cell)).collect(),
             };
-            lines.push(Line {
-                record,
-                place,
-                after_blank,
-                classes,
-            });
+            lines.push(Line { record, place, after_blank, classes });
         }
         (place, after_blank) = (next, is_blank);
     }
@@ -66,32 +61,14 @@ pub(super) struct Run {
 pub(super) fn runs(lines: &[Line], measures: bool) -> Vec<Run> {
     let (mut runs, mut is_open) = (Vec::<Run>::new(), false);
     for (index, line) in lines.iter().enumerate() {
-        let values = line
-            .classes
-            .iter()
-            .filter(|&&class| is_value(class, measures))
-            .count();
-        let words = line
-            .classes
-            .iter()
-            .filter(|&&class| class != Class::Missing)
-            .count()
-            - values;
-        let lead = line
-            .classes
-            .iter()
-            .take_while(|&&class| !is_value(class, measures))
-            .count();
-        let labels = line.classes[..lead]
-            .iter()
-            .filter(|&&class| class != Class::Missing)
-            .count();
+        let values = line.classes.iter().filter(|&&class| is_value(class, measures)).count();
+        let words = line.classes.iter().filter(|&&class| class != Class::Missing).count() - values;
+        let lead = line.classes.iter().take_while(|&&class| !is_value(class, measures)).count();
+        let labels = line.classes[..lead].iter().filter(|&&class| class != Class::Missing).count();
         if values == 0 {
             // Comments and rows of missing values leave a run open.
             is_open &= words == 0
-                || runs
-                    .last()
-                    .is_some_and(|run| words <= run.labels && line.classes.len() > words);
+                || runs.last().is_some_and(|run| words <= run.labels && line.classes.len() > words);
             continue;
         }
         let cells = |index: usize| lines.get(index).map(|line| line.classes.len());
@@ -100,10 +77,7 @@ pub(super) fn runs(lines: &[Line], measures: bool) -> Vec<Run> {
             && cells(index) != cells(index - 1)
             && cells(index) == cells(index + 1);
         if !is_open || changes_length || runs.last().is_none_or(|run| run.labels != labels) {
-            runs.push(Run {
-                labels,
-                ..Run::default()
-            });
+            runs.push(Run { labels, ..Run::default() });
             is_open = true;
         }
         let is_setting = line.record.cells[..lead]
@@ -132,32 +106,18 @@ impl Run {
             *lengths.entry(line.classes.len()).or_insert(0) += 1;
             votes.resize(votes.len().max(line.classes.len()), 0);
             for (vote, &class) in votes.iter_mut().zip(&line.classes) {
-                *vote += if is_value(class, measures) {
-                    2
-                } else {
-                    -i64::from(class != Class::Missing)
-                };
+                *vote +=
+                    if is_value(class, measures) { 2 } else { -i64::from(class != Class::Missing) };
             }
         }
-        let cells = lengths
-            .iter()
-            .max_by_key(|(_, count)| **count)
-            .map_or(1, |(length, _)| *length);
+        let cells =
+            lengths.iter().max_by_key(|(_, count)| **count).map_or(1, |(length, _)| *length);
         let holds_values: Vec<_> = votes.iter().map(|&vote| vote > 0).collect();
-        let counts_rows = || {
-            rows()
-                .zip(1..)
-                .all(|(line, n)| line.record.cells[0] == n.to_string().as_bytes())
-        };
+        let counts_rows =
+            || rows().zip(1..).all(|(line, n)| line.record.cells[0] == n.to_string().as_bytes());
         let quotes_first = || rows().all(|line| line.record.text.starts_with(b"\""));
-        let ends_filled = || {
-            rows().any(|line| {
-                line.record
-                    .cells
-                    .last()
-                    .is_some_and(|cell| !cell.is_empty())
-            })
-        };
+        let ends_filled =
+            || rows().any(|line| line.record.cells.last().is_some_and(|cell| !cell.is_empty()));
         Shape {
             dialect,
             anchor: holds_values.iter().position(|&holds| holds).unwrap_or(0),

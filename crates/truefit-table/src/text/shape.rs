@@ -40,18 +40,13 @@ const SUMMARY_WORDS: [&str; 28] = [
 /// Whether a row that starts with `label` sums up the rows above it.
 pub(super) fn is_summary(label: &[u8]) -> bool {
     let label = label.strip_suffix(b":").unwrap_or(label);
-    SUMMARY_WORDS
-        .iter()
-        .any(|word| word.as_bytes().eq_ignore_ascii_case(label))
+    SUMMARY_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(label))
 }
 
 /// A comment's text, after its marker.
 pub(super) fn comment<'a>(record: &Record<'a>) -> Option<&'a [u8]> {
     let text = record.text.trim_ascii_start();
-    let marked = matches!(
-        text,
-        [b'#', ..] | [b'/', b'/', ..] | [b'%' | b'!', b' ' | b'%', ..]
-    );
+    let marked = matches!(text, [b'#', ..] | [b'/', b'/', ..] | [b'%' | b'!', b' ' | b'%', ..]);
     (marked && !record.cells.first().is_some_and(|cell| is_missing(cell)))
         .then(|| &text[text.iter().take_while(|b| b"#/%!".contains(b)).count()..])
 }
@@ -129,17 +124,11 @@ impl Shape {
         }
         let repeats_heading = || self.headings.contains(&wording(record.text));
         if comment(record).is_some() {
-            return if repeats_heading() {
-                Role::Heading
-            } else {
-                Role::Comment
-            };
+            return if repeats_heading() { Role::Heading } else { Role::Comment };
         }
         let is_rule = |text: &[u8]| {
             text.iter().all(|b| b"-=_+|:,; \t\r\n".contains(b))
-                && text
-                    .windows(4)
-                    .any(|four| four == b"----" || four == b"====")
+                && text.windows(4).any(|four| four == b"----" || four == b"====")
         };
         if self.cells > 1 && is_rule(record.text) {
             return Role::Comment;
@@ -154,11 +143,7 @@ impl Shape {
             };
         }
         let (mut values, mut words) = (0, Vec::new());
-        for (&cell, _) in cells
-            .iter()
-            .zip(&self.holds_values)
-            .filter(|(_, holds)| **holds)
-        {
+        for (&cell, _) in cells.iter().zip(&self.holds_values).filter(|(_, holds)| **holds) {
             match self.class(cell) {
                 Class::Value => values += 1,
                 Class::Text => words.push(cell),
@@ -207,9 +192,7 @@ impl Shape {
 
     /// The aligned column that alone overlaps these bytes of a line.
     pub fn column_at(&self, span: Range<usize>) -> Option<usize> {
-        let first = self
-            .spans
-            .partition_point(|column| column.end <= span.start);
+        let first = self.spans.partition_point(|column| column.end <= span.start);
         let past = self.spans.partition_point(|column| column.start < span.end);
         (past == first + 1).then_some(first)
     }
@@ -218,19 +201,13 @@ impl Shape {
     pub fn restore_gaps(&self, record: &mut Record) {
         if !self.dialect.is_spaces()
             || record.cells.len() >= self.cells
-            || !record
-                .cells
-                .iter()
-                .any(|cell| classify(cell) == Class::Value)
+            || !record.cells.iter().any(|cell| classify(cell) == Class::Value)
             || comment(record).is_some()
         {
             return;
         }
-        let columns: Option<Vec<_>> = record
-            .cells
-            .iter()
-            .map(|cell| self.column_at(record.span(cell)))
-            .collect();
+        let columns: Option<Vec<_>> =
+            record.cells.iter().map(|cell| self.column_at(record.span(cell))).collect();
         if let Some(columns) = columns.filter(|columns| columns.is_sorted_by(|a, b| a < b)) {
             // A short line under a very wide table must not cost the table's width.
             let mut cells = vec![&record.text[..0]; self.cells.min(record.text.len() + 64)];

@@ -14,8 +14,7 @@ use crate::options::Delimiter;
 /// Where the next line starts, given the place where this one ends.
 #[inline(always)]
 pub(super) fn past_line_end(text: &[u8], end: usize) -> usize {
-    text.len()
-        .min(end + 1 + usize::from(text[end..].starts_with(b"\r\n")))
+    text.len().min(end + 1 + usize::from(text[end..].starts_with(b"\r\n")))
 }
 
 pub(super) fn next_line(text: &[u8], from: usize) -> usize {
@@ -28,10 +27,7 @@ pub(super) fn count_lines(text: &[u8]) -> u64 {
     if memchr(b'\r', text).is_some() {
         // Blocks short enough to sum in bytes, which vectorises.
         for (block, next) in text.chunks(128).zip(text[1..].chunks(128)) {
-            let lone = block
-                .iter()
-                .zip(next)
-                .map(|(&a, &b)| u8::from((a == b'\r') & (b != b'\n')));
+            let lone = block.iter().zip(next).map(|(&a, &b)| u8::from((a == b'\r') & (b != b'\n')));
             count += usize::from(lone.fold(0, u8::wrapping_add));
         }
         count += usize::from(text.ends_with(b"\r"));
@@ -71,10 +67,7 @@ impl Record<'_> {
 
 impl Dialect {
     pub fn new(delimiter: Delimiter) -> Self {
-        Self {
-            delimiter,
-            joins_times: false,
-        }
+        Self { delimiter, joins_times: false }
     }
 
     pub fn is_spaces(self) -> bool {
@@ -104,9 +97,7 @@ impl Dialect {
             at += 2;
         }
         let next = self.skip_padding(text, at + 1);
-        let ends = text
-            .get(next)
-            .is_none_or(|b| [self.delimiter.0, b'\n', b'\r'].contains(b));
+        let ends = text.get(next).is_none_or(|b| [self.delimiter.0, b'\n', b'\r'].contains(b));
         (ends || self.is_spaces() && next > at + 1).then_some(at)
     }
 
@@ -120,8 +111,7 @@ impl Dialect {
             return (text[at + 1..close].trim_ascii(), close + 1);
         }
         let length = if self.is_spaces() {
-            rest.iter()
-                .position(|b| matches!(b, b' ' | b'\t' | b'\n' | b'\r'))
+            rest.iter().position(|b| matches!(b, b' ' | b'\t' | b'\n' | b'\r'))
         } else {
             memchr3(self.delimiter.0, b'\n', b'\r', rest)
         };
@@ -134,14 +124,8 @@ impl Dialect {
         record.cells.clear();
         record.lines = 1;
         // Files that were joined end to end keep their byte-order marks.
-        let mut at = self.skip_padding(
-            text,
-            if text.starts_with("\u{feff}".as_bytes()) {
-                3
-            } else {
-                0
-            },
-        );
+        let mut at =
+            self.skip_padding(text, if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
         let mut previous = at;
         loop {
             let (cell, end) = self.cell(text, at);

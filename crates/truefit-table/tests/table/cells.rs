@@ -27,11 +27,7 @@ fn numbers_in_a_file_round_as_the_standard_library_does() {
         let read = read(file, &["--missing", "none"]);
         assert_eq!(read.points.len(), cells.len());
         for (cell, (_, y)) in cells.iter().zip(read.points) {
-            assert_eq!(
-                y.to_bits(),
-                cell.parse::<f64>().unwrap().to_bits(),
-                "{cell}"
-            );
+            assert_eq!(y.to_bits(), cell.parse::<f64>().unwrap().to_bits(), "{cell}");
         }
     }
 }
@@ -51,9 +47,9 @@ fn numbers_read_as_people_write_them() {
     ] {
         assert_eq!(parse_number(text, None), Ok(-1234.5), "{text}");
     }
-    for text in [
-        "", "1,2,3", "12,34.5", "1.2.3", "--1", "1e", "nan", "inf", "1e999", "0x10", "1,234",
-    ] {
+    for text in
+        ["", "1,2,3", "12,34.5", "1.2.3", "--1", "1e", "nan", "inf", "1e999", "0x10", "1,234"]
+    {
         assert_eq!(
             parse_number(text, None).map_err(|error| error.kind()),
             Err(ErrorKind::Usage),
@@ -73,12 +69,7 @@ fn a_comma_before_three_digits_needs_evidence() {
     assert_eq!(read("x,y\n1.234,2.500\n", &[]).points, [(1.234, 2.5)]);
     for (last, first) in [("0,5", 1.234), ("1,000.5", 1234.0)] {
         assert_eq!(
-            read(
-                long("x;y\n", 20_000, |k| format!("{k};1,234\n")) + "0;" + last,
-                &[]
-            )
-            .points[0]
-                .1,
+            read(long("x;y\n", 20_000, |k| format!("{k};1,234\n")) + "0;" + last, &[]).points[0].1,
             first
         );
     }
@@ -116,37 +107,20 @@ fn dates_read_in_every_usual_spelling() {
         "20250316T143000",
         "2025-03-16 15:30 CET",
     ] {
-        assert_eq!(
-            parse_time(text, None),
-            Ok((DAY + 52_200) * 1_000_000_000),
-            "{text}"
-        );
+        assert_eq!(parse_time(text, None), Ok((DAY + 52_200) * 1_000_000_000), "{text}");
     }
     assert_eq!(parse_time("12:00:01.000000002 AM", None), Ok(1_000_000_002));
     assert_eq!(parse_time("00:00:01:500", None), Ok(1_500_000_000));
     assert_eq!(parse_time("1970Q2", None), parse_time("1970-04-01", None));
-    assert_eq!(
-        parse_time("70/01/02", Some(DateOrder::Ymd)),
-        Ok(86_400_000_000_000)
-    );
-    for text in [
-        "2025-02-29",
-        "2025-03-16 25:00",
-        "13:00 PM",
-        "01/02/2025",
-        "1.5",
-        "March",
-    ] {
+    assert_eq!(parse_time("70/01/02", Some(DateOrder::Ymd)), Ok(86_400_000_000_000));
+    for text in ["2025-02-29", "2025-03-16 25:00", "13:00 PM", "01/02/2025", "1.5", "March"] {
         assert!(parse_time(text, None).is_err(), "{text}");
     }
 }
 
 #[test]
 fn ranges_part_at_the_right_colon() {
-    assert_eq!(
-        parse_range("-5:", |end| parse_number(end, None)),
-        Ok((Some(-5.0), None))
-    );
+    assert_eq!(parse_range("-5:", |end| parse_number(end, None)), Ok((Some(-5.0), None)));
     assert!(parse_range("5:1", |end| parse_number(end, None)).is_err());
     assert_eq!(
         parse_range("0:01:0:02", |end| parse_time(end, None)),
@@ -159,16 +133,9 @@ fn a_late_row_settles_the_order_of_dates() {
     let file = long("t,v\n", 30_000, |k| format!("01/02/1970,{k}\n"));
     assert_eq!(refusal(&file, &[], "--date-order").line(), Some(2));
     assert_eq!(read(&file, &["--date-order", "mdy"]).points[0].0, 86_400.0);
-    assert_eq!(
-        read(file.clone() + "13/02/1970,0\n", &[]).points[0].0,
-        31.0 * 86_400.0
-    );
+    assert_eq!(read(file.clone() + "13/02/1970,0\n", &[]).points[0].0, 31.0 * 86_400.0);
     refusal(file + "13/02/1970,0\n02/13/1970,0\n", &[], "line 30003");
-    refusal(
-        "t,v\n24/01/15,1\n24/01/16,2\n24/01/17,3\n",
-        &[],
-        "--date-order ymd",
-    );
+    refusal("t,v\n24/01/15,1\n24/01/16,2\n24/01/17,3\n", &[], "--date-order ymd");
 }
 
 #[test]
@@ -180,23 +147,9 @@ fn a_date_takes_the_time_beside_it() {
         "1970-01-01 23:00 1\n1970-01-02 01:00 2\n",
         "time,v\n23:00,1\n01:00,2\n",
     ] {
-        assert_eq!(
-            read(file, &[]).points,
-            [(82_800.0, 1.0), (90_000.0, 2.0)],
-            "{file}"
-        );
+        assert_eq!(read(file, &[]).points, [(82_800.0, 1.0), (90_000.0, 2.0)], "{file}");
     }
-    assert_eq!(
-        read("date,v\n19700131,1\n19700201,2\n", &[]).points[1].0,
-        31.0 * 86_400.0
-    );
-    let report = read(
-        "t,v\n1970-01-01T01:00+01:00,1\n1970-01-01T00:00:01Z,2\n",
-        &[],
-    )
-    .report;
-    assert_eq!(
-        (report.has_offsets, report.time_range),
-        (true, Some((0, 1_000_000_000)))
-    );
+    assert_eq!(read("date,v\n19700131,1\n19700201,2\n", &[]).points[1].0, 31.0 * 86_400.0);
+    let report = read("t,v\n1970-01-01T01:00+01:00,1\n1970-01-01T00:00:01Z,2\n", &[]).report;
+    assert_eq!((report.has_offsets, report.time_range), (true, Some((0, 1_000_000_000))));
 }

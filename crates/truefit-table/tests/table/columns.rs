@@ -17,91 +17,48 @@ fn the_evident_columns_are_taken() {
         ("a,m,M", &["-y", "M"], ["a", "M"]),
         ("a,10,20", &["-y", "20"], ["a", "20"]),
     ] {
-        assert_eq!(
-            read(format!("{header}\n1,5,7\n2,6,9\n"), arguments).labels,
-            labels,
-            "{header}"
-        );
+        assert_eq!(read(format!("{header}\n1,5,7\n2,6,9\n"), arguments).labels, labels, "{header}");
     }
-    assert_eq!(
-        read("v,t\n5,2025-03-01\n6,2025-03-02\n", &[]).labels,
-        ["t", "v"]
-    );
+    assert_eq!(read("v,t\n5,2025-03-01\n6,2025-03-02\n", &[]).labels, ["t", "v"]);
 }
 
 #[test]
 fn a_wrong_choice_says_what_there_is() {
     let file = "a,b,b,note\n1,2,3,ok\n4,5,6,bad\n";
-    assert_eq!(
-        refusal(file, &["-y", "z"], "1 'a', 2 'b'").kind(),
-        ErrorKind::Usage
-    );
-    assert_eq!(
-        refusal(file, &["-y", "0"], "no column").kind(),
-        ErrorKind::Usage
-    );
-    assert_eq!(
-        refusal(file, &["-y", "b"], "columns 2, 3").kind(),
-        ErrorKind::Usage
-    );
-    assert_eq!(
-        refusal(file, &["-y", "note"], "'ok'").kind(),
-        ErrorKind::Data
-    );
+    assert_eq!(refusal(file, &["-y", "z"], "1 'a', 2 'b'").kind(), ErrorKind::Usage);
+    assert_eq!(refusal(file, &["-y", "0"], "no column").kind(), ErrorKind::Usage);
+    assert_eq!(refusal(file, &["-y", "b"], "columns 2, 3").kind(), ErrorKind::Usage);
+    assert_eq!(refusal(file, &["-y", "note"], "'ok'").kind(), ErrorKind::Data);
     refusal("t,v\n2025-W01,1\n2025-W03,2\n", &[], "2025-W01");
 }
 
 #[test]
 fn keys_are_text_and_names_are_printable() {
-    let read = read(
-        "g,x,\u{1b}[0my\n01,1,2\n\"a \"\"b\"\"\",2,3\n,3,4\nNA,4,5\n",
-        &["--by", "g"],
-    );
+    let read = read("g,x,\u{1b}[0my\n01,1,2\n\"a \"\"b\"\"\",2,3\n,3,4\nNA,4,5\n", &["--by", "g"]);
     assert_eq!(read.keys, ["01", "a \"b\"", "NA"]);
     assert_eq!(read.labels[1], "[0my");
 }
 
 #[test]
 fn x_alone_and_many_numbers_can_be_read() {
-    let table = Table::from_reader(
-        &b",p,y,q,note\n0,1,2,3,a\n1,4,5,,b\n"[..],
-        &Options::default(),
-    )
-    .unwrap();
-    let request = Request {
-        y: Choice::Unused,
-        ..Request::default()
-    };
+    let table = Table::from_reader(&b",p,y,q,note\n0,1,2,3,a\n1,4,5,,b\n"[..], &Options::default())
+        .unwrap();
+    let request = Request { y: Choice::Unused, ..Request::default() };
     let check = |rows: &mut usize, batch: &truefit_table::Batch| {
-        assert_eq!(
-            (batch.x(), batch.y()),
-            (Values::Numbers(&[1.0, 4.0]), &[][..])
-        );
+        assert_eq!((batch.x(), batch.y()), (Values::Numbers(&[1.0, 4.0]), &[][..]));
         *rows += batch.lines().len();
     };
     assert_eq!(
-        Reader::new(&table, &request)
-            .unwrap()
-            .scan(Scan::default(), || 0, check)
-            .unwrap()
-            .0,
+        Reader::new(&table, &request).unwrap().scan(Scan::default(), || 0, check).unwrap().0,
         [2]
     );
 
-    let request = Request {
-        x: Choice::Unused,
-        all_numbers: true,
-        ..Request::default()
-    };
+    let request = Request { x: Choice::Unused, all_numbers: true, ..Request::default() };
     let gather = |all: &mut Vec<f64>, batch: &truefit_table::Batch| {
         *all = [batch.y(), batch.numbers(0), batch.numbers(1)].concat()
     };
     assert_eq!(
-        Reader::new(&table, &request)
-            .unwrap()
-            .scan(Scan::default(), Vec::new, gather)
-            .unwrap()
-            .0,
+        Reader::new(&table, &request).unwrap().scan(Scan::default(), Vec::new, gather).unwrap().0,
         [[2.0, 1.0, 3.0]]
     );
 }

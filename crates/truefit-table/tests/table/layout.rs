@@ -56,34 +56,19 @@ fn tiny_files_and_files_without_a_header_read() {
     assert_eq!(read("5\n7", &[]).points, [(1.0, 5.0), (2.0, 7.0)]);
     assert_eq!(read("5", &[]).points, [(1.0, 5.0)]);
     assert_eq!(read("1,2\n3,4", &[]).points, [(1.0, 2.0), (3.0, 4.0)]);
-    assert_eq!(
-        read("10 100\n20 200", &[]).points,
-        [(10.0, 100.0), (20.0, 200.0)]
-    );
+    assert_eq!(read("10 100\n20 200", &[]).points, [(10.0, 100.0), (20.0, 200.0)]);
     assert_eq!(read("x,y\n1,2", &[]).points, [(1.0, 2.0)]);
     assert_eq!(read("3\n1 2.5\n2 4.5\n4 -6\n", &[]).points, POINTS);
-    assert_eq!(
-        read("v\n5\nNA\n\n\"\"\n7\n", &[]).points,
-        [(1.0, 5.0), (4.0, 7.0)]
-    );
+    assert_eq!(read("v\n5\nNA\n\n\"\"\n7\n", &[]).points, [(1.0, 5.0), (4.0, 7.0)]);
 }
 
 #[test]
 fn one_column_of_decimal_commas_is_not_two() {
-    assert_eq!(
-        read("v\n20,5\n20,25\n", &[]).points,
-        [(1.0, 20.5), (2.0, 20.25)]
-    );
+    assert_eq!(read("v\n20,5\n20,25\n", &[]).points, [(1.0, 20.5), (2.0, 20.25)]);
     assert_eq!(read("1,5\n2,05\n", &[]).points, [(1.0, 1.5), (2.0, 2.05)]);
     refusal("v\n1,5\n2,5\n", &[], "--decimal comma");
-    assert_eq!(
-        read("v\n1,5\n2,5\n", &["--decimal", ","]).points,
-        [(1.0, 1.5), (2.0, 2.5)]
-    );
-    assert_eq!(
-        read("v\n1,5\n2,5\n", &["--delimiter", ","]).points,
-        [(1.0, 5.0), (2.0, 5.0)]
-    );
+    assert_eq!(read("v\n1,5\n2,5\n", &["--decimal", ","]).points, [(1.0, 1.5), (2.0, 2.5)]);
+    assert_eq!(read("v\n1,5\n2,5\n", &["--delimiter", ","]).points, [(1.0, 5.0), (2.0, 5.0)]);
 }
 
 #[test]
@@ -98,11 +83,7 @@ fn units_label_the_columns() {
         assert_eq!(read.labels, ["Time (s)", "Force (kN)"]);
         assert_eq!(read.points, POINTS);
     }
-    refusal(
-        "t,v\n1,2 V\n2,3 V\n3,4 mV\n",
-        &[],
-        "line 4: column 'v' mixes units",
-    );
+    refusal("t,v\n1,2 V\n2,3 V\n3,4 mV\n", &[], "line 4: column 'v' mixes units");
 }
 
 #[test]
@@ -112,21 +93,11 @@ fn odd_headers_are_not_rows() {
         &["-x", "2019", "-y", "2020"],
     );
     assert_eq!(years.points, POINTS);
-    let codes = read(
-        "agency,day,flow\n5s,20d,14n\nA,1,2.5\nA,2,4.5\nA,4,-6\n",
-        &[],
-    );
+    let codes = read("agency,day,flow\n5s,20d,14n\nA,1,2.5\nA,2,4.5\nA,4,-6\n", &[]);
     assert_eq!(codes.labels, ["day", "flow"]);
-    assert_eq!(
-        read("Length,3,,1,2.5\nSource,CH1,,2,4.5\n,,,4,-6\n", &[]).points,
-        POINTS
-    );
+    assert_eq!(read("Length,3,,1,2.5\nSource,CH1,,2,4.5\n,,,4,-6\n", &[]).points, POINTS);
     refusal("x,1,2,3,4\ny,2,4,6,8\n", &[], "across the lines");
-    refusal(
-        "t,v\n2020-01-01 10h00,1\n2020-01-01 11h00,2\n",
-        &[],
-        "10h00",
-    );
+    refusal("t,v\n2020-01-01 10h00,1\n2020-01-01 11h00,2\n", &[], "10h00");
 }
 
 #[test]
@@ -140,21 +111,12 @@ fn a_gap_in_aligned_columns_does_not_shift_them() {
 fn a_number_that_a_comma_split_is_reported() {
     refusal("t,v\n1,1,234.5\n2,2,234.5\n3,999\n", &[], "more cells");
     refusal("t,v\n1,5,2,5\n2,5,3,25\n", &[], "--delimiter");
-    assert_eq!(
-        read("t,v\n1,5,2\n2,6,3\n", &["--delimiter", ","]).points,
-        [(1.0, 5.0), (2.0, 6.0)]
-    );
-    assert_eq!(
-        read("t,v\n1,2.5,7.5\n2,4.5,1\n4,-6,0.5\n", &[]).points,
-        POINTS
-    );
+    assert_eq!(read("t,v\n1,5,2\n2,6,3\n", &["--delimiter", ","]).points, [(1.0, 5.0), (2.0, 6.0)]);
+    assert_eq!(read("t,v\n1,2.5,7.5\n2,4.5,1\n4,-6,0.5\n", &[]).points, POINTS);
     let read = read("t,v\n1,2.5\n2,4.5\n3,1,234.5\n4,-6\n", &[]);
     assert_eq!(read.points, POINTS);
     assert_eq!(
-        (
-            read.report.skipped[0].reason,
-            &read.report.skipped[0].lines[..]
-        ),
+        (read.report.skipped[0].reason, &read.report.skipped[0].lines[..]),
         (Reason::ExtraCells, &[4][..])
     );
 }
@@ -162,11 +124,8 @@ fn a_number_that_a_comma_split_is_reported() {
 #[test]
 fn rows_with_words_for_numbers_in_an_unused_column_are_kept() {
     assert_eq!(
-        read(
-            "id,t,v\nblank,1,2.5\n1,2,4.5\n2,4,-6\nMedelvärde,2,0\n",
-            &["-x", "t", "-y", "v"]
-        )
-        .points,
+        read("id,t,v\nblank,1,2.5\n1,2,4.5\n2,4,-6\nMedelvärde,2,0\n", &["-x", "t", "-y", "v"])
+            .points,
         POINTS
     );
 }
@@ -185,37 +144,20 @@ fn a_second_table_is_noticed_wherever_it_starts() {
             let file = format!("{first}{body}{second}1,2.5\n2,4.5\n4,-6\n");
             assert_eq!(refusal(&file, &[], "--lines").kind(), ErrorKind::Ambiguous);
             let last = file.lines().count();
-            assert_eq!(
-                read(&file, &["--lines", &format!("{}:", last - 2)]).points,
-                POINTS
-            );
+            assert_eq!(read(&file, &["--lines", &format!("{}:", last - 2)]).points, POINTS);
         }
     }
-    refusal(
-        "1,2\n2,3\n3,4\n\n1,2,3\n2,3,4\n3,4,5\n4,5,6\n",
-        &[],
-        "1:3, 5:8",
-    );
-    assert_eq!(
-        read("t,v\n1,2.5\n2,4.5\nt,v\n4,-6\n", &["--lines", "1:5"]).points,
-        POINTS
-    );
+    refusal("1,2\n2,3\n3,4\n\n1,2,3\n2,3,4\n3,4,5\n4,5,6\n", &[], "1:3, 5:8");
+    assert_eq!(read("t,v\n1,2.5\n2,4.5\nt,v\n4,-6\n", &["--lines", "1:5"]).points, POINTS);
 }
 
 #[test]
 fn lines_inside_a_table_keep_its_names() {
     assert_eq!(
-        read(
-            "t,v\n0,0\n1,2.5\n2,4.5\n4,-6\n9,9\n",
-            &["--lines", "3:5", "-y", "v"]
-        )
-        .points,
+        read("t,v\n0,0\n1,2.5\n2,4.5\n4,-6\n9,9\n", &["--lines", "3:5", "-y", "v"]).points,
         POINTS
     );
-    assert_eq!(
-        refusal("1,2\n", &["--lines", "7:9"], "past the end").kind(),
-        ErrorKind::Usage
-    );
+    assert_eq!(refusal("1,2\n", &["--lines", "7:9"], "past the end").kind(), ErrorKind::Usage);
 }
 
 #[test]
@@ -242,12 +184,6 @@ fn encodings_never_block_the_numbers() {
 fn what_is_no_table_or_too_large_is_refused() {
     refusal("", &[], "empty");
     refusal("t,v\n", &[], "no rows of numbers");
-    assert_eq!(
-        refusal("1".repeat(2 * limits::LINE_BYTES), &[], "line 1").kind(),
-        ErrorKind::Limit
-    );
-    assert_eq!(
-        refusal("1,".repeat(limits::COLUMNS + 5), &[], "columns").kind(),
-        ErrorKind::Limit
-    );
+    assert_eq!(refusal("1".repeat(2 * limits::LINE_BYTES), &[], "line 1").kind(), ErrorKind::Limit);
+    assert_eq!(refusal("1,".repeat(limits::COLUMNS + 5), &[], "columns").kind(), ErrorKind::Limit);
 }

@@ -45,31 +45,23 @@ fn try_read(file: impl AsRef<[u8]>, arguments: &[&str]) -> Result<Read, Error> {
     let (options, request) = parse_arguments(arguments)?;
     let table = Table::from_reader(file.as_ref(), &options)?;
     let reader = Reader::new(&table, &request)?;
-    let scan = Scan {
-        threads: 3,
-        progress: None,
-    };
+    let scan = Scan { threads: 3, progress: None };
     let labels =
         [reader.x(), reader.y()].map(|column| column.map(Column::label).unwrap_or_default());
-    let mut read = Read {
-        labels,
-        ..Read::default()
-    };
+    let mut read = Read { labels, ..Read::default() };
     let report = reader.scan_in_order(scan, |batch| {
         for (row, &y) in batch.y().iter().enumerate() {
             read.points.push(match batch.x() {
                 Values::Numbers(x) => (x[row], y),
                 Values::Times(x) => (x[row] as f64 / 1e9, y),
             });
-            read.keys
-                .extend(reader.key().map(|_| batch.key(row).into_owned()));
+            read.keys.extend(reader.key().map(|_| batch.key(row).into_owned()));
         }
         read.lines.extend(batch.lines());
         Ok::<(), Error>(())
     });
-    let parallel = Reader::new(&table, &request)?.scan(scan, Vec::<u64>::new, |lines, batch| {
-        lines.extend(batch.lines())
-    });
+    let parallel = Reader::new(&table, &request)?
+        .scan(scan, Vec::<u64>::new, |lines, batch| lines.extend(batch.lines()));
     assert_eq!(parallel.as_ref().map(|(_, report)| report), report.as_ref());
     let mut lines = parallel?.0.concat();
     lines.sort_unstable();
@@ -83,19 +75,14 @@ fn try_read(file: impl AsRef<[u8]>, arguments: &[&str]) -> Result<Read, Error> {
 fn read(file: impl AsRef<[u8]>, arguments: &[&str]) -> Read {
     match try_read(&file, arguments) {
         Ok(read) => read,
-        Err(error) => panic!(
-            "{error}, in {:.300}",
-            String::from_utf8_lossy(file.as_ref())
-        ),
+        Err(error) => panic!("{error}, in {:.300}", String::from_utf8_lossy(file.as_ref())),
     }
 }
 
 /// The error for a file, which must mention `cause`.
 #[track_caller]
 fn refusal(file: impl AsRef<[u8]>, arguments: &[&str], cause: &str) -> Error {
-    let error = try_read(file, arguments)
-        .map(|read| read.report)
-        .unwrap_err();
+    let error = try_read(file, arguments).map(|read| read.report).unwrap_err();
     assert!(error.to_string().contains(cause), "{error}");
     error
 }

@@ -21,12 +21,8 @@ fn real_files_give_their_rows_and_their_spread() {
     let expected: Vec<serde_json::Value> =
         serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
     for entry in expected {
-        let mut arguments: Vec<_> = entry["args"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|word| word.as_str().unwrap())
-            .collect();
+        let mut arguments: Vec<_> =
+            entry["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect();
         let mut take = |name| {
             arguments
                 .iter()
@@ -34,21 +30,12 @@ fn real_files_give_their_rows_and_their_spread() {
                 .map(|at| arguments.drain(at..at + 2).next_back().unwrap())
         };
         let degree: f64 = take("-d").unwrap().parse().unwrap();
-        let (low, high) = take("--x-range")
-            .unwrap_or("-inf:inf")
-            .split_once(':')
-            .unwrap();
+        let (low, high) = take("--x-range").unwrap_or("-inf:inf").split_once(':').unwrap();
         let range = low.parse::<f64>().unwrap()..=high.parse().unwrap();
-        let points = read(
-            fs::read(folder.join(entry["file"].as_str().unwrap())).unwrap(),
-            &arguments,
-        )
-        .points;
-        let y: Vec<_> = points
-            .iter()
-            .filter(|(x, _)| range.contains(x))
-            .map(|&(_, y)| y)
-            .collect();
+        let points =
+            read(fs::read(folder.join(entry["file"].as_str().unwrap())).unwrap(), &arguments)
+                .points;
+        let y: Vec<_> = points.iter().filter(|(x, _)| range.contains(x)).map(|&(_, y)| y).collect();
         let (n, figure) = (y.len() as f64, |name: &str| entry[name].as_f64().unwrap());
         assert_eq!(n, figure("rows"), "{entry}");
         // The fit's statistics fix y's sum of squares about its mean.
@@ -62,11 +49,7 @@ fn real_files_give_their_rows_and_their_spread() {
         &["-x", "2", "-y", "3"],
         "--date-order",
     );
-    refusal(
-        fs::read(folder.join("type_t.tab")).unwrap(),
-        &["-x", "1", "-y", "2"],
-        "--lines",
-    );
+    refusal(fs::read(folder.join("type_t.tab")).unwrap(), &["-x", "1", "-y", "2"], "--lines");
 }
 
 #[test]
@@ -78,11 +61,7 @@ fn nist_files_read_as_they_are() {
         let rows: Vec<Vec<f64>> = file
             .lines()
             .skip(60)
-            .map(|line| {
-                line.split_whitespace()
-                    .map(|word| word.parse().unwrap())
-                    .collect()
-            })
+            .map(|line| line.split_whitespace().map(|word| word.parse().unwrap()).collect())
             .filter(|row: &Vec<_>| !row.is_empty())
             .collect();
         for column in 1..rows[0].len() {

@@ -23,11 +23,7 @@ pub(crate) struct Big {
 impl Big {
     /// The exact number `mantissa * 2^exponent`.
     pub(crate) fn new(mantissa: IBig, exponent: i32) -> Self {
-        Self {
-            mantissa,
-            exponent,
-            precision: 0,
-        }
+        Self { mantissa, exponent, precision: 0 }
     }
 
     fn truncated(mut mantissa: IBig, mut exponent: i32, precision: usize) -> Self {
@@ -37,21 +33,13 @@ impl Big {
             mantissa = IBig::from_parts(sign, magnitude >> excess);
             exponent += excess as i32;
         }
-        Self {
-            mantissa,
-            exponent,
-            precision,
-        }
+        Self { mantissa, exponent, precision }
     }
 
     /// `numerator / denominator` to `precision` bits.
     pub(crate) fn quotient(numerator: &IBig, denominator: &UBig, precision: usize) -> Self {
         let shift = (precision + 2 + denominator.bit_len()).saturating_sub(bit_length(numerator));
-        Self::truncated(
-            (numerator << shift) / denominator,
-            -(shift as i32),
-            precision,
-        )
+        Self::truncated((numerator << shift) / denominator, -(shift as i32), precision)
     }
 
     pub(crate) fn precision(&self) -> usize {
@@ -77,10 +65,7 @@ impl Big {
     }
 
     pub(crate) fn times_power_of_two(&self, exponent: i32) -> Self {
-        Self {
-            exponent: self.exponent + exponent,
-            ..self.clone()
-        }
+        Self { exponent: self.exponent + exponent, ..self.clone() }
     }
 
     /// The nearest number of 53 bits.
@@ -88,17 +73,11 @@ impl Big {
         let (sign, words) = self.mantissa.as_sign_words();
         let word_bits = dashu_int::Word::BITS as usize;
         let (rest, top) = words.split_at(words.len().saturating_sub(128 / word_bits));
-        let leading = top
-            .iter()
-            .rev()
-            .fold(0u128, |sum, &word| sum << word_bits | u128::from(word));
+        let leading =
+            top.iter().rev().fold(0u128, |sum, &word| sum << word_bits | u128::from(word));
         let sticky = u128::from(rest.iter().any(|&word| word != 0));
         let magnitude = (leading | sticky) as f64;
-        let value = if sign == Sign::Negative {
-            -magnitude
-        } else {
-            magnitude
-        };
+        let value = if sign == Sign::Negative { -magnitude } else { magnitude };
         Scaled::new(value, self.exponent + (rest.len() * word_bits) as i32)
     }
 
@@ -110,10 +89,7 @@ impl Big {
     /// The nearest double-double, if this number is within the range of a double.
     pub(crate) fn to_double(&self) -> Option<Double> {
         let high = self.value();
-        high.is_finite().then(|| Double {
-            high,
-            low: self.minus(&high.into()).value(),
-        })
+        high.is_finite().then(|| Double { high, low: self.minus(&high.into()).value() })
     }
 
     pub(crate) fn to_rational(&self) -> RBig {
@@ -142,11 +118,7 @@ impl Big {
         if self.exponent > exponent {
             Self::truncated(mantissa + (&self.mantissa << shift), exponent, precision)
         } else {
-            Self::truncated(
-                (mantissa << shift) + &self.mantissa,
-                self.exponent,
-                precision,
-            )
+            Self::truncated((mantissa << shift) + &self.mantissa, self.exponent, precision)
         }
     }
 }
@@ -161,10 +133,7 @@ fn bit_length(value: &IBig) -> usize {
 
 impl Real for Big {
     fn constant(&self, value: f64) -> Self {
-        Self {
-            precision: self.precision,
-            ..value.into()
-        }
+        Self { precision: self.precision, ..value.into() }
     }
 
     fn plus(&self, other: &Self) -> Self {
@@ -177,18 +146,11 @@ impl Real for Big {
 
     fn times(&self, other: &Self) -> Self {
         let precision = self.precision.max(other.precision);
-        Self::truncated(
-            &self.mantissa * &other.mantissa,
-            self.exponent + other.exponent,
-            precision,
-        )
+        Self::truncated(&self.mantissa * &other.mantissa, self.exponent + other.exponent, precision)
     }
 
     fn pivot_reciprocal(&self) -> Option<Self> {
-        let magnitude = self
-            .mantissa
-            .as_ubig()
-            .filter(|magnitude| !magnitude.is_zero())?;
+        let magnitude = self.mantissa.as_ubig().filter(|magnitude| !magnitude.is_zero())?;
         Some(
             Self::quotient(&IBig::ONE, magnitude, self.precision)
                 .times_power_of_two(-self.exponent),
@@ -196,11 +158,7 @@ impl Real for Big {
     }
 
     fn plus_product(&self, a: &Self, b: &Self) -> Self {
-        self.sum(
-            &a.mantissa * &b.mantissa,
-            a.exponent + b.exponent,
-            a.precision.max(b.precision),
-        )
+        self.sum(&a.mantissa * &b.mantissa, a.exponent + b.exponent, a.precision.max(b.precision))
     }
 
     fn minus_product(&self, a: &Self, b: &Self) -> Self {
@@ -219,10 +177,7 @@ impl From<f64> for Big {
             Ok((0, _)) | Err(_) => Self::default(),
             Ok((mantissa, exponent)) => {
                 let zeros = mantissa.trailing_zeros();
-                Self::new(
-                    IBig::from(mantissa >> zeros),
-                    i32::from(exponent) + zeros as i32,
-                )
+                Self::new(IBig::from(mantissa >> zeros), i32::from(exponent) + zeros as i32)
             }
         }
     }
@@ -244,11 +199,7 @@ impl From<Scaled> for Big {
 /// The stored form: a hexadecimal integer, `p`, and a decimal power of two, as in `-1a3p-40`.
 impl From<Big> for String {
     fn from(value: Big) -> Self {
-        format!(
-            "{:x}p{}",
-            value.mantissa,
-            if value.is_zero() { 0 } else { value.exponent }
-        )
+        format!("{:x}p{}", value.mantissa, if value.is_zero() { 0 } else { value.exponent })
     }
 }
 

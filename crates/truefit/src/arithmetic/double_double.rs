@@ -24,10 +24,7 @@ pub(crate) struct Double<V: Copy = f64> {
 impl<V: Lanes> Double<V> {
     #[inline(always)]
     pub(crate) fn new(value: V) -> Self {
-        Self {
-            high: value,
-            low: value.filled(0.0),
-        }
+        Self { high: value, low: value.filled(0.0) }
     }
 
     /// `a + b`, exactly (Knuth).
@@ -35,30 +32,21 @@ impl<V: Lanes> Double<V> {
     pub(crate) fn sum(a: V, b: V) -> Self {
         let high = a + b;
         let from_b = high - a;
-        Self {
-            high,
-            low: (a - (high - from_b)) + (b - from_b),
-        }
+        Self { high, low: (a - (high - from_b)) + (b - from_b) }
     }
 
     /// `a + b`, exactly if `|a| >= |b|` (Dekker).
     #[inline(always)]
     pub(crate) fn ordered_sum(a: V, b: V) -> Self {
         let high = a + b;
-        Self {
-            high,
-            low: b - (high - a),
-        }
+        Self { high, low: b - (high - a) }
     }
 
     /// `a * b`, exactly.
     #[inline(always)]
     pub(crate) fn product(a: V, b: V) -> Self {
         let high = a * b;
-        Self {
-            high,
-            low: a.fma(b, -high),
-        }
+        Self { high, low: a.fma(b, -high) }
     }
 
     /// The nearest double.
@@ -77,39 +65,27 @@ impl<V: Lanes> Double<V> {
     #[inline(always)]
     pub(crate) fn loose_product(self, other: Self) -> Self {
         let Self { high, low } = Self::product(self.high, other.high);
-        Self {
-            high,
-            low: self.low.fma(other.high, self.high.fma(other.low, low)),
-        }
+        Self { high, low: self.low.fma(other.high, self.high.fma(other.low, low)) }
     }
 
     /// The product with a double, not normalised.
     #[inline(always)]
     pub(crate) fn loose_multiple(self, factor: V) -> Self {
         let Self { high, low } = Self::product(self.high, factor);
-        Self {
-            high,
-            low: self.low.fma(factor, low),
-        }
+        Self { high, low: self.low.fma(factor, low) }
     }
 
     /// The sum, not normalised.
     #[inline(always)]
     pub(crate) fn loose_sum(self, other: Self) -> Self {
         let Self { high, low } = Self::sum(self.high, other.high);
-        Self {
-            high,
-            low: self.low + (other.low + low),
-        }
+        Self { high, low: self.low + (other.low + low) }
     }
 
     /// The product with a power of two, which is exact.
     #[inline(always)]
     pub(crate) fn scaled(self, power_of_two: V) -> Self {
-        Self {
-            high: self.high * power_of_two,
-            low: self.low * power_of_two,
-        }
+        Self { high: self.high * power_of_two, low: self.low * power_of_two }
     }
 
     #[inline(always)]
@@ -125,10 +101,7 @@ impl Double {
     /// This number in every lane of a vector like `like`.
     #[inline(always)]
     pub(crate) fn spread<V: Lanes>(self, like: V) -> Double<V> {
-        Double {
-            high: like.filled(self.high),
-            low: like.filled(self.low),
-        }
+        Double { high: like.filled(self.high), low: like.filled(self.low) }
     }
 }
 
@@ -160,10 +133,7 @@ impl<V: Lanes> Neg for Double<V> {
     type Output = Self;
     #[inline(always)]
     fn neg(self) -> Self {
-        Self {
-            high: -self.high,
-            low: -self.low,
-        }
+        Self { high: -self.high, low: -self.low }
     }
 }
 
@@ -193,10 +163,7 @@ pub(crate) struct OffsetSum<V> {
 impl<V: Lanes> OffsetSum<V> {
     #[inline(always)]
     pub(crate) fn new(offset: V) -> Self {
-        Self {
-            high: offset,
-            low: offset.filled(0.0),
-        }
+        Self { high: offset, low: offset.filled(0.0) }
     }
 
     /// Adds the leading part of `a * b` and returns what it could not hold.
@@ -244,9 +211,6 @@ impl<V: Lanes> OffsetSum<V> {
     /// The sum of the run, not normalised, given the offset that it started from.
     #[inline(always)]
     pub(crate) fn total(self, offset: V) -> Double<V> {
-        Double {
-            high: self.high - offset,
-            low: self.low,
-        }
+        Double { high: self.high - offset, low: self.low }
     }
 }

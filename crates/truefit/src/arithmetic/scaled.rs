@@ -46,25 +46,16 @@ pub(crate) struct Scaled {
 }
 
 impl Scaled {
-    pub(crate) const ZERO: Self = Self {
-        mantissa: 0.0,
-        exponent: 0,
-    };
+    pub(crate) const ZERO: Self = Self { mantissa: 0.0, exponent: 0 };
 
     /// `value * 2^exponent`.
     #[inline]
     pub(crate) fn new(value: f64, exponent: i32) -> Self {
         if value == 0.0 || !value.is_finite() {
-            return Self {
-                mantissa: value,
-                exponent: 0,
-            };
+            return Self { mantissa: value, exponent: 0 };
         }
         let own = exponent_of(value);
-        Self {
-            mantissa: times_power_of_two(value, -own),
-            exponent: exponent.saturating_add(own),
-        }
+        Self { mantissa: times_power_of_two(value, -own), exponent: exponent.saturating_add(own) }
     }
 
     /// The nearest double, which may be zero or infinite.
@@ -94,17 +85,11 @@ impl Scaled {
     }
 
     pub(crate) fn abs(self) -> Self {
-        Self {
-            mantissa: self.mantissa.abs(),
-            ..self
-        }
+        Self { mantissa: self.mantissa.abs(), ..self }
     }
 
     pub(crate) fn sqrt(self) -> Self {
-        Self::new(
-            (self.mantissa * f64::from(1 + (self.exponent & 1))).sqrt(),
-            self.exponent >> 1,
-        )
+        Self::new((self.mantissa * f64::from(1 + (self.exponent & 1))).sqrt(), self.exponent >> 1)
     }
 
     pub(crate) fn ln(self) -> f64 {
@@ -136,10 +121,7 @@ impl<T: Into<Scaled>> Mul<T> for Scaled {
     #[inline]
     fn mul(self, other: T) -> Self {
         let other = other.into();
-        Self::new(
-            self.mantissa * other.mantissa,
-            self.exponent.saturating_add(other.exponent),
-        )
+        Self::new(self.mantissa * other.mantissa, self.exponent.saturating_add(other.exponent))
     }
 }
 
@@ -148,10 +130,7 @@ impl<T: Into<Scaled>> Div<T> for Scaled {
     #[inline]
     fn div(self, other: T) -> Self {
         let other = other.into();
-        Self::new(
-            self.mantissa / other.mantissa,
-            self.exponent.saturating_sub(other.exponent),
-        )
+        Self::new(self.mantissa / other.mantissa, self.exponent.saturating_sub(other.exponent))
     }
 }
 
@@ -180,10 +159,7 @@ impl Sub for Scaled {
 impl Neg for Scaled {
     type Output = Self;
     fn neg(self) -> Self {
-        Self {
-            mantissa: -self.mantissa,
-            ..self
-        }
+        Self { mantissa: -self.mantissa, ..self }
     }
 }
 

@@ -14,9 +14,7 @@ pub(crate) fn level() -> Level {
     *LEVEL.get_or_init(|| match std::env::var("TRUEFIT_SIMD").as_deref() {
         Ok("baseline") => Level::baseline(),
         #[cfg(target_arch = "x86_64")]
-        Ok("avx2") => Level::new()
-            .as_avx2()
-            .map_or(Level::baseline(), Level::Avx2),
+        Ok("avx2") => Level::new().as_avx2().map_or(Level::baseline(), Level::Avx2),
         _ => Level::new(),
     })
 }

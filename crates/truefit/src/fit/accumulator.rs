@@ -61,16 +61,9 @@ impl Accumulator {
     fn empty(degree: usize, exact: bool, weighting: Weighting) -> Result<Self> {
         Error::check_limit("the degree", MAX_DEGREE, degree)?;
         let exact = exact.then(|| {
-            Pass::new(
-                weighting,
-                Task::Exact(Box::new(ExactSums::new(degree, Some(SIGMA_BITS)))),
-            )
+            Pass::new(weighting, Task::Exact(Box::new(ExactSums::new(degree, Some(SIGMA_BITS)))))
         });
-        Ok(Self {
-            survey: Solver::first_pass(degree, weighting, false),
-            exact,
-            degree,
-        })
+        Ok(Self { survey: Solver::first_pass(degree, weighting, false), exact, degree })
     }
 
     /// The degree that it fits.
@@ -113,12 +106,7 @@ impl Accumulator {
         weights: impl Into<Column<'a>>,
         weighting: Weighting,
     ) -> Result<()> {
-        self.take(&Columns::new(
-            x.into(),
-            y.into(),
-            Some(weights.into()),
-            weighting,
-        )?)
+        self.take(&Columns::new(x.into(), y.into(), Some(weights.into()), weighting)?)
     }
 
     /// Takes in the rows of another accumulator.
@@ -128,19 +116,11 @@ impl Accumulator {
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         if (self.degree, self.is_exact()) != (other.degree, other.is_exact()) {
             let kind = |one: &Self| {
-                format!(
-                    "{}degree {}",
-                    if one.is_exact() { "exact, " } else { "" },
-                    one.degree
-                )
+                format!("{}degree {}", if one.is_exact() { "exact, " } else { "" }, one.degree)
             };
             return Err(Error::invalid(
                 "merge",
-                format!(
-                    "needs accumulators of one kind, not {} and {}",
-                    kind(self),
-                    kind(other)
-                ),
+                format!("needs accumulators of one kind, not {} and {}", kind(self), kind(other)),
             ));
         }
         self.absorb(other.clone())
@@ -153,34 +133,23 @@ impl Accumulator {
     pub fn fit(&self) -> Result<Fit> {
         let survey = self.settled_survey();
         let mut solver = Solver::new(&survey, None)?;
-        if let Some(Pass {
-            task: Task::Exact(sums),
-            ..
-        }) = &self.exact
-        {
+        if let Some(Pass { task: Task::Exact(sums), .. }) = &self.exact {
             solver.use_exact_sums(sums, 256 + 4 * self.degree);
         }
         let model = Model::plain(self.degree);
         let mut solution = solver.solve(&model, Needs::Everything)?;
-        let finite = |bound: Scaled| {
-            (bound * (1.0 + 1e-15))
-                .value()
-                .clamp(f64::from_bits(1), f64::MAX)
-        };
+        let finite =
+            |bound: Scaled| (bound * (1.0 + 1e-15)).value().clamp(f64::from_bits(1), f64::MAX);
         let mut warnings = Vec::new();
         if !solution.certified {
             let distances = solution.unrounded().into_iter().zip(&solution.coefficients);
             let bounds = distances.map(|((value, error), &rounded)| {
                 finite(error + value.minus(&rounded.into()).to_scaled().abs())
             });
-            warnings.push(Warning::Uncertified {
-                error_bounds: bounds.collect(),
-            });
+            warnings.push(Warning::Uncertified { error_bounds: bounds.collect() });
         }
         if !solver.settle_rss(&mut solution, Needs::Everything) {
-            warnings.push(Warning::UncertainResiduals {
-                error_bound: finite(solution.rss_error),
-            });
+            warnings.push(Warning::UncertainResiduals { error_bound: finite(solution.rss_error) });
         }
         let mut fit = Fit::new(solution, &model, &survey.extent, survey.weighting);
         fit.notes_mut().warnings = warnings;
@@ -192,11 +161,7 @@ impl Accumulator {
         super::stored::write(
             FORMAT,
             VERSION,
-            &Self {
-                survey: self.settled_survey(),
-                exact: self.exact.clone(),
-                ..*self
-            },
+            &Self { survey: self.settled_survey(), exact: self.exact.clone(), ..*self },
         )
         .into_bytes()
     }
@@ -215,11 +180,7 @@ impl Accumulator {
         };
         let whole = stored.passes().zip(blank.passes()).all(agree)
             && (stored.is_exact() || stored.degree <= HIGHEST_QUICK_DEGREE);
-        if whole {
-            Ok(stored)
-        } else {
-            Err(Error::malformed("accumulator", "its parts disagree"))
-        }
+        if whole { Ok(stored) } else { Err(Error::malformed("accumulator", "its parts disagree")) }
     }
 
     fn settled_survey(&self) -> Pass {
@@ -238,9 +199,7 @@ impl Accumulator {
 
     fn take(&mut self, columns: &Columns) -> Result<()> {
         let mut piece = Self::empty(self.degree, self.is_exact(), columns.weighting)?;
-        piece
-            .passes_mut()
-            .try_for_each(|pass| pass.read(columns, true))?;
+        piece.passes_mut().try_for_each(|pass| pass.read(columns, true))?;
         self.absorb(piece)
     }
 
@@ -253,11 +212,7 @@ impl Accumulator {
             }
             (ours, theirs) => {
                 let name = |weighting: Weighting| {
-                    if weighting == Weighting::Equal {
-                        "unweighted rows"
-                    } else {
-                        weighting.name()
-                    }
+                    if weighting == Weighting::Equal { "unweighted rows" } else { weighting.name() }
                 };
                 let reason = "all the pieces of one fit must be weighted alike";
                 return Err(Error::ConflictingOptions {
@@ -266,11 +221,11 @@ impl Accumulator {
                 });
             }
         };
-        self.passes_mut()
-            .zip(std::iter::once(other.survey).chain(other.exact))
-            .try_for_each(|(ours, mut theirs)| {
+        self.passes_mut().zip(std::iter::once(other.survey).chain(other.exact)).try_for_each(
+            |(ours, mut theirs)| {
                 (ours.weighting, theirs.weighting) = (weighting, weighting);
                 ours.merge(theirs)
-            })
+            },
+        )
     }
 }

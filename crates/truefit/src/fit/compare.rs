@@ -57,10 +57,7 @@ impl Fitter<'_> {
 
     fn compare_with(&self, reader: &mut Reader) -> Result<Vec<Comparison>> {
         let conflict = |option, reason| {
-            Err(Error::ConflictingOptions {
-                options: ["compare", option],
-                reason,
-            })
+            Err(Error::ConflictingOptions { options: ["compare", option], reason })
         };
         let highest = match self.degree {
             _ if self.powers.is_some() => return conflict("powers", "the powers fix the degree"),
@@ -69,10 +66,8 @@ impl Fitter<'_> {
             Some(degree) => degree,
         };
         self.model(highest)?;
-        let mut models: Vec<Model> = (0..=highest)
-            .rev()
-            .map_while(|degree| self.model(degree).ok())
-            .collect();
+        let mut models: Vec<Model> =
+            (0..=highest).rev().map_while(|degree| self.model(degree).ok()).collect();
         models.reverse();
         self.with_solver(highest, false, reader, |solver| {
             let (mut qualities, mut curves) = (Vec::new(), Vec::new());
@@ -88,10 +83,8 @@ impl Fitter<'_> {
                 });
             }
             let presses = solver.sum_residuals(curves)?.unwrap_or_default();
-            let rows = qualities
-                .into_iter()
-                .zip(presses)
-                .map(|((degree, quality), press)| Comparison {
+            let rows =
+                qualities.into_iter().zip(presses).map(|((degree, quality), press)| Comparison {
                     degree,
                     quality,
                     press: press.value(),

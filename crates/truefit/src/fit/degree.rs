@@ -39,20 +39,13 @@ pub struct DegreeChoice {
 
 impl fmt::Display for DegreeChoice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            lowest,
-            highest,
-            exact,
-        } = self;
+        let Self { lowest, highest, exact } = self;
         match exact {
             true => write!(f, "the lowest degree that reproduces y to rounding error"),
             false if lowest == highest => {
                 write!(f, "the data has too few points to compare degrees")
             }
-            false => write!(
-                f,
-                "the best small-sample BIC of degrees {lowest} to {highest}"
-            ),
+            false => write!(f, "the best small-sample BIC of degrees {lowest} to {highest}"),
         }
     }
 }
@@ -73,14 +66,8 @@ pub(super) fn fit(fitter: &Fitter, reader: &mut Reader) -> Result<Fit> {
         solver.lower_degree_to(degree);
         let mut fit = Fit::solve(solver, &fitter.model(degree)?)?;
         let at_limit = (degree == choice.highest).then_some(Warning::DegreeAtLimit { degree });
-        let warnings = if choice.exact {
-            [None, None]
-        } else {
-            [at_limit, pattern(&fit, solver)]
-        };
-        fit.notes_mut()
-            .warnings
-            .extend(warnings.into_iter().flatten());
+        let warnings = if choice.exact { [None, None] } else { [at_limit, pattern(&fit, solver)] };
+        fit.notes_mut().warnings.extend(warnings.into_iter().flatten());
         fit.notes_mut().degree_choice = Some(choice);
         Ok(fit)
     })
@@ -102,12 +89,7 @@ fn choose(
     let extent = solver.extent();
     let n = extent.rows as f64;
     let degree_of = |parameters: usize| (parameters + pinned.len()).saturating_sub(1);
-    let informative = solver
-        .survey()
-        .distinct()
-        .iter()
-        .filter(|x| !pinned.contains(x))
-        .count();
+    let informative = solver.survey().distinct().iter().filter(|x| !pinned.contains(x)).count();
     // Two or three points get a line: they cannot test anything, and a constant would surprise.
     let line = 2usize.saturating_sub(pinned.len()).max(1);
     let most = (limit + 1)
@@ -118,10 +100,7 @@ fn choose(
 
     let noise = Scaled::from(extent.y_reach()) * ROUNDING_NOISE;
     let least_floor = noise * noise * extent.least_weight(solver.weighting()) * n;
-    let fullest = solver.solve(
-        &fitter.model(degree_of(most))?,
-        Needs::Comparison(least_floor),
-    )?;
+    let fullest = solver.solve(&fitter.model(degree_of(most))?, Needs::Comparison(least_floor))?;
     let floor = noise * noise * fullest.total_weight;
     let mut rss = vec![fullest.rss; most + 1];
     for (parameters, gain) in fullest.gains().into_iter().enumerate().rev() {
@@ -131,34 +110,17 @@ fn choose(
     let fewest = most.min(1);
     let exact = (fewest..=most).find(|&k| rss[k] <= floor && (k as f64) < n);
     let testable = most.min((n - 2.0) as usize);
-    let candidates = if testable < line.min(most) {
-        most..=most
-    } else {
-        fewest..=testable
-    };
+    let candidates = if testable < line.min(most) { most..=most } else { fewest..=testable };
     let price = n.ln() * n;
-    let score = |k: usize| {
-        (
-            n * rss[k].ln() + k as f64 * (1.0 + price / (n - k as f64 - 1.0)),
-            k,
-        )
-    };
+    let score = |k: usize| (n * rss[k].ln() + k as f64 * (1.0 + price / (n - k as f64 - 1.0)), k);
     let least = || {
-        candidates
-            .clone()
-            .map(score)
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or(most, |(_, k)| k)
+        candidates.clone().map(score).min_by(|a, b| a.0.total_cmp(&b.0)).map_or(most, |(_, k)| k)
     };
     let best = exact.unwrap_or_else(least);
     let highest = degree_of(best.max(*candidates.end()));
     Ok((
         degree_of(best),
-        DegreeChoice {
-            lowest: degree_of(*candidates.start()),
-            highest,
-            exact: exact.is_some(),
-        },
+        DegreeChoice { lowest: degree_of(*candidates.start()), highest, exact: exact.is_some() },
     ))
 }
 
@@ -179,9 +141,7 @@ fn pattern(fit: &Fit, solver: &Solver) -> Option<Warning> {
     let in_order = || order.iter().map(|key| &rows[(key & 0xfff) as usize]);
     let [x, y] = [0, 1].map(|column| in_order().map(|row| row[column]).collect::<Vec<f64>>());
     let mut residuals = vec![0.0; count];
-    fit.solved()
-        .curve()
-        .residuals_into(&x, Some(&y), &mut residuals);
+    fit.solved().curve().residuals_into(&x, Some(&y), &mut residuals);
 
     let per_deviation = 1.0 / fit.residual_sd();
     let (mut previous, mut neighbours, mut squares) = (0.0, 0.0, 0.0);

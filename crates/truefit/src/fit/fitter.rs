@@ -50,10 +50,7 @@ pub struct Fitter<'a> {
 impl<'a> Fitter<'a> {
     /// Fits of the given degree, at most [`MAX_DEGREE`].
     pub fn degree(degree: usize) -> Self {
-        Self {
-            degree: Some(degree),
-            ..Self::default()
-        }
+        Self { degree: Some(degree), ..Self::default() }
     }
 
     /// Fits whose degree is chosen from the data, or is the highest of the [`powers`](Self::powers).
@@ -75,28 +72,17 @@ impl<'a> Fitter<'a> {
     pub fn weighted(self, weighting: Weighting, weights: Option<Column<'a>>) -> Self {
         let clash = (self.weighting != Weighting::Equal && self.weighting != weighting)
             .then_some(self.weighting);
-        Self {
-            weights,
-            weighting,
-            replaced: clash.or(self.replaced),
-            ..self
-        }
+        Self { weights, weighting, replaced: clash.or(self.replaced), ..self }
     }
 
     /// Uses only these powers of the user's own x. The other coefficients are exactly zero.
     pub fn powers(self, powers: &'a [usize]) -> Self {
-        Self {
-            powers: Some(powers),
-            ..self
-        }
+        Self { powers: Some(powers), ..self }
     }
 
     /// Makes the curve pass exactly through each `(x, y)`.
     pub fn through(self, points: &'a [(f64, f64)]) -> Self {
-        Self {
-            through: points,
-            ..self
-        }
+        Self { through: points, ..self }
     }
 
     /// Adds `ridge * Σ a[k]²`, over k ≥ 1, to the sum of squares that is minimised.
@@ -115,12 +101,7 @@ impl<'a> Fitter<'a> {
     /// If the lengths differ; a value is infinite or a weight impossible; there are too few
     /// distinct x; a coefficient leaves the range of a double; or the options make no sense.
     pub fn fit<'b>(&self, x: impl Into<Column<'b>>, y: impl Into<Column<'b>>) -> Result<Fit> {
-        self.fit_columns(&Columns::new(
-            x.into(),
-            y.into(),
-            self.weights,
-            self.weighting,
-        )?)
+        self.fit_columns(&Columns::new(x.into(), y.into(), self.weights, self.weighting)?)
     }
 
     /// Fits rows that are not in memory, but can be read more than once.
@@ -156,16 +137,11 @@ impl<'a> Fitter<'a> {
         read: impl FnMut(&mut Pass) -> std::result::Result<(), E>,
     ) -> std::result::Result<Vec<Fit>, E> {
         self.streaming(read, |reader| {
-            let models: Vec<Model> = degrees
-                .iter()
-                .map(|&degree| self.model(degree))
-                .collect::<Result<_>>()?;
+            let models: Vec<Model> =
+                degrees.iter().map(|&degree| self.model(degree)).collect::<Result<_>>()?;
             let highest = degrees.iter().copied().max().unwrap_or(0);
             self.with_solver(highest, false, reader, |solver| {
-                models
-                    .iter()
-                    .map(|model| Fit::solve(solver, model))
-                    .collect()
+                models.iter().map(|model| Fit::solve(solver, model)).collect()
             })
         })
     }
@@ -190,9 +166,7 @@ impl<'a> Fitter<'a> {
 
     #[inline]
     pub(super) fn fixed_degree(&self) -> Option<usize> {
-        self.degree.or(self
-            .powers
-            .map(|powers| powers.iter().copied().max().unwrap_or(0)))
+        self.degree.or(self.powers.map(|powers| powers.iter().copied().max().unwrap_or(0)))
     }
 
     /// Reads the rows once, for fits up to `degree`, and lends `work` the solver.
@@ -270,21 +244,13 @@ impl<'a> Fitter<'a> {
                 format!("must be a finite number, 0 or more; it is {}", self.ridge),
             ));
         }
-        if let Some((x, y)) = self
-            .through
-            .iter()
-            .find(|(x, y)| !(x.is_finite() && y.is_finite()))
-        {
+        if let Some((x, y)) = self.through.iter().find(|(x, y)| !(x.is_finite() && y.is_finite())) {
             return Err(Error::invalid(
                 "through",
                 format!("needs finite points; one is ({x}, {y})"),
             ));
         }
-        Error::check_limit(
-            "the number of `through` points",
-            MAX_DEGREE + 1,
-            self.through.len(),
-        )
+        Error::check_limit("the number of `through` points", MAX_DEGREE + 1, self.through.len())
     }
 }
 
@@ -295,9 +261,7 @@ fn check_powers(powers: &[usize], degree: usize) -> Result<()> {
     }
     for (index, power) in powers.iter().enumerate() {
         if *power > degree {
-            return fault(format!(
-                "includes {power}, which is above the degree, {degree}"
-            ));
+            return fault(format!("includes {power}, which is above the degree, {degree}"));
         }
         if powers[..index].contains(power) {
             return fault(format!("names {power} twice"));

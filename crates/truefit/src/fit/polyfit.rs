@@ -63,48 +63,31 @@ pub fn polyfit<'a>(
     degree: usize,
     w: Option<Column<'a>>,
 ) -> Result<PlainFit> {
-    let weighting = if w.is_some() {
-        Weighting::Root
-    } else {
-        Weighting::Equal
-    };
+    let weighting = if w.is_some() { Weighting::Root } else { Weighting::Equal };
     fit_columns(&Columns::new(x.into(), y.into(), w, weighting)?, degree)
 }
 
 fn fit_columns(columns: &Columns, degree: usize) -> Result<PlainFit> {
     let fitter = Fitter::degree(degree).weighted(columns.weighting, None);
     let model = fitter.model(degree)?;
-    fitter.with_solver(
-        degree,
-        false,
-        &mut |pass| pass.read(columns, true),
-        |solver| {
-            let exact = solver.solve(&model, Needs::Coefficients)?;
-            let extent = solver.extent();
-            let noise = evaluation_noise(&exact.coefficients, extent.x_reach());
-            let (coefficients, adjusted) =
-                if is_lost_in(noise, exact.rss - exact.rss_error, exact.total_weight) {
-                    (exact.coefficients, false)
-                } else {
-                    best_evaluating(solver, &model, exact, noise)?
-                };
-            Ok(PlainFit {
-                coefficients,
-                adjusted,
-                skipped: extent.skipped,
-            })
-        },
-    )
+    fitter.with_solver(degree, false, &mut |pass| pass.read(columns, true), |solver| {
+        let exact = solver.solve(&model, Needs::Coefficients)?;
+        let extent = solver.extent();
+        let noise = evaluation_noise(&exact.coefficients, extent.x_reach());
+        let (coefficients, adjusted) =
+            if is_lost_in(noise, exact.rss - exact.rss_error, exact.total_weight) {
+                (exact.coefficients, false)
+            } else {
+                best_evaluating(solver, &model, exact, noise)?
+            };
+        Ok(PlainFit { coefficients, adjusted, skipped: extent.skipped })
+    })
 }
 
 /// About the largest error of Horner's rule for `|x| <= reach`.
 #[inline]
 pub(crate) fn evaluation_noise(coefficients: &[f64], reach: f64) -> f64 {
-    ROUNDOFF
-        * coefficients
-            .iter()
-            .rev()
-            .fold(0.0, |sum, term| sum * reach + term.abs())
+    ROUNDOFF * coefficients.iter().rev().fold(0.0, |sum, term| sum * reach + term.abs())
 }
 
 /// Whether errors of `noise` in each row add at most a millionth to a residual sum of squares.
@@ -124,14 +107,7 @@ fn best_evaluating(
     let size = extent.y_reach();
     // Unless the powers are nearly dependent, no smaller coefficients describe the same curve.
     let dependent = exact.condition(extent.x_reach()) > (1.0 / HARMLESS).into();
-    if noise
-        <= size
-            * if dependent {
-                4.0 * ROUNDOFF
-            } else {
-                HARMLESS / 8.0
-            }
-    {
+    if noise <= size * if dependent { 4.0 * ROUNDOFF } else { HARMLESS / 8.0 } {
         return Ok((exact.coefficients, false));
     }
     let level = |share: f64| exact.total_weight * size * size * share * share;
@@ -153,25 +129,13 @@ fn best_evaluating(
         }
     }
     let harmful = exact_rss > level(HARMLESS);
-    Ok(best
-        .1
-        .map_or((exact.coefficients, harmful), |better| (better, true)))
+    Ok(best.1.map_or((exact.coefficients, harmful), |better| (better, true)))
 }
 
 /// The RSS of each list of coefficients under Horner's rule; infinite if that overflows.
 fn measure(solver: &mut Solver, candidates: &[Terms<f64>]) -> Result<Vec<Scaled>> {
-    let curves = candidates
-        .iter()
-        .map(|coefficients| Curve::Plain(coefficients.to_vec()))
-        .collect();
+    let curves =
+        candidates.iter().map(|coefficients| Curve::Plain(coefficients.to_vec())).collect();
     let totals = solver.sum_residuals(curves)?.into_iter().flatten();
-    Ok(totals
-        .map(|rss| {
-            if rss.value().is_nan() {
-                f64::INFINITY.into()
-            } else {
-                rss
-            }
-        })
-        .collect())
+    Ok(totals.map(|rss| if rss.value().is_nan() { f64::INFINITY.into() } else { rss }).collect())
 }

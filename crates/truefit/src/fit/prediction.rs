@@ -67,10 +67,7 @@ impl Fit {
             None => self.quality.mean_weight,
             Some(weight) if weight > 0.0 => weight.into(),
             Some(weight) => {
-                return Err(Error::invalid(
-                    "weight",
-                    format!("must be positive; it is {weight}"),
-                ));
+                return Err(Error::invalid("weight", format!("must be positive; it is {weight}")));
             }
         };
         self.band(x, &self.half_width(level, Some(weight))?)
@@ -119,18 +116,10 @@ impl Fit {
         let unit = self.quality.mean_weight.exponent();
         let mut variance = self.unit_variance_curve().clone();
         variance.y_exponent += unit;
-        let factor = self
-            .quality
-            .unit_variance()
-            .times_power_of_two(-unit)
-            .sqrt()
+        let factor = self.quality.unit_variance().times_power_of_two(-unit).sqrt()
             * self.quality.critical_value(level)?;
         let noise = new_weight.map_or(0.0, |weight| (Scaled::new(1.0, unit) / weight).value());
-        Ok(HalfWidth {
-            variance,
-            noise,
-            factor: factor.value(),
-        })
+        Ok(HalfWidth { variance, noise, factor: factor.value() })
     }
 
     fn band(&self, x: &[f64], width: &HalfWidth) -> Result<Band> {
@@ -160,11 +149,7 @@ fn edge(start: f64, mut step: f64, furthest: f64, holds: impl Fn(f64) -> bool) -
     let mut outside = start + step;
     for _ in 0..52 {
         let middle = inside.midpoint(outside);
-        *(if holds(middle) {
-            &mut inside
-        } else {
-            &mut outside
-        }) = middle;
+        *(if holds(middle) { &mut inside } else { &mut outside }) = middle;
     }
     inside
 }

@@ -56,17 +56,9 @@ pub(super) struct Uncertainty {
 impl Uncertainty {
     pub(super) fn new(unit_covariance: Covariance, fit: &Fit) -> Self {
         let std_errors = (0..=fit.degree())
-            .map(|k| {
-                fit.scaled_variance(unit_covariance.get(k, k))
-                    .abs()
-                    .sqrt()
-                    .value()
-            })
+            .map(|k| fit.scaled_variance(unit_covariance.get(k, k)).abs().sqrt().value())
             .collect();
-        Self {
-            unit_covariance,
-            std_errors,
-        }
+        Self { unit_covariance, std_errors }
     }
 }
 
@@ -122,8 +114,7 @@ impl Fit {
     /// The number of rows used, which includes a robust fit's outliers.
     pub fn n(&self) -> u64 {
         self.quality.n().saturating_add(
-            self.robustness()
-                .map_or(0, |robustness| robustness.outliers.len() as u64),
+            self.robustness().map_or(0, |robustness| robustness.outliers.len() as u64),
         )
     }
 
@@ -174,9 +165,7 @@ impl Fit {
             let (row, column) = (index / terms, index % terms);
             let entry = self.scaled_variance(unit.get(row, column));
             if row == column {
-                entry.checked_value().ok_or(Error::OutOfRange {
-                    name: "the covariance",
-                })
+                entry.checked_value().ok_or(Error::OutOfRange { name: "the covariance" })
             } else {
                 Ok(entry.value())
             }
@@ -189,8 +178,7 @@ impl Fit {
     /// # Errors
     /// If `level` is not between 0 and 1.
     pub fn estimates(&self, level: f64) -> Result<Vec<Estimate>> {
-        self.quality
-            .estimates(&self.coefficients, self.std_errors(), level)
+        self.quality.estimates(&self.coefficients, self.std_errors(), level)
     }
 
     /// Every figure of merit. The three in most use are also methods of the fit.
@@ -300,24 +288,16 @@ impl Fit {
 
     /// The variance of the curve if an observation of weight 1 has variance 1.
     pub(super) fn unit_variance_curve(&self) -> &Centred {
-        self.derived()
-            .variance
-            .get_or_init(|| self.solved().variance())
+        self.derived().variance.get_or_init(|| self.solved().variance())
     }
 
     /// A variance, given what it would be if an observation of weight 1 had variance 1.
     pub(super) fn scaled_variance(&self, unit: Scaled) -> Scaled {
-        if unit.is_zero() {
-            unit
-        } else {
-            unit * self.quality.unit_variance()
-        }
+        if unit.is_zero() { unit } else { unit * self.quality.unit_variance() }
     }
 
     pub(super) fn solved(&self) -> &Solution {
-        self.solution
-            .as_ref()
-            .expect("a loaded model has every derived part already")
+        self.solution.as_ref().expect("a loaded model has every derived part already")
     }
 
     /// The curve, without the traces of rounding error that a user could notice.
@@ -335,11 +315,8 @@ impl Fit {
             return curve.with_terms(&terms);
         }
         // The highest term of the two forms is the same but for scale, so they vanish together.
-        let used = self
-            .coefficients
-            .iter()
-            .rposition(|&value| value != 0.0)
-            .map_or(0, |power| power + 1);
+        let used =
+            self.coefficients.iter().rposition(|&value| value != 0.0).map_or(0, |power| power + 1);
         match &mut curve.terms {
             Digits::Double(terms) => terms[used..].fill(Double::default()),
             Digits::Big(terms) => terms[used..].fill(Big::default()),
@@ -349,21 +326,14 @@ impl Fit {
 
     /// Whether rounding the coefficients moved the curve by less than 2^-64 of the range of y.
     fn coefficients_are_the_curve(&self) -> bool {
-        let extent = Extent {
-            x: self.x_range,
-            y: self.y_range,
-            ..Extent::default()
-        };
+        let extent = Extent { x: self.x_range, y: self.y_range, ..Extent::default() };
         let reach = extent.x_reach();
-        let moved = self
-            .solved()
-            .unrounded()
-            .iter()
-            .zip(&self.coefficients)
-            .rev()
-            .fold(Scaled::ZERO, |sum, ((value, _), &rounded)| {
+        let moved = self.solved().unrounded().iter().zip(&self.coefficients).rev().fold(
+            Scaled::ZERO,
+            |sum, ((value, _), &rounded)| {
                 sum * reach + value.minus(&rounded.into()).to_scaled().abs()
-            });
+            },
+        );
         moved <= extent.y_scale().times_power_of_two(-64)
     }
 }
@@ -371,10 +341,6 @@ impl Fit {
 /// The right-hand side of a short equation that is within 1e-6 of the range of y.
 impl fmt::Display for Fit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            &self
-                .polynomial()
-                .readable_equation(Some(self.y_range[1] - self.y_range[0])),
-        )
+        f.write_str(&self.polynomial().readable_equation(Some(self.y_range[1] - self.y_range[0])))
     }
 }

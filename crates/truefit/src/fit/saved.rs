@@ -46,10 +46,7 @@ impl Fit {
     /// ```
     pub fn to_json(&self) -> String {
         let rows = |entries: Vec<f64>| {
-            entries
-                .chunks(self.coefficients.len())
-                .map(<[f64]>::to_vec)
-                .collect()
+            entries.chunks(self.coefficients.len()).map(<[f64]>::to_vec).collect()
         };
         let saved = Saved {
             coefficients: self.coefficients.to_vec(),
@@ -99,10 +96,7 @@ impl Fit {
             variance: saved.unit_variance.into(),
             pieces: OnceLock::new(),
         };
-        Ok(Self {
-            derived: Box::new(derived).into(),
-            ..fit
-        })
+        Ok(Self { derived: Box::new(derived).into(), ..fit })
     }
 }
 
@@ -111,28 +105,12 @@ impl Saved {
     fn check(&self) -> std::result::Result<(), &'static str> {
         let require = |holds: bool, part| if holds { Ok(()) } else { Err(part) };
         let terms = self.coefficients.len();
-        require(
-            (1..=MAX_DEGREE + 1).contains(&terms),
-            "list of coefficients",
-        )?;
-        require(
-            self.x_range.is_sorted() && self.y_range.is_sorted(),
-            "range",
-        )?;
+        require((1..=MAX_DEGREE + 1).contains(&terms), "list of coefficients")?;
+        require(self.x_range.is_sorted() && self.y_range.is_sorted(), "range")?;
         require(self.curve.is_valid(terms), "curve")?;
-        require(
-            self.unit_covariance.entries.len() == terms * (terms + 1) / 2,
-            "covariance",
-        )?;
+        require(self.unit_covariance.entries.len() == terms * (terms + 1) / 2, "covariance")?;
         require(self.unit_variance.is_valid(2 * terms - 1), "variance")?;
-        let Quality {
-            n,
-            parameters,
-            freedom,
-            rss,
-            mean_weight,
-            ..
-        } = self.quality;
+        let Quality { n, parameters, freedom, rss, mean_weight, .. } = self.quality;
         let weight_is_possible =
             mean_weight > 0.0.into() && mean_weight.exponent().unsigned_abs() < 4096;
         require(

@@ -23,12 +23,8 @@ struct Label {
 }
 
 pub(super) fn write<T: Serialize>(format: &str, version: u32, contents: &T) -> String {
-    serde_json::to_string(&Envelope {
-        format,
-        version,
-        contents,
-    })
-    .expect("stored types have no map keys to refuse")
+    serde_json::to_string(&Envelope { format, version, contents })
+        .expect("stored types have no map keys to refuse")
 }
 
 /// Reads an object that users call a `kind`.
@@ -47,10 +43,7 @@ pub(super) fn read<T: DeserializeOwned>(
     let malformed = |error| Error::malformed(kind, error);
     let label: Label = serde_json::from_slice(bytes).map_err(malformed)?;
     if label.format != format {
-        return Err(Error::malformed(
-            kind,
-            format!("its format is {:?}", label.format),
-        ));
+        return Err(Error::malformed(kind, format!("its format is {:?}", label.format)));
     }
     if label.version != version {
         let reason = format!(

@@ -43,20 +43,11 @@ impl Barycentric {
             });
             // Past these bounds the trailing digits of a double-double underflow.
             if !(1e-280..1e280).contains(&product.high.abs()) {
-                return Err(Error::OutOfRange {
-                    name: "the polynomial through these knots",
-                });
+                return Err(Error::OutOfRange { name: "the polynomial through these knots" });
             }
-            terms.push((
-                x[knot],
-                product.reciprocal() * Double::new(y[knot] / y_unit),
-            ));
+            terms.push((x[knot], product.reciprocal() * Double::new(y[knot] / y_unit)));
         }
-        Ok(Self {
-            terms,
-            stretch,
-            y_unit,
-        })
+        Ok(Self { terms, stretch, y_unit })
     }
 
     pub(super) fn nanoseconds_per_point(&self, order: usize) -> f64 {
@@ -72,9 +63,7 @@ impl Barycentric {
         let unit = factors.fold(Scaled::from(self.y_unit), |unit, factor| unit * factor);
         match unit.checked_value() {
             Some(unit) => out.iter_mut().for_each(|out| *out *= unit),
-            None => out
-                .iter_mut()
-                .for_each(|out| *out = (unit * Scaled::from(*out)).value()),
+            None => out.iter_mut().for_each(|out| *out = (unit * Scaled::from(*out)).value()),
         }
     }
 
@@ -84,10 +73,7 @@ impl Barycentric {
         // The Taylor coefficients of the sum and of the product, from the first power up.
         let mut series: Terms<_> = smallvec::smallvec![(zero, zero); order];
         let series = series.as_mut_slice();
-        for (at, out) in at
-            .chunks(Vector::<S>::LEN)
-            .zip(out.chunks_mut(Vector::<S>::LEN))
-        {
+        for (at, out) in at.chunks(Vector::<S>::LEN).zip(out.chunks_mut(Vector::<S>::LEN)) {
             let x = Vector::load_padded(simd, at, at[0]);
             let (mut sum, mut product) = (zero, zero.constant(1.0));
             series.fill((zero, zero));
@@ -99,20 +85,13 @@ impl Barycentric {
                 product = product.loose_product(factor);
                 for entry in series.iter_mut() {
                     let next = (
-                        lower
-                            .0
-                            .plus_product(&entry.0, &factor)
-                            .plus_product(&term, &entry.1),
+                        lower.0.plus_product(&entry.0, &factor).plus_product(&term, &entry.1),
                         lower.1.plus_product(&entry.1, &factor),
                     );
                     lower = std::mem::replace(entry, next);
                 }
             }
-            series
-                .last()
-                .map_or(sum, |entry| entry.0)
-                .value()
-                .store(out);
+            series.last().map_or(sum, |entry| entry.0).value().store(out);
         }
     }
 }

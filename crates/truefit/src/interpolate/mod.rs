@@ -86,16 +86,10 @@ pub fn interpolate(x: &[f64], y: &[f64], method: Interpolation) -> Result<Interp
     let skipped = x.len() - knots.x.len();
     let (x, y) = distinct(knots)?;
     if x.len() < 2 {
-        return Err(Error::TooFewRows {
-            task: "interpolation",
-            needed: 2,
-            found: x.len(),
-        });
+        return Err(Error::TooFewRows { task: "interpolation", needed: 2, found: x.len() });
     }
     if (x[x.len() - 1] - x[0]).is_infinite() {
-        return Err(Error::OutOfRange {
-            name: "the span of x",
-        });
+        return Err(Error::OutOfRange { name: "the span of x" });
     }
     let form = match method {
         Interpolation::Linear => Form::Piecewise(Piecewise::linear(&x, &y)?),
@@ -159,10 +153,7 @@ impl Interpolant {
     /// The same curve, continued past the outer knots by its end pieces or, by default, NaN there.
     #[must_use]
     pub fn extrapolate(&self, extrapolate: bool) -> Self {
-        Self {
-            extrapolate,
-            ..self.clone()
-        }
+        Self { extrapolate, ..self.clone() }
     }
 
     /// The derivative of the given `order` with respect to x.
@@ -170,10 +161,7 @@ impl Interpolant {
     /// Where it jumps at a knot, the value is that on the right, or on the left at the last knot.
     #[must_use]
     pub fn derivative(&self, order: usize) -> Self {
-        Self {
-            order: self.order.saturating_add(order),
-            ..self.clone()
-        }
+        Self { order: self.order.saturating_add(order), ..self.clone() }
     }
 
     /// The method that drew the curve.
@@ -215,9 +203,7 @@ impl Interpolant {
         };
         let threads = threads::worthwhile(cost * x.len() as f64);
         // Tasks are long so that two threads seldom fault in the same huge page of the output.
-        let task = (x.len() / (4 * threads))
-            .max(4096)
-            .min((1e6 / cost) as usize + 8);
+        let task = (x.len() / (4 * threads)).max(4096).min((1e6 / cost) as usize + 8);
         let tasks = x.chunks(task).zip(out.chunks_mut(task));
         threads::for_each(threads, tasks, |(x, out)| {
             self.eval_part(x, out);
@@ -235,16 +221,9 @@ impl Interpolant {
     }
 
     fn eval_part(&self, x: &[f64], out: &mut [f64]) {
-        let [low, high] = if self.extrapolate {
-            [f64::MIN, f64::MAX]
-        } else {
-            self.domain()
-        };
+        let [low, high] = if self.extrapolate { [f64::MIN, f64::MAX] } else { self.domain() };
         let mut hint = 0;
-        for (x, out) in x
-            .chunks(piecewise::BLOCK)
-            .zip(out.chunks_mut(piecewise::BLOCK))
-        {
+        for (x, out) in x.chunks(piecewise::BLOCK).zip(out.chunks_mut(piecewise::BLOCK)) {
             let all_inside = match &self.curve.form {
                 Form::Piecewise(pieces) => pieces.eval(self.knots(), self.order, &mut hint, x, out),
                 Form::Barycentric(polynomial) => {
@@ -254,11 +233,7 @@ impl Interpolant {
             };
             if !all_inside {
                 for (&x, out) in x.iter().zip(out) {
-                    *out = if (low <= x) & (x <= high) {
-                        *out
-                    } else {
-                        f64::NAN
-                    };
+                    *out = if (low <= x) & (x <= high) { *out } else { f64::NAN };
                 }
             }
         }

@@ -43,16 +43,12 @@ impl Piece {
         let [first, second, third] = self.terms;
         let slope = t.fma(t.fma(x.filled(third), x.filled(second)), x.filled(first));
         let value = d.fma(slope, x.filled(self.base));
-        value
-            .larger(x.filled(self.bounds[0]))
-            .smaller(x.filled(self.bounds[1]))
+        value.larger(x.filled(self.bounds[0])).smaller(x.filled(self.bounds[1]))
     }
 }
 
 const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
-const SLOPE_OUT_OF_RANGE: Error = Error::OutOfRange {
-    name: "the slope between two knots",
-};
+const SLOPE_OUT_OF_RANGE: Error = Error::OutOfRange { name: "the slope between two knots" };
 
 impl Piecewise {
     pub(super) fn linear(x: &[f64], y: &[f64]) -> Result<Self> {
@@ -64,11 +60,7 @@ impl Piecewise {
     }
 
     pub(super) fn pchip(x: &[f64], y: &[f64]) -> Result<Self> {
-        Self::new(
-            (x, y),
-            vectorised!(_simd => slopes::shape_preserving(x, y)),
-            true,
-        )
+        Self::new((x, y), vectorised!(_simd => slopes::shape_preserving(x, y)), true)
     }
 
     fn new((x, y): Knots, slopes: Vec<f64>, monotone: bool) -> Result<Self> {
@@ -114,11 +106,7 @@ impl Piecewise {
                 if query < x[0] || query > x[x.len() - 1] {
                     let piece =
                         self.piece(knots, order, if query < x[0] { 0 } else { x.len() - 1 });
-                    *out = Piece {
-                        bounds: UNBOUNDED,
-                        ..piece
-                    }
-                    .eval(query);
+                    *out = Piece { bounds: UNBOUNDED, ..piece }.eval(query);
                 } else if at.len() < 8 {
                     *out = self.piece(knots, order, owner(x, query)).eval(query);
                 }
@@ -139,11 +127,7 @@ impl Piecewise {
     ) -> bool {
         let x = knots.0;
         let ascending = all_neighbours(at, |a, b| a <= b);
-        let [low, high] = if ascending {
-            [at[0], at[at.len() - 1]]
-        } else {
-            extremes(at)
-        };
+        let [low, high] = if ascending { [at[0], at[at.len() - 1]] } else { extremes(at) };
         let first = owner_after(x, *hint, low);
         let last = owner_after(x, first, high).max(first);
         *hint = last;
@@ -188,9 +172,7 @@ impl Piecewise {
             if reaches(done + 8 * width) {
                 while reaches(done + width - 1) {
                     prefetch(at, done + BLOCK);
-                    piece
-                        .eval(Vector::load(simd, &at[done..]))
-                        .store(&mut out[done..][..width]);
+                    piece.eval(Vector::load(simd, &at[done..])).store(&mut out[done..][..width]);
                     done += width;
                 }
                 continue;
@@ -216,31 +198,19 @@ impl Piecewise {
 
     #[inline(always)]
     fn piece(&self, (x, y): Knots, order: usize, knot: usize) -> Piece {
-        let other = if knot + 1 < x.len() {
-            knot + 1
-        } else {
-            knot - 1
-        };
+        let other = if knot + 1 < x.len() { knot + 1 } else { knot - 1 };
         let width = x[other] - x[knot];
         let secant = (y[other] - y[knot]) / width;
         let (scale, slope, second, third) = if self.slopes.is_empty() {
             (0.0, secant, 0.0, 0.0)
         } else {
             let (near, far) = (self.slopes[knot] - secant, self.slopes[other] - secant);
-            (
-                1.0 / width,
-                self.slopes[knot],
-                -(2.0 * near + far),
-                near + far,
-            )
+            (1.0 / width, self.slopes[knot], -(2.0 * near + far), near + far)
         };
         let (base, terms) = match order {
             0 => (y[knot], [slope, second, third]),
             1 => (slope, [2.0 * second * scale, 3.0 * third * scale, 0.0]),
-            2 => (
-                2.0 * second * scale,
-                [6.0 * third * scale * scale, 0.0, 0.0],
-            ),
+            2 => (2.0 * second * scale, [6.0 * third * scale * scale, 0.0, 0.0]),
             3 => (6.0 * third * scale * scale, [0.0; 3]),
             _ => (0.0, [0.0; 3]),
         };
@@ -249,13 +219,7 @@ impl Piecewise {
         } else {
             UNBOUNDED
         };
-        Piece {
-            origin: x[knot],
-            scale,
-            base,
-            terms,
-            bounds,
-        }
+        Piece { origin: x[knot], scale, base, terms, bounds }
     }
 }
 

@@ -17,10 +17,7 @@ struct Interval {
 #[inline(always)]
 fn interval(x: &[f64], y: &[f64], left: usize) -> Interval {
     let width = x[left + 1] - x[left];
-    Interval {
-        width,
-        secant: (y[left + 1] - y[left]) / width,
-    }
+    Interval { width, secant: (y[left + 1] - y[left]) / width }
 }
 
 /// The part of the two intervals' joint width that belongs to `one`.
@@ -137,9 +134,7 @@ pub(super) fn shape_preserving(x: &[f64], y: &[f64]) -> Vec<f64> {
     }
     let end = |outer: Interval, inner: Interval| {
         let steepest = 3.0 * outer.secant;
-        parabola_end(outer, inner)
-            .max(steepest.min(0.0))
-            .min(steepest.max(0.0))
+        parabola_end(outer, inner).max(steepest.min(0.0)).min(steepest.max(0.0))
     };
     let inner = x.windows(3).zip(y.windows(3)).map(|(x, y)| {
         let (left, right) = (interval(x, y, 0), interval(x, y, 1));

@@ -20,10 +20,7 @@ const HALVINGS: usize = 62;
 /// The singular values, from the largest down, given each diagonal entry and the entry beside it.
 /// The largest entry must be near 1.
 pub(super) fn singular_values(entries: &[[f64; 2]]) -> Result<Vec<f64>> {
-    let squares: Vec<_> = entries
-        .iter()
-        .map(|pair| pair.map(|entry| entry * entry))
-        .collect();
+    let squares: Vec<_> = entries.iter().map(|pair| pair.map(|entry| entry * entry)).collect();
     let bound = 2.0 * squares.as_flattened().iter().sum::<f64>().sqrt();
     // Each entry starts as the number of values that are below its own.
     let mut values: Vec<_> = (0..squares.len()).rev().map(|below| below as f64).collect();

@@ -68,16 +68,11 @@ impl Cholesky {
     #[inline(always)]
     fn eliminate(&mut self, gram: &Gram, tolerance: f64) -> Result<()> {
         let size = self.order.len();
-        let mut left: Vec<_> = self
-            .order
-            .iter()
-            .map(|&column| gram.get(column, column))
-            .collect();
+        let mut left: Vec<_> = self.order.iter().map(|&column| gram.get(column, column)).collect();
         // Rows that are not yet U's hold the rest of G, less the panels that are complete.
         for row in 0..size {
             for index in row + 1..size {
-                self.upper
-                    .set(row, index, gram.get(self.order[row], self.order[index]));
+                self.upper.set(row, index, gram.get(self.order[row], self.order[index]));
             }
         }
         let (mut panel, mut multipliers) = (0, Vec::with_capacity(PANEL));
@@ -113,13 +108,7 @@ impl Cholesky {
                 multipliers.push(self.upper.get(row, step) * self.pivots[row]);
             }
             let pivot = left[step];
-            self.upper.reduce_row(
-                step,
-                panel,
-                &multipliers,
-                Some(pivot.reciprocal()),
-                step + 1,
-            );
+            self.upper.reduce_row(step, panel, &multipliers, Some(pivot.reciprocal()), step + 1);
             for (index, left) in left.iter_mut().enumerate().skip(step + 1) {
                 let entry = self.upper.get(step, index);
                 *left = *left - entry.loose_product(pivot).loose_product(entry);

@@ -21,12 +21,7 @@ impl<'a> Column<'a> {
     pub(super) const ONES: Self = Self::new(&[1.0], 0);
 
     pub(super) const fn new(values: &'a [f64], step: usize) -> Self {
-        Self {
-            values,
-            step,
-            shift: 0.0,
-            exponent: 0,
-        }
+        Self { values, step, shift: 0.0, exponent: 0 }
     }
 
     /// The shift in the units that the column is read in.
@@ -72,13 +67,7 @@ impl<'a> Design<'a> {
         columns.extend(sides);
         let sides = columns.len();
         columns.extend(matrix);
-        Self {
-            columns,
-            sides,
-            rows,
-            units,
-            skipped: &[],
-        }
+        Self { columns, sides, rows, units, skipped: &[] }
     }
 
     /// The indices of the matrix's columns.
@@ -202,12 +191,7 @@ impl<'a> Design<'a> {
         let shares = self.sweep(
             height,
             slots as f64 * (0.5 + 0.4 * count as f64),
-            || {
-                (
-                    DoubleMatrix::zeros(slots, height),
-                    vec![Double::default(); slots * count],
-                )
-            },
+            || (DoubleMatrix::zeros(slots, height), vec![Double::default(); slots * count]),
             |(tile, sums), rows| {
                 for (slot, &column) in basis.iter().enumerate() {
                     self.load(tile, slot, column, &rows);
@@ -238,11 +222,7 @@ impl<'a> Design<'a> {
 
     /// Fills row `slot` of `tile` with these `rows` of a `column`, and then with zeros.
     fn load(&self, tile: &mut DoubleMatrix, slot: usize, column: usize, rows: &Range<usize>) {
-        for (block, top) in tile
-            .row_mut(slot)
-            .iter_mut()
-            .zip((rows.start..).step_by(WIDTH))
-        {
+        for (block, top) in tile.row_mut(slot).iter_mut().zip((rows.start..).step_by(WIDTH)) {
             *block = Default::default();
             let values = self.columns[column].read(top..rows.end.min(top + WIDTH));
             for (entry, value) in block.high.iter_mut().zip(values) {

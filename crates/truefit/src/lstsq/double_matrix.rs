@@ -61,11 +61,7 @@ pub(super) struct DoubleMatrix {
 impl DoubleMatrix {
     pub(super) fn zeros(rows: usize, columns: usize) -> Self {
         let stride = columns.div_ceil(WIDTH);
-        Self {
-            blocks: vec![Block::default(); rows * stride],
-            stride,
-            columns,
-        }
+        Self { blocks: vec![Block::default(); rows * stride], stride, columns }
     }
 
     #[inline(always)]

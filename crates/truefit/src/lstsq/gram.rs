@@ -84,11 +84,7 @@ impl Gram {
                 all.collect()
             }
         };
-        if design.rescale(&doubtful)? {
-            Self::accumulate(design)
-        } else {
-            Ok(gram)
-        }
+        if design.rescale(&doubtful)? { Self::accumulate(design) } else { Ok(gram) }
     }
 
     /// The inner product of two columns, which must not be two different right-hand sides.
@@ -115,17 +111,14 @@ impl Gram {
             || (vec![Line::default(); lines], vec![Block::default(); blocks]),
             |(lines, sums), rows| vectorised!(simd => add_tile(simd, design, &layout, rows, lines, sums)),
         )?;
-        let merged = shares
-            .into_iter()
-            .map(|(_, sums)| sums)
-            .reduce(|mut sums, others| {
-                vectorised!(simd => for (sum, other) in sums.iter_mut().zip(&others) {
-                    for lane in vector_starts(simd) {
-                        sum.store(lane, sum.load(simd, lane) + other.load(simd, lane));
-                    }
-                });
-                sums
+        let merged = shares.into_iter().map(|(_, sums)| sums).reduce(|mut sums, others| {
+            vectorised!(simd => for (sum, other) in sums.iter_mut().zip(&others) {
+                for lane in vector_starts(simd) {
+                    sum.store(lane, sum.load(simd, lane) + other.load(simd, lane));
+                }
             });
+            sums
+        });
         let roundings = design.terms().len() as f64 + (design.rows as f64).sqrt();
         Ok(Self {
             layout,
@@ -155,11 +148,7 @@ fn add_tile<S: Simd>(
         };
         pack(simd, design, panel, &rows, own);
         let kept_panel = |panel: usize| &kept[(panel - first_kept) * length..][..length];
-        let own = if panel < first_kept {
-            &*passing
-        } else {
-            kept_panel(panel)
-        };
+        let own = if panel < first_kept { &*passing } else { kept_panel(panel) };
         let (squares, products) =
             sums[layout.starts[panel]..layout.starts[panel + 1]].split_at_mut(1);
         if panel * WIDTH < layout.partners.start {
@@ -243,10 +232,7 @@ fn add_products<S: Simd>(
             }
         }
         for (index, total) in totals.iter_mut().enumerate() {
-            total.store(
-                lane,
-                total.load(simd, lane) + sums[index].total(offsets[index]),
-            );
+            total.store(lane, total.load(simd, lane) + sums[index].total(offsets[index]));
         }
     }
 }

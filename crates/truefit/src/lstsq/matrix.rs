@@ -31,13 +31,7 @@ impl<'a> Matrix<'a> {
     /// [`Error::LengthMismatch`] unless there are `rows * columns` values.
     pub fn row_major(values: &'a [f64], rows: usize, columns: usize) -> Result<Self> {
         Error::check_length("the matrix", rows.saturating_mul(columns), values.len())?;
-        Ok(Self {
-            values,
-            rows,
-            columns,
-            row_step: columns,
-            column_step: 1,
-        })
+        Ok(Self { values, rows, columns, row_step: columns, column_step: 1 })
     }
 
     /// The matrix whose columns follow one another in `values`, as in Fortran.
@@ -51,13 +45,7 @@ impl<'a> Matrix<'a> {
 
     /// `values` as a matrix of one column.
     pub fn column(values: &'a [f64]) -> Self {
-        Self {
-            values,
-            rows: values.len(),
-            columns: 1,
-            row_step: 1,
-            column_step: 1,
-        }
+        Self { values, rows: values.len(), columns: 1, row_step: 1, column_step: 1 }
     }
 
     /// The numbers of rows and of columns.
@@ -87,11 +75,7 @@ impl<'a> Matrix<'a> {
 
     /// Fails at the first row that holds NaN or infinity.
     pub(super) fn check_finite(&self, name: &'static str) -> Result<()> {
-        let faults = self
-            .values
-            .iter()
-            .enumerate()
-            .filter(|(_, value)| !value.is_finite());
+        let faults = self.values.iter().enumerate().filter(|(_, value)| !value.is_finite());
         let rows = faults.map(|(index, value)| (index / self.row_step % self.rows, value));
         match rows.min_by_key(|&(row, _)| row) {
             Some((row, value)) if value.is_nan() => Err(Error::Missing { name, row }),
@@ -144,11 +128,7 @@ impl ScaledColumns {
 
     /// The values with their powers of two applied, and one more for each row.
     pub(super) fn unscaled(mut self, row_exponent: impl Fn(usize) -> i32) -> Vec<f64> {
-        for (row, values) in self
-            .values
-            .chunks_mut(self.exponents.len().max(1))
-            .enumerate()
-        {
+        for (row, values) in self.values.chunks_mut(self.exponents.len().max(1)).enumerate() {
             let shared = row_exponent(row);
             for (value, exponent) in values.iter_mut().zip(&self.exponents) {
                 *value = times_power_of_two(*value, exponent + shared) + 0.0;

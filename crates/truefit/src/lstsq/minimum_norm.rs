@@ -87,9 +87,7 @@ impl Underdetermined {
         let cancels = |solution: &[f64], side: usize| {
             self.largest_term(solution, side) > MOST_GROWTH * self.largest_term(&even, side)
         };
-        let mut failing: Vec<_> = (0..count)
-            .filter(|&side| cancels(&solution, side))
-            .collect();
+        let mut failing: Vec<_> = (0..count).filter(|&side| cancels(&solution, side)).collect();
         while !failing.is_empty() && spread > 0 {
             spread = spread * 2 / 3;
             let milder = self.solve_with_spread(spread)?;
@@ -109,10 +107,7 @@ impl Underdetermined {
         let term = |(value, exponent): (&f64, &i32)| {
             times_power_of_two(value.abs(), exponent - self.sides.exponents[side])
         };
-        values
-            .zip(&self.matrix.exponents)
-            .map(term)
-            .fold(0.0, f64::max)
+        values.zip(&self.matrix.exponents).map(term).fold(0.0, f64::max)
     }
 
     /// Solves as if no column were more than `spread` bits larger than the smallest.
@@ -120,10 +115,7 @@ impl Underdetermined {
         let exponents = &self.matrix.exponents;
         let most = exponents.iter().min().unwrap_or(&0) + spread;
         let mut capped = self.clone();
-        capped.matrix.exponents = exponents
-            .iter()
-            .map(|&exponent| exponent.min(most))
-            .collect();
+        capped.matrix.exponents = exponents.iter().map(|&exponent| exponent.min(most)).collect();
         let solution = ScaledColumns {
             values: capped.solve_as_given()?,
             exponents: vec![0; self.sides.columns()],
@@ -163,10 +155,8 @@ impl Underdetermined {
         for row in 0..self.rows() {
             let entries = matrix.row(row).iter().zip(&matrix.exponents);
             let sizes = entries.clone().filter(|(value, _)| **value != 0.0);
-            let lead = sizes
-                .map(|(&value, exponent)| exponent_of(value) + exponent)
-                .max()
-                .unwrap_or(0);
+            let lead =
+                sizes.map(|(&value, exponent)| exponent_of(value) + exponent).max().unwrap_or(0);
             values.extend(
                 entries.map(|(&value, exponent)| times_power_of_two(value, exponent - lead)),
             );
@@ -176,11 +166,8 @@ impl Underdetermined {
             Matrix::row_major(&values, leads.len(), matrix.columns())?,
             Dependence::Unresolved,
         )?;
-        let error = if equations.factors.dependent().is_empty() {
-            equations.error
-        } else {
-            f64::MAX
-        };
+        let error =
+            if equations.factors.dependent().is_empty() { equations.error } else { f64::MAX };
         // Corrections stop gaining at the noise of the sums times the condition number.
         let corrections = if error <= allowed {
             0
@@ -197,23 +184,12 @@ impl Underdetermined {
             let band = least..least + WIDEST_SPREAD;
             let mut values = Vec::with_capacity(sides.values.len());
             for (row, lead) in leads.iter().enumerate() {
-                let scale = if band.contains(lead) {
-                    power_of_two(least - lead)
-                } else {
-                    0.0
-                };
+                let scale = if band.contains(lead) { power_of_two(least - lead) } else { 0.0 };
                 values.extend(sides.row(row).iter().map(|value| value * scale));
             }
-            let exponents = sides
-                .exponents
-                .iter()
-                .map(|exponent| exponent - least)
-                .collect();
+            let exponents = sides.exponents.iter().map(|exponent| exponent - least).collect();
             let part = shortest(&equations, ScaledColumns { values, exponents }, corrections)?;
-            solution
-                .iter_mut()
-                .zip(part)
-                .for_each(|(sum, part)| *sum += part);
+            solution.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
             next = leads.iter().filter(|&&lead| lead >= band.end).min();
         }
         Ok(Some(solution))
@@ -293,12 +269,8 @@ impl Underdetermined {
             let entry = |column: usize| {
                 Scaled::new(self.matrix.row(row)[column], self.matrix.exponents[column])
             };
-            for (side, (&value, &exponent)) in self
-                .sides
-                .row(row)
-                .iter()
-                .zip(&self.sides.exponents)
-                .enumerate()
+            for (side, (&value, &exponent)) in
+                self.sides.row(row).iter().zip(&self.sides.exponents).enumerate()
             {
                 let others = (0..self.matrix.columns()).filter(|&column| column != pivot);
                 let rest = others.fold(Scaled::new(value, exponent), |rest, column| {

@@ -99,14 +99,9 @@ pub fn lstsq(a: Matrix, b: Matrix, rcond: Option<f64>) -> Result<LeastSquares> {
     };
     match outcome {
         Ok(found) if found.solution.iter().all(|value| value.is_finite()) => Ok(found),
-        Ok(_) => Err(Error::OutOfRange {
-            name: "the solution",
-        }),
+        Ok(_) => Err(Error::OutOfRange { name: "the solution" }),
         Err(Error::Interrupted) => Err(Error::Interrupted),
         // The sums show that a value is not finite; only then is it worth finding.
-        Err(error) => a
-            .check_finite("a")
-            .and_then(|()| b.check_finite("b"))
-            .and(Err(error)),
+        Err(error) => a.check_finite("a").and_then(|()| b.check_finite("b")).and(Err(error)),
     }
 }

@@ -54,12 +54,7 @@ impl<'a> NormalEquations<'a> {
             Dependence::Unresolved => 0.0,
         };
         let factors = Cholesky::new(&design, &gram, tolerance)?;
-        Ok(Self {
-            error: gram.noise * factors.amplification(),
-            design,
-            gram,
-            factors,
-        })
+        Ok(Self { error: gram.noise * factors.amplification(), design, gram, factors })
     }
 
     /// Solves for each of `targets`. With `exact_rss`, a sum of squares that cancels is summed again
@@ -77,23 +72,14 @@ impl<'a> NormalEquations<'a> {
         fused!(for (index, &target) in targets.iter().enumerate() {
             let size = self.gram.norm(target);
             let (reach, allowance) = measure(&weights, index, &norms, size);
-            let left = remainder(
-                self.gram.get(target, target),
-                &weights,
-                &products,
-                index,
-                basis.len(),
-            );
+            let left =
+                remainder(self.gram.get(target, target), &weights, &products, index, basis.len());
             let blur = self.gram.noise * reach * reach;
             if self.error * reach > allowance || (exact_rss && blur > 64.0 * LAST_DIGIT * left.high)
             {
                 doubtful.push(index);
             }
-            rss.push(if left.high > blur {
-                left
-            } else {
-                Double::default()
-            });
+            rss.push(if left.high > blur { left } else { Double::default() });
         });
         let mut projection = Projection { weights, rss };
         self.refine(&mut projection, targets, &norms, doubtful)?;
@@ -120,8 +106,7 @@ impl<'a> NormalEquations<'a> {
                 weights.get(row, doubtful[slot])
             });
             let products =
-                self.design
-                    .residual_products(self.factors.basis(), &columns, &current)?;
+                self.design.residual_products(self.factors.basis(), &columns, &current)?;
             let mut corrections = products.clone();
             self.factors.solve(&mut corrections);
             for (slot, index) in std::mem::take(&mut doubtful).into_iter().enumerate() {
@@ -132,18 +117,10 @@ impl<'a> NormalEquations<'a> {
                 }
                 last_changes[index] = change;
                 for row in 0..rank {
-                    weights.set(
-                        row,
-                        index,
-                        weights.get(row, index) + corrections.get(row, slot),
-                    );
+                    weights.set(row, index, weights.get(row, index) + corrections.get(row, slot));
                 }
                 let left = remainder(rss[index], &corrections, &products, slot, rank);
-                rss[index] = if left.high > 0.0 {
-                    left
-                } else {
-                    Double::default()
-                };
+                rss[index] = if left.high > 0.0 { left } else { Double::default() };
                 let (_, allowance) = measure(weights, index, norms, self.gram.norm(targets[index]));
                 if self.error.min(1.0) * change > allowance {
                     doubtful.push(index);
@@ -177,10 +154,7 @@ fn remainder(
     rank: usize,
 ) -> Double {
     for row in 0..rank {
-        square = square
-            - weights
-                .get(row, column)
-                .loose_product(products.get(row, column));
+        square = square - weights.get(row, column).loose_product(products.get(row, column));
     }
     Double::sum(square.high, square.low)
 }

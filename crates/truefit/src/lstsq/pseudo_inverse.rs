@@ -41,25 +41,13 @@ pub(super) fn solve_tall(a: Matrix, b: Matrix, rcond: Option<f64>) -> Result<Lea
     let rank = rcond.map_or(equations.factors.rank, |rcond| spectrum.rank(rcond));
     let (solution, residuals) = if rank == a.columns {
         let (solution, residuals) = solve_independent(&equations)?;
-        (
-            solution,
-            if a.rows > a.columns {
-                residuals
-            } else {
-                Vec::new()
-            },
-        )
+        (solution, if a.rows > a.columns { residuals } else { Vec::new() })
     } else if rcond.is_some() {
         (truncate_tall(&equations, &spectrum, rank)?, Vec::new())
     } else {
         (drop_dependent_columns(&equations)?.solve()?, Vec::new())
     };
-    Ok(LeastSquares {
-        solution,
-        residuals,
-        rank,
-        singular_values: spectrum.singular_values(),
-    })
+    Ok(LeastSquares { solution, residuals, rank, singular_values: spectrum.singular_values() })
 }
 
 /// Solves for a matrix with more columns than rows, and at least one row.
@@ -128,12 +116,7 @@ fn truncate_tall(
     spectrum: &Spectrum,
     rank: usize,
 ) -> Result<Vec<f64>> {
-    let NormalEquations {
-        design,
-        gram,
-        factors,
-        ..
-    } = equations;
+    let NormalEquations { design, gram, factors, .. } = equations;
     let sides = factors.whiten(design.sides, |column, side| gram.get(column, side));
     let weights = spectrum.solve(rank, false, &sides, design.sides)?;
     Ok(in_user_units(
@@ -150,15 +133,8 @@ fn truncate_wide(
     rank: usize,
     sides: ScaledColumns,
 ) -> Result<Vec<f64>> {
-    let NormalEquations {
-        design, factors, ..
-    } = equations;
-    let ordered: Vec<_> = factors
-        .order
-        .iter()
-        .flat_map(|&row| sides.row(row))
-        .copied()
-        .collect();
+    let NormalEquations { design, factors, .. } = equations;
+    let ordered: Vec<_> = factors.order.iter().flat_map(|&row| sides.row(row)).copied().collect();
     let parts = spectrum.solve(rank, true, &ordered, sides.columns())?;
     let weights = factors.weights_of(sides.columns(), |row, side| parts[(row, side)]);
     let values = design.combine(factors.basis(), &weights)?;
@@ -167,20 +143,12 @@ fn truncate_wide(
 
 /// Takes the basis as F. Then W holds the weights of the basis in each column, and F⁺·b those in b.
 fn drop_dependent_columns(equations: &NormalEquations) -> Result<Underdetermined> {
-    let NormalEquations {
-        design,
-        gram,
-        factors,
-        ..
-    } = equations;
+    let NormalEquations { design, gram, factors, .. } = equations;
     let (count, unknowns) = (design.sides, design.terms().len());
-    let targets: Vec<_> = (0..count)
-        .chain(factors.dependent().iter().copied())
-        .collect();
+    let targets: Vec<_> = (0..count).chain(factors.dependent().iter().copied()).collect();
     let weights = equations.project(&targets, false)?.weights;
-    let sizes: Vec<_> = (0..design.columns.len())
-        .map(|column| exponent_or_zero(gram.norm(column)))
-        .collect();
+    let sizes: Vec<_> =
+        (0..design.columns.len()).map(|column| exponent_or_zero(gram.norm(column))).collect();
     let (mut matrix, mut sides) = (vec![0.0; factors.rank * unknowns], Vec::new());
     for (row, &basic) in factors.basis().iter().enumerate() {
         matrix[row * unknowns + basic - count] = 1.0;
@@ -194,21 +162,11 @@ fn drop_dependent_columns(equations: &NormalEquations) -> Result<Underdetermined
             }
         }
     }
-    let mut exponents: Vec<_> = design
-        .columns
-        .iter()
-        .zip(sizes)
-        .map(|(column, size)| column.exponent + size)
-        .collect();
+    let mut exponents: Vec<_> =
+        design.columns.iter().zip(sizes).map(|(column, size)| column.exponent + size).collect();
     Ok(Underdetermined {
-        matrix: ScaledColumns {
-            values: matrix,
-            exponents: exponents.split_off(count),
-        },
-        sides: ScaledColumns {
-            values: sides,
-            exponents,
-        },
+        matrix: ScaledColumns { values: matrix, exponents: exponents.split_off(count) },
+        sides: ScaledColumns { values: sides, exponents },
         noise: ROUNDED_NOISE,
     })
 }
@@ -226,19 +184,13 @@ fn drop_dependent_rows(
     let equations = if matrix.spread() <= 2 && as_given.error < LAST_DIGIT {
         as_given
     } else {
-        equilibrated = row_equations(
-            Matrix::row_major(&matrix.values, rows, matrix.columns())?,
-            dependence,
-        )?;
+        equilibrated =
+            row_equations(Matrix::row_major(&matrix.values, rows, matrix.columns())?, dependence)?;
         &equilibrated
     };
     let (basis, dependent) = (equations.factors.basis(), equations.factors.dependent());
     if dependent.is_empty() {
-        return Ok(Underdetermined {
-            matrix,
-            sides,
-            noise: EXACT_NOISE,
-        });
+        return Ok(Underdetermined { matrix, sides, noise: EXACT_NOISE });
     }
     let weights = equations.project(dependent, false)?.weights;
     let mut mixture = vec![0.0; basis.len() * rows];
@@ -251,14 +203,6 @@ fn drop_dependent_rows(
     let mixture = Matrix::column_major(&mixture, rows, basis.len())?;
     let b = Matrix::row_major(&sides.values, rows, sides.columns())?;
     (sides.values, _) = solve_independent(&column_equations(mixture, b, Dependence::Unresolved)?)?;
-    matrix.values = basis
-        .iter()
-        .map(|&row| matrix.row(row))
-        .collect::<Vec<_>>()
-        .concat();
-    Ok(Underdetermined {
-        matrix,
-        sides,
-        noise: ROUNDED_NOISE,
-    })
+    matrix.values = basis.iter().map(|&row| matrix.row(row)).collect::<Vec<_>>().concat();
+    Ok(Underdetermined { matrix, sides, noise: ROUNDED_NOISE })
 }

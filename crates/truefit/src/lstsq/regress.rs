@@ -75,33 +75,20 @@ impl Regression {
     fn fit(predictors: &[&[f64]], y: &[f64], intercept: bool) -> Result<Self> {
         let terms = predictors.len() + usize::from(intercept);
         if terms == 0 {
-            return Err(Error::invalid(
-                "predictors",
-                "must not be empty without an intercept",
-            ));
+            return Err(Error::invalid("predictors", "must not be empty without an intercept"));
         }
         let skipped = incomplete_rows(predictors, Some(y), y.len())?;
         match y.len() - skipped.len() {
             0 => {
-                return Err(Error::NoRows {
-                    skipped: skipped.len() as u64,
-                });
+                return Err(Error::NoRows { skipped: skipped.len() as u64 });
             }
             found if found < terms => {
-                return Err(Error::TooFewRows {
-                    task: "this regression",
-                    needed: terms,
-                    found,
-                });
+                return Err(Error::TooFewRows { task: "this regression", needed: terms, found });
             }
             _ => {}
         }
         let column = |values| Column {
-            shift: if intercept {
-                exact_shift(values, &skipped)
-            } else {
-                0.0
-            },
+            shift: if intercept { exact_shift(values, &skipped) } else { 0.0 },
             ..Column::new(values, 1)
         };
         let columns = intercept
@@ -122,12 +109,7 @@ impl Regression {
 
     /// In the design, y is column 0 and the intercept, if any, is column 1.
     fn from_equations(equations: &NormalEquations, intercept: bool) -> Result<Self> {
-        let NormalEquations {
-            design,
-            gram,
-            factors,
-            ..
-        } = equations;
+        let NormalEquations { design, gram, factors, .. } = equations;
         let n = design.used_rows() as f64;
         let projection = equations.project(&[0], true)?;
         let mut total = gram.get(0, 0);
@@ -147,9 +129,8 @@ impl Regression {
             weights[column - 1] = weight;
         }
 
-        let rss = Some(projection.rss[0])
-            .filter(|rss| rss.high.sqrt() > negligible)
-            .unwrap_or_default();
+        let rss =
+            Some(projection.rss[0]).filter(|rss| rss.high.sqrt() > negligible).unwrap_or_default();
         let explained =
             Some((total - rss).high).filter(|&explained| explained > gram.noise * reach * reach);
         let square = |value| Scaled::new(value, 2 * design.columns[0].exponent);
@@ -167,22 +148,14 @@ impl Regression {
                     explained.unwrap_or(0.0)
                 }),
                 total: square(total.high),
-                baseline: if intercept {
-                    Baseline::Mean
-                } else {
-                    Baseline::Zero
-                },
+                baseline: if intercept { Baseline::Mean } else { Baseline::Zero },
                 known_variance: false,
                 mean_weight: 1.0.into(),
                 log_weight_sum: 0.0,
             },
             skipped: design.skipped.len() as u64,
             intercept,
-            frames: design
-                .columns
-                .iter()
-                .map(|column| (column.shift, column.exponent))
-                .collect(),
+            frames: design.columns.iter().map(|column| (column.shift, column.exponent)).collect(),
             weights,
             covariance_root: covariance_root(equations)?,
             resolution: negligible / n.sqrt(),
@@ -210,9 +183,7 @@ impl Regression {
         }
         let unscaled = |(value, term): (f64, &Column)| {
             let coefficient = Scaled::new(value, y.exponent - term.exponent).checked_value();
-            coefficient.ok_or(Error::OutOfRange {
-                name: "a coefficient",
-            })
+            coefficient.ok_or(Error::OutOfRange { name: "a coefficient" })
         };
         values.into_iter().zip(terms).map(unscaled).collect()
     }
@@ -237,14 +208,8 @@ impl Regression {
         let entry = |index: usize| {
             let (row, column) = (index / terms, index % terms);
             let entry = self.covariance_of(row, column);
-            let value = if row == column {
-                entry.checked_value()
-            } else {
-                Some(entry.value())
-            };
-            value.ok_or(Error::OutOfRange {
-                name: "the covariance",
-            })
+            let value = if row == column { entry.checked_value() } else { Some(entry.value()) };
+            value.ok_or(Error::OutOfRange { name: "the covariance" })
         };
         (0..terms * terms).map(entry).collect()
     }
@@ -255,8 +220,7 @@ impl Regression {
     ///
     /// [`Error::InvalidOption`] unless `level` is between 0 and 1.
     pub fn estimates(&self, level: f64) -> Result<Vec<Estimate>> {
-        self.quality
-            .estimates(&self.coefficients, &self.std_errors, level)
+        self.quality.estimates(&self.coefficients, &self.std_errors, level)
     }
 
     /// How well the model fits.
@@ -282,10 +246,7 @@ impl Regression {
     /// [`Error::LengthMismatch`] if the columns differ in length or are not as many as were fitted,
     /// and [`Error::Infinite`] for an infinite value.
     pub fn fitted(&self, predictors: &[impl AsRef<[f64]>]) -> Result<Vec<f64>> {
-        self.evaluate(
-            &predictors.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
-            None,
-        )
+        self.evaluate(&predictors.iter().map(AsRef::as_ref).collect::<Vec<_>>(), None)
     }
 
     /// `y` less the model's value in each row, subtracted before rounding. A row with NaN gives NaN.
@@ -294,10 +255,7 @@ impl Regression {
     ///
     /// As for [`Regression::fitted`].
     pub fn residuals(&self, predictors: &[impl AsRef<[f64]>], y: &[f64]) -> Result<Vec<f64>> {
-        self.evaluate(
-            &predictors.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
-            Some(y),
-        )
+        self.evaluate(&predictors.iter().map(AsRef::as_ref).collect::<Vec<_>>(), Some(y))
     }
 
     /// The residuals of `y`, or the model's values without it.
@@ -319,19 +277,13 @@ impl Regression {
         }
         let all: Vec<_> = (0..design.columns.len()).collect();
         let weights = DoubleMatrix::from_fn(all.len(), 1, |column, _| {
-            let weight = column
-                .checked_sub(1)
-                .map_or(Double::new(-1.0), |term| self.weights[term]);
+            let weight = column.checked_sub(1).map_or(Double::new(-1.0), |term| self.weights[term]);
             if y.is_some() { -weight } else { weight }
         });
         let mut values = design.combine(&all, &weights)?;
         for value in &mut values {
             let is_zero = value.abs() <= self.resolution;
-            *value = if is_zero {
-                0.0
-            } else {
-                times_power_of_two(*value, self.frames[0].1)
-            };
+            *value = if is_zero { 0.0 } else { times_power_of_two(*value, self.frames[0].1) };
         }
         Ok(values)
     }
@@ -351,16 +303,10 @@ fn last_collinear(equations: &NormalEquations) -> Result<usize> {
     let NormalEquations { gram, factors, .. } = equations;
     let dependent = factors.dependent().iter().copied().min().unwrap_or(0);
     let weights = equations.project(&[dependent], false)?.weights;
-    let involved = factors
-        .basis()
-        .iter()
-        .enumerate()
-        .filter(|&(row, &column)| {
-            weights.get(row, 0).high.abs() * gram.norm(column) > SIGNIFICANT * gram.norm(dependent)
-        });
-    Ok(involved
-        .map(|(_, &column)| column)
-        .fold(dependent, usize::max))
+    let involved = factors.basis().iter().enumerate().filter(|&(row, &column)| {
+        weights.get(row, 0).high.abs() * gram.norm(column) > SIGNIFICANT * gram.norm(dependent)
+    });
+    Ok(involved.map(|(_, &column)| column).fold(dependent, usize::max))
 }
 
 /// `R⁻ᵀ·Sᵀ`, where S maps the weights of the shifted columns to those of the unshifted ones.
@@ -368,9 +314,7 @@ fn last_collinear(equations: &NormalEquations) -> Result<usize> {
 /// If the terms are nearly collinear R has too few digits, but `X·R⁻¹` is still well conditioned,
 /// and its own triangular factor supplies the rest.
 fn covariance_root(equations: &NormalEquations) -> Result<Vec<f64>> {
-    let NormalEquations {
-        design, factors, ..
-    } = equations;
+    let NormalEquations { design, factors, .. } = equations;
     let terms = factors.rank;
     let unit = |row: usize, column: usize| f64::from(u8::from(row == column));
     let root = factors.whiten(terms, |column, term| {
@@ -385,7 +329,5 @@ fn covariance_root(equations: &NormalEquations) -> Result<Vec<f64>> {
         Design::new(iter::empty(), columns, design.rows, Units::Own),
         Dependence::Unresolved,
     )?;
-    Ok(second
-        .factors
-        .whiten(terms, |row, term| Double::new(root[row * terms + term])))
+    Ok(second.factors.whiten(terms, |row, term| Double::new(root[row * terms + term])))
 }

@@ -29,16 +29,8 @@ pub(super) struct Spectrum {
 
 impl Spectrum {
     pub(super) fn new(equations: &NormalEquations) -> Result<Self> {
-        let NormalEquations {
-            design,
-            gram,
-            factors,
-            ..
-        } = equations;
-        let sizes = factors
-            .order
-            .iter()
-            .filter(|&&column| gram.norm(column) > 0.0);
+        let NormalEquations { design, gram, factors, .. } = equations;
+        let sizes = factors.order.iter().filter(|&&column| gram.norm(column) > 0.0);
         let exponent = sizes
             .map(|&column| design.columns[column].exponent + exponent_or_zero(gram.norm(column)))
             .max()
@@ -57,29 +49,20 @@ impl Spectrum {
         } else {
             bisection::singular_values(&bidiagonal::reduce(lower.as_ref())?)?
         };
-        Ok(Self {
-            lower,
-            exponent,
-            values,
-        })
+        Ok(Self { lower, exponent, values })
     }
 
     /// All the singular values of the design, from the largest down.
     pub(super) fn singular_values(&self) -> Vec<f64> {
         let value = |index| {
-            self.values
-                .get(index)
-                .map_or(0.0, |&value| times_power_of_two(value, self.exponent))
+            self.values.get(index).map_or(0.0, |&value| times_power_of_two(value, self.exponent))
         };
         (0..self.lower.nrows()).map(value).collect()
     }
 
     /// How many singular values exceed `rcond` times the largest.
     pub(super) fn rank(&self, rcond: f64) -> usize {
-        self.values
-            .iter()
-            .take_while(|&&value| value > rcond * self.values[0])
-            .count()
+        self.values.iter().take_while(|&&value| value > rcond * self.values[0]).count()
     }
 
     /// `2^exponent·R⁺·sides`, or the same for Rᵀ if `transposed`, from the `rank` largest singular
@@ -96,10 +79,8 @@ impl Spectrum {
         let values = decompose(self.lower.as_ref(), Some(&mut vectors))?;
         let [from, to] =
             if transposed { [0, 1] } else { [1, 0] }.map(|side| vectors[side].subcols(0, rank));
-        let mut parts = product(
-            from.transpose(),
-            MatRef::from_row_major_slice(sides, from.nrows(), count),
-        );
+        let mut parts =
+            product(from.transpose(), MatRef::from_row_major_slice(sides, from.nrows(), count));
         for side in 0..count {
             for (part, value) in parts.col_as_slice_mut(side).iter_mut().zip(&values) {
                 *part /= value;
@@ -122,33 +103,13 @@ fn decompose(matrix: MatRef<f64>, vectors: Option<&mut [Mat<f64>; 2]>) -> Result
     // faer's QR factorisation drops columns that it finds dependent, by a tolerance of its own.
     params.qr_ratio_threshold = f64::INFINITY;
     let (wanted, left, right) = match vectors {
-        Some([left, right]) => (
-            ComputeSvdVectors::Thin,
-            Some(left.as_mut()),
-            Some(right.as_mut()),
-        ),
+        Some([left, right]) => (ComputeSvdVectors::Thin, Some(left.as_mut()), Some(right.as_mut())),
         None => (ComputeSvdVectors::No, None, None),
     };
-    let mut scratch = MemBuffer::new(svd_scratch::<f64>(
-        rows,
-        columns,
-        wanted,
-        wanted,
-        Par::Seq,
-        params.into(),
-    ));
+    let mut scratch =
+        MemBuffer::new(svd_scratch::<f64>(rows, columns, wanted, wanted, Par::Seq, params.into()));
     let mut values = Diag::zeros(columns);
-    svd(
-        matrix,
-        values.as_mut(),
-        left,
-        right,
-        Par::Seq,
-        MemStack::new(&mut scratch),
-        params.into(),
-    )
-    .map_err(|_| Error::OutOfRange {
-        name: "a singular value",
-    })?;
+    svd(matrix, values.as_mut(), left, right, Par::Seq, MemStack::new(&mut scratch), params.into())
+        .map_err(|_| Error::OutOfRange { name: "a singular value" })?;
     Ok(values.column_vector().iter().copied().collect())
 }

@@ -51,16 +51,9 @@ pub(super) fn fit(
         let shared = layout.shares(name, &column)?;
         Ok::<_, Error>(Input { column, shared })
     };
-    let y = Input {
-        column: y,
-        shared: false,
-    };
+    let y = Input { column: y, shared: false };
     let mut inputs = vec![input("x", x)?, y];
-    inputs.extend(
-        weights
-            .map(|column| input(weighting.name(), column))
-            .transpose()?,
-    );
+    inputs.extend(weights.map(|column| input(weighting.name(), column)).transpose()?);
     let array = Array { layout, inputs };
     let mut table = Table::new(figures, layout.series())?;
     let cost = (layout.length + 50) as f64 * 0.25 * figures.terms as f64;
@@ -93,9 +86,7 @@ impl Array<'_> {
         let stretch = if inner > width { inner } else { series };
         let ranges = (0..series).step_by(stretch).flat_map(|start| {
             let end = start + stretch;
-            (start..end)
-                .step_by(width)
-                .map(move |first| first..end.min(first + width))
+            (start..end).step_by(width).map(move |first| first..end.min(first + width))
         });
         // An odd pitch keeps the batches of a panel out of each other's cache sets.
         let pitch = length | 1;
@@ -142,9 +133,7 @@ impl Array<'_> {
         for ((input, panel), column) in self.inputs.iter().zip(panels).zip(&mut columns) {
             if input.shared {
                 let rows = panel.rows(length);
-                for (row, &value) in rows
-                    .iter_mut()
-                    .zip(input.column.read(0..length, &mut scratch))
+                for (row, &value) in rows.iter_mut().zip(input.column.read(0..length, &mut scratch))
                 {
                     *row = [value; WIDTH];
                 }
@@ -175,9 +164,7 @@ impl Array<'_> {
                     prefetch(values, start + ROWS_AHEAD * self.layout.inner + lane);
                 }
             }
-            let (whole, rest) = column
-                .read(start..start + series.len(), scratch)
-                .as_chunks();
+            let (whole, rest) = column.read(start..start + series.len(), scratch).as_chunks();
             for (batch, lanes) in whole.iter().enumerate() {
                 panel[batch * pitch + row] = *lanes;
             }
@@ -239,10 +226,7 @@ impl Array<'_> {
                 }
             });
             let columns = [0, 1, 2].map(|index| match inputs[index] {
-                Input {
-                    column,
-                    shared: true,
-                } => column,
+                Input { column, shared: true } => column,
                 Input { column, .. } => match column.as_slice() {
                     Some(values) if inner == 1 => values[start..][..length].into(),
                     _ => Column::from_reader(length, &readers[index]),

@@ -42,11 +42,7 @@ impl Powers {
                 power = pair[row][1] * u;
             }
         }
-        Self {
-            terms,
-            run: Plan::new(terms - 1, rows.len()).run_length(),
-            pairs,
-        }
+        Self { terms, run: Plan::new(terms - 1, rows.len()).run_length(), pairs }
     }
 
     /// `Σw·v·u^k` for each k, and `Σw·v²`.

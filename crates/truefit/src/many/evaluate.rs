@@ -61,8 +61,7 @@ impl Fits {
     /// If `layout` has another number of series, or `x` does not agree with it.
     pub fn eval<'a>(&self, x: impl Into<Column<'a>>, layout: Layout) -> Result<Vec<f64>> {
         let mut out = zeroed(0.0, layout.size());
-        self.eval_into(x.into(), None, layout, &mut out)
-            .map(|()| out)
+        self.eval_into(x.into(), None, layout, &mut out).map(|()| out)
     }
 
     /// The array `y` less its curves at `x`, each difference rounded once: the detrended data.
@@ -76,8 +75,7 @@ impl Fits {
         layout: Layout,
     ) -> Result<Vec<f64>> {
         let mut out = zeroed(0.0, layout.size());
-        self.eval_into(x.into(), Some(y.into()), layout, &mut out)
-            .map(|()| out)
+        self.eval_into(x.into(), Some(y.into()), layout, &mut out).map(|()| out)
     }
 
     /// For each row, the curve of the series `indices[row]` at `x[row]`, or NaN if there is none.
@@ -86,8 +84,7 @@ impl Fits {
     /// If the lengths differ.
     pub fn eval_rows<'a>(&self, indices: &[u32], x: impl Into<Column<'a>>) -> Result<Vec<f64>> {
         let mut out = zeroed(0.0, indices.len());
-        self.eval_rows_into(indices, x.into(), None, &mut out)
-            .map(|()| out)
+        self.eval_rows_into(indices, x.into(), None, &mut out).map(|()| out)
     }
 
     /// For each row, `y` less what [`Fits::eval_rows`] gives, rounded once.
@@ -101,8 +98,7 @@ impl Fits {
         y: impl Into<Column<'a>>,
     ) -> Result<Vec<f64>> {
         let mut out = zeroed(0.0, indices.len());
-        self.eval_rows_into(indices, x.into(), Some(y.into()), &mut out)
-            .map(|()| out)
+        self.eval_rows_into(indices, x.into(), Some(y.into()), &mut out).map(|()| out)
     }
 
     /// Writes to `out` what [`Fits::eval`] gives or, given `y`, what [`Fits::residuals`] does.
@@ -129,11 +125,7 @@ impl Fits {
             let run = if inner == 1 { length } else { inner };
             let mut done = 0;
             while done < out.len() {
-                let left = if inner == 1 {
-                    length - row
-                } else {
-                    inner - within
-                };
+                let left = if inner == 1 { length - row } else { inner - within };
                 let span = done..out.len().min(done + left);
                 let series = slab * inner + within;
                 match shared_x {
@@ -144,29 +136,18 @@ impl Fits {
                     None => {}
                 }
                 if run >= SHORT {
-                    let owners = if inner == 1 {
-                        Owners::One(series)
-                    } else {
-                        Owners::From(series)
-                    };
+                    let owners =
+                        if inner == 1 { Owners::One(series) } else { Owners::From(series) };
                     let x = &own_x.unwrap_or(&spread)[span.clone()];
-                    self.eval_tile(
-                        owners,
-                        x,
-                        y.map(|y| &y[span.clone()]),
-                        &mut out[span.clone()],
-                    );
+                    self.eval_tile(owners, x, y.map(|y| &y[span.clone()]), &mut out[span.clone()]);
                 } else {
                     for (step, owner) in owners[span.clone()].iter_mut().enumerate() {
                         *owner = (series + if inner == 1 { 0 } else { step }) as u32;
                     }
                 }
                 (done, within) = (span.end, 0);
-                (slab, row) = if inner == 1 || row + 1 == length {
-                    (slab + 1, 0)
-                } else {
-                    (slab, row + 1)
-                };
+                (slab, row) =
+                    if inner == 1 || row + 1 == length { (slab + 1, 0) } else { (slab, row + 1) };
             }
             if run < SHORT {
                 let x = own_x.unwrap_or(&spread[..done]);
@@ -196,11 +177,7 @@ impl Fits {
             for series in 0..self.len() {
                 together.extend(curves.values[series..].iter().step_by(self.len()));
             }
-            curves = Curves {
-                values: &together,
-                series_step: count,
-                figure_step: 1,
-            };
+            curves = Curves { values: &together, series_step: count, figure_step: 1 };
         }
         self.in_tiles(y, out, |start, y, out, scratch| {
             let rows = start..start + out.len();
@@ -217,9 +194,7 @@ impl Fits {
     fn curves(&self) -> Curves<'_> {
         let figures = self.0.figures;
         Curves {
-            values: self
-                .0
-                .get(figures.centre(), figures.count() - figures.centre()),
+            values: self.0.get(figures.centre(), figures.count() - figures.centre()),
             series_step: 1,
             figure_step: self.len(),
         }
@@ -235,15 +210,11 @@ impl Fits {
         Error::check_length("y", out.len(), y.map_or(out.len(), |y| y.len()))?;
         let threads = threads::worthwhile(0.4 * (out.len() * (self.degree() + 2)) as f64);
         // Tasks are long so that two threads seldom fault in the same huge page of the output.
-        let task = (out.len() / (4 * threads))
-            .clamp(TILE, 1 << 19)
-            .next_multiple_of(TILE);
+        let task = (out.len() / (4 * threads)).clamp(TILE, 1 << 19).next_multiple_of(TILE);
         threads::for_each(threads, out.chunks_mut(task).enumerate(), |(index, out)| {
             let [mut x_scratch, mut y_scratch] = Default::default();
             for (start, out) in (index * task..).step_by(TILE).zip(out.chunks_mut(TILE)) {
-                let y = y
-                    .as_ref()
-                    .map(|y| y.read(start..start + out.len(), &mut y_scratch));
+                let y = y.as_ref().map(|y| y.read(start..start + out.len(), &mut y_scratch));
                 work(start, y, out, &mut x_scratch);
             }
             Ok(())
@@ -268,21 +239,12 @@ impl Fits {
                 (&gathered[..], owners.len())
             }
         };
-        let tile = Tile {
-            values,
-            step,
-            terms,
-            one: matches!(owners, Owners::One(_)),
-        };
+        let tile = Tile { values, step, terms, one: matches!(owners, Owners::One(_)) };
         let overflowed = vectorised!(simd => tile.kernel(simd, x, y, out));
         if !overflowed && self.0.exceptions.curves.is_empty() {
             return;
         }
-        for (at, out) in out
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, out)| !out.is_finite())
-        {
+        for (at, out) in out.iter_mut().enumerate().filter(|(_, out)| !out.is_finite()) {
             let series = match owners {
                 Owners::One(series) => series,
                 Owners::From(first) => first + at,
@@ -305,11 +267,7 @@ impl Fits {
     fn tabulated_curve(&self, series: usize) -> Centred {
         let figures = self.0.figures;
         let get = |figure: usize| self.0.get(figure, 1)[series];
-        let term = |power| {
-            [0, 1]
-                .map(|part| get(figures.curve_term(power) + part))
-                .into()
-        };
+        let term = |power| [0, 1].map(|part| get(figures.curve_term(power) + part)).into();
         Centred {
             centre: get(figures.centre()),
             x_exponent: 0,

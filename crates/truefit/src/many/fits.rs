@@ -107,8 +107,7 @@ impl Fits {
 
     /// The standard errors, in the order of [`Fits::coefficients`].
     pub fn std_errors(&self) -> &[f64] {
-        self.0
-            .get(self.0.figures.std_error(0), self.0.figures.terms)
+        self.0.get(self.0.figures.std_error(0), self.0.figures.terms)
     }
 
     /// The number of rows in each series that have no missing value and some weight.
@@ -155,10 +154,7 @@ impl Fits {
                 return Err(fault());
             }
             fn place<T: Copy>(from: &[T], numbers: &[usize], to: &mut [T]) {
-                numbers
-                    .iter()
-                    .zip(from)
-                    .for_each(|(&at, &value)| to[at] = value);
+                numbers.iter().zip(from).for_each(|(&at, &value)| to[at] = value);
             }
             for (figure, to) in whole.values.chunks_mut(count.max(1)).enumerate() {
                 place(piece.get(figure, 1), numbers, to);
@@ -166,10 +162,7 @@ impl Fits {
             place(&piece.rows, numbers, &mut whole.rows);
             place(&piece.statuses, numbers, &mut whole.statuses);
             for (&series, curve) in &piece.exceptions.curves {
-                whole
-                    .exceptions
-                    .curves
-                    .insert(numbers[series], curve.clone());
+                whole.exceptions.curves.insert(numbers[series], curve.clone());
             }
         }
         Ok(Self(whole))
@@ -198,17 +191,11 @@ impl Fits {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         const KIND: &str = "set of fits";
         let fault = || Error::malformed(KIND, "its parts disagree");
-        let end = bytes
-            .iter()
-            .position(|&byte| byte == b'\n')
-            .ok_or_else(fault)?;
+        let end = bytes.iter().position(|&byte| byte == b'\n').ok_or_else(fault)?;
         let header: Header =
             serde_json::from_slice(&bytes[..end]).map_err(|error| Error::malformed(KIND, error))?;
         let (body, series) = (&bytes[end + 1..], header.series);
-        let figures = Figures {
-            terms: header.degree.min(MAX_DEGREE) + 1,
-            goal: Goal::Everything,
-        };
+        let figures = Figures { terms: header.degree.min(MAX_DEGREE) + 1, goal: Goal::Everything };
         let valid = |(at, curve): &(usize, Centred)| *at < series && curve.is_valid(figures.terms);
         if header.degree > MAX_DEGREE
             || series.checked_mul(8 * figures.count() + 9) != Some(body.len())
@@ -218,12 +205,7 @@ impl Fits {
         }
         let (words, statuses) = body.split_at(body.len() - series);
         let (values, rows) = words.as_chunks().0.split_at(figures.count() * series);
-        let status = |&code: &u8| {
-            Status::ALL
-                .get(usize::from(code))
-                .copied()
-                .ok_or_else(fault)
-        };
+        let status = |&code: &u8| Status::ALL.get(usize::from(code)).copied().ok_or_else(fault);
         let mut table = Table {
             figures,
             values: values.iter().copied().map(f64::from_le_bytes).collect(),

@@ -78,12 +78,7 @@ pub struct ManyFitter<'a> {
 impl<'a> ManyFitter<'a> {
     /// Fits of the given degree, at most [`MAX_DEGREE`].
     pub fn degree(degree: usize) -> Self {
-        Self {
-            degree,
-            weights: None,
-            weighting: Weighting::Equal,
-            replaced: None,
-        }
+        Self { degree, weights: None, weighting: Weighting::Equal, replaced: None }
     }
 
     /// Relative weights, which multiply the squared residuals. Errors are scaled by the residuals.

@@ -105,23 +105,13 @@ impl<V: Lanes> WeightScale<V> {
             Weighting::Root => {
                 let root = ceiling(high);
                 let least = low / root;
-                (
-                    one / root,
-                    root * root,
-                    least * least,
-                    (low / high).binade(),
-                )
+                (one / root, root * root, least * least, (low / high).binade())
             }
             Weighting::Sigma => {
                 let (root, least) = (one / low.binade(), low.binade() / high);
                 (root, root * root, least * least, (low / high).binade())
             }
         };
-        Self {
-            column,
-            unit,
-            least,
-            spread,
-        }
+        Self { column, unit, least, spread }
     }
 }

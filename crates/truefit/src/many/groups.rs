@@ -113,10 +113,7 @@ impl<K: Key> Groups<K> {
     pub fn indices_among(&self, sorted: &[K]) -> Vec<u32> {
         let find = |key| sorted.binary_search(key).map_or(NO_GROUP, |at| at as u32);
         let mut indices = self.indices.clone();
-        renumber(
-            &mut indices,
-            &self.keys.iter().map(find).collect::<Vec<_>>(),
-        );
+        renumber(&mut indices, &self.keys.iter().map(find).collect::<Vec<_>>());
         indices
     }
 
@@ -169,11 +166,7 @@ impl<K: Key> Groups<K> {
                 Ok(())
             })?;
         }
-        Ok(Self {
-            keys,
-            indices,
-            sizes,
-        })
+        Ok(Self { keys, indices, sizes })
     }
 
     fn by_hashing(
@@ -221,11 +214,7 @@ impl<K: Key> Groups<K> {
             renumber(piece, &numbers[share]);
             Ok(())
         })?;
-        Ok(Self {
-            keys,
-            indices,
-            sizes,
-        })
+        Ok(Self { keys, indices, sizes })
     }
 }
 

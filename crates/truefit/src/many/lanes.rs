@@ -97,22 +97,14 @@ impl<S: Simd> BatchFitter for LaneFitter<S> {
 
     fn fit(&self, batch: Batch, record: &mut Record) {
         for first in (0..WIDTH).step_by(Vector::<S>::LEN) {
-            step!(
-                self,
-                self.fit_vector(&Rows::new(self.simd, batch, first), record)
-            );
+            step!(self, self.fit_vector(&Rows::new(self.simd, batch, first), record));
         }
     }
 }
 
 impl<S: Simd> LaneFitter<S> {
     fn boxed(simd: S, figures: Figures, weighting: Weighting) -> Box<dyn BatchFitter> {
-        Box::new(Self {
-            simd,
-            figures,
-            weighting,
-            shared: None,
-        })
+        Box::new(Self { simd, figures, weighting, shared: None })
     }
 
     #[inline(always)]
@@ -165,10 +157,7 @@ impl<S: Simd> LaneFitter<S> {
     ) -> Moments<Double<Vector<S>>> {
         let plan = Plan::new(self.figures.terms - 1, rows.len());
         if self.weighting != Weighting::Equal {
-            return step!(
-                self,
-                run::<S, true>(&plan, rows, framing, radii, self.weighting)
-            );
+            return step!(self, run::<S, true>(&plan, rows, framing, radii, self.weighting));
         }
         step!(self, {
             let mut moments = run::<S, false>(&plan, rows, framing, radii, Weighting::Equal);
@@ -191,14 +180,9 @@ impl<S: Simd> LaneFitter<S> {
             // A gap adds nothing to a sum, but every run is flushed, so the length is what counts.
             let error = Plan::new(terms - 1, length).error_per_row() * length as f64;
             let origin = Double::new(x.origin);
-            let design = Design::of_powers(
-                &moments.powers,
-                terms,
-                &origin,
-                x.radius,
-                rows.filled(error),
-            )
-            .expect("lanes mark a bad pivot with NaN");
+            let design =
+                Design::of_powers(&moments.powers, terms, &origin, x.radius, rows.filled(error))
+                    .expect("lanes mark a bad pivot with NaN");
             Basis {
                 x,
                 weights,
@@ -236,10 +220,7 @@ impl<S: Simd> LaneFitter<S> {
                 };
             let first = (&estimate.coefficients[..], &estimate.coefficient_errors[..]);
             let mut unrounded = round_coefficients(rows, basis, y, first, record);
-            let wanting = doubts
-                .if_equal(doubts, unrounded, doubts.filled(0.0))
-                .0
-                .is_nan();
+            let wanting = doubts.if_equal(doubts, unrounded, doubts.filled(0.0)).0.is_nan();
             if wanting.to_bitmask().count_ones() as usize * retry::ROWS_PER_SERIES > rows.len() {
                 unrounded = self.retry(rows, basis, y, record);
             }

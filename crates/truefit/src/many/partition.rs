@@ -167,12 +167,7 @@ impl<'a> Bucket<'a> {
         let mut order: Vec<usize> = (0..sizes.len()).collect();
         order.sort_by_key(|&member| sizes[member]);
         let small = order.partition_point(|&member| (sizes[member] as usize) < LARGE);
-        Self {
-            number,
-            sizes,
-            order,
-            small,
-        }
+        Self { number, sizes, order, small }
     }
 
     /// Each batch or large group: its members, its rows of the panels, and whether it is a batch.
@@ -182,11 +177,7 @@ impl<'a> Bucket<'a> {
         units.scan(0, |end, members| {
             let longest = self.sizes[members[members.len() - 1]] as usize;
             let (start, batch) = (*end, longest < LARGE);
-            *end += if batch {
-                longest
-            } else {
-                longest.div_ceil(WIDTH)
-            };
+            *end += if batch { longest } else { longest.div_ceil(WIDTH) };
             Some((members, start..*end, batch))
         })
     }
@@ -203,17 +194,11 @@ impl<'a> Bucket<'a> {
         let mut cursors = vec![Cursor::default(); self.sizes.len()];
         for (members, rows, batch) in self.places() {
             for (lane, &member) in members.iter().enumerate() {
-                cursors[member] = Cursor {
-                    at: rows.start * WIDTH + lane,
-                    step: if batch { WIDTH } else { 1 },
-                };
+                cursors[member] =
+                    Cursor { at: rows.start * WIDTH + lane, step: if batch { WIDTH } else { 1 } };
             }
             if batch {
-                let full = if members.len() == WIDTH {
-                    self.sizes[members[0]]
-                } else {
-                    0
-                };
+                let full = if members.len() == WIDTH { self.sizes[members[0]] } else { 0 };
                 x[rows.start + full as usize..rows.end].fill([f64::NAN; WIDTH]);
             }
         }
@@ -221,9 +206,7 @@ impl<'a> Bucket<'a> {
         let flat_weights = weights.as_flattened_mut();
         for deal in deals {
             let rows = deal.starts[self.number] as usize..deal.starts[self.number + 1] as usize;
-            let points = deal.members[rows.clone()]
-                .iter()
-                .zip(&deal.points[rows.clone()]);
+            let points = deal.members[rows.clone()].iter().zip(&deal.points[rows.clone()]);
             for (row, (&member, &[x, y])) in rows.zip(points) {
                 let Cursor { at, step } = &mut cursors[usize::from(member)];
                 (flat_x[*at], flat_y[*at]) = (x, y);

@@ -67,12 +67,7 @@ impl<V: Lanes> Quadruple<V> {
             .larger(c.abs().fma(step, -b.abs()))
             .larger(d.abs().fma(step, -c.abs()));
         // The last limb is among the sums that made the first, so a NaN anywhere is in the first.
-        Self([
-            a + unless_less(excess, a.filled(f64::MIN_POSITIVE)),
-            b,
-            c,
-            d,
-        ])
+        Self([a + unless_less(excess, a.filled(f64::MIN_POSITIVE)), b, c, d])
     }
 }
 
@@ -112,10 +107,7 @@ impl<V: Lanes> Real for Quadruple<V> {
             )*};
         }
         join_products!(0 0, 0 1, 1 0, 0 2, 1 1, 2 0);
-        sum.0[3] = a[0].fma(
-            b[3],
-            a[1].fma(b[2], a[2].fma(b[1], a[3].fma(b[0], sum.0[3]))),
-        );
+        sum.0[3] = a[0].fma(b[3], a[1].fma(b[2], a[2].fma(b[1], a[3].fma(b[0], sum.0[3]))));
         sum.normalised()
     }
 

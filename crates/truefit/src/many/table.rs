@@ -123,10 +123,7 @@ impl Table {
         let mut figures: Vec<_> = self.values.chunks_mut(self.rows.len().max(1)).collect();
         let (mut rows, mut statuses) = (&mut self.rows[..], &mut self.statuses[..]);
         ranges.map(move |series| Part {
-            figures: figures
-                .iter_mut()
-                .map(|rest| cut(rest, series.len()))
-                .collect(),
+            figures: figures.iter_mut().map(|rest| cut(rest, series.len())).collect(),
             rows: cut(&mut rows, series.len()),
             statuses: cut(&mut statuses, series.len()),
             series,

@@ -87,18 +87,12 @@ impl<S: Simd> LaneFitter<S> {
             |figure: usize, value| rows.store(value, &mut record.figures[figure])
         };
         put(figures.rss(), rss * (y.unit * y.unit * basis.weights.unit));
-        put(
-            figures.residual_sd(),
-            deviation * (y.unit * basis.weights.unit.sqrt()),
-        );
+        put(figures.residual_sd(), deviation * (y.unit * basis.weights.unit.sqrt()));
         put(figures.r_squared(), explained / (explained + rss));
         put(figures.centre(), -basis.x.origin * basis.x.unit);
         let mut unit = y.unit;
         for (power, &term) in estimate.unknowns.iter().enumerate() {
-            put(
-                figures.std_error(power),
-                basis.deviations[power] * noise * unit,
-            );
+            put(figures.std_error(power), basis.deviations[power] * noise * unit);
             let mut term = Double::sum(without_noise(term.high), without_noise(term.low));
             if power == 0 {
                 term = term - Double::new(y.origin);
@@ -175,12 +169,7 @@ pub(super) fn unless_plain<V: Lanes>(
     const MARGIN: f64 = 0.99;
     let (reach, zero) = (basis.x.reach * basis.x.scale, y.unit.filled(0.0));
     let (mut noise, mut condition) = (zero, zero);
-    for (term, &spread) in estimate
-        .coefficients
-        .iter()
-        .zip(&basis.design.spreads)
-        .rev()
-    {
+    for (term, &spread) in estimate.coefficients.iter().zip(&basis.design.spreads).rev() {
         noise = noise.fma(reach, term.high.abs() * zero.filled(ROUNDOFF / MARGIN));
         condition = condition.fma(reach, spread);
     }

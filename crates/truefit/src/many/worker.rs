@@ -91,12 +91,7 @@ impl Worker {
                 let columns = [batch.x, batch.y, batch.weights];
                 let [x, y, weights]: [Vec<f64>; 3] =
                     columns.map(|rows| rows.iter().map(|row| row[lane]).collect());
-                self.fit_alone(
-                    [(&x).into(), (&y).into(), (&weights).into()],
-                    false,
-                    place,
-                    part,
-                )?;
+                self.fit_alone([(&x).into(), (&y).into(), (&weights).into()], false, place, part)?;
             }
         }
         Ok(())

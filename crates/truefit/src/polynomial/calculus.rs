@@ -15,11 +15,8 @@ impl Polynomial {
     pub fn derivative(&self, order: usize) -> Result<Self> {
         let differentiate = |mut terms: Vec<Big>, x_exponent: i32| {
             for _ in 0..order.min(terms.len()) {
-                let lowered = |k: usize| {
-                    terms[k]
-                        .times(&(k as f64).into())
-                        .times_power_of_two(-x_exponent)
-                };
+                let lowered =
+                    |k: usize| terms[k].times(&(k as f64).into()).times_power_of_two(-x_exponent);
                 terms = (1..terms.len()).map(lowered).collect();
             }
             terms.resize(terms.len().max(1), Big::default());
@@ -39,21 +36,14 @@ impl Polynomial {
     pub fn integral(&self) -> Result<Self> {
         let mut centred = self.centred_antiderivative();
         centred[0] = Big::default().minus(&horner(&centred, &self.centred.exact_u(0.0)));
-        self.derived(
-            &antiderivative(&self.exact_coefficients(), 0, 128),
-            &centred,
-        )
+        self.derived(&antiderivative(&self.exact_coefficients(), 0, 128), &centred)
     }
 
     /// The signed area under the curve between two finite x; otherwise NaN.
     pub fn integrate(&self, from: f64, to: f64) -> f64 {
         let terms = self.centred_antiderivative();
         let at = |x: f64| horner(&terms, &self.centred.exact_u(x));
-        if from.is_finite() && to.is_finite() {
-            at(to).minus(&at(from)).value()
-        } else {
-            f64::NAN
-        }
+        if from.is_finite() && to.is_finite() { at(to).minus(&at(from)).value() } else { f64::NAN }
     }
 
     fn centred_antiderivative(&self) -> Vec<Big> {
@@ -61,25 +51,16 @@ impl Polynomial {
             Digits::Double(_) => 0,
             Digits::Big(terms) => terms.iter().map(Big::significant_bits).max().unwrap_or(0),
         };
-        antiderivative(
-            &self.centred.exact_terms(),
-            self.centred.x_exponent,
-            precision + 128,
-        )
+        antiderivative(&self.centred.exact_terms(), self.centred.x_exponent, precision + 128)
     }
 
     fn exact_coefficients(&self) -> Vec<Big> {
-        self.coefficients
-            .iter()
-            .map(|&value| value.into())
-            .collect()
+        self.coefficients.iter().map(|&value| value.into()).collect()
     }
 
     fn derived(&self, plain: &[Big], centred: &[Big]) -> Result<Self> {
-        let coefficients = plain
-            .iter()
-            .enumerate()
-            .map(|(power, value)| coefficient_in_range(power, value));
+        let coefficients =
+            plain.iter().enumerate().map(|(power, value)| coefficient_in_range(power, value));
         Ok(Self::from_parts(
             coefficients.collect::<Result<_>>()?,
             self.centred.with_terms(centred),

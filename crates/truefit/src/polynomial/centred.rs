@@ -27,12 +27,7 @@ pub(crate) enum Digits {
 impl Centred {
     pub(crate) fn plain(coefficients: &[f64]) -> Self {
         let terms = Digits::Double(coefficients.iter().copied().map(Double::new).collect());
-        Self {
-            centre: 0.0,
-            x_exponent: 0,
-            y_exponent: 0,
-            terms,
-        }
+        Self { centre: 0.0, x_exponent: 0, y_exponent: 0, terms }
     }
 
     /// `Σ terms[k] * u^k`, in the shortest form that is right to an ulp of `size` for `|u| <= radius`.
@@ -43,14 +38,13 @@ impl Centred {
         radius: f64,
         size: Scaled,
     ) -> Self {
-        let total = terms.iter().rev().fold(Scaled::ZERO, |sum, term| {
-            sum * radius + term.to_scaled().abs()
-        });
-        let y_exponent = total.exponent();
-        let terms: Vec<Big> = terms
+        let total = terms
             .iter()
-            .map(|term| term.times_power_of_two(-y_exponent))
-            .collect();
+            .rev()
+            .fold(Scaled::ZERO, |sum, term| sum * radius + term.to_scaled().abs());
+        let y_exponent = total.exponent();
+        let terms: Vec<Big> =
+            terms.iter().map(|term| term.times_power_of_two(-y_exponent)).collect();
         let short = (total <= size.times_power_of_two(MOST_CANCELLATION))
             .then(|| terms.iter().map(Big::to_double).collect())
             .flatten();
@@ -92,36 +86,19 @@ impl Centred {
         let scaled = |term: Big| term.times_power_of_two(self.y_exponent);
         match &self.terms {
             Digits::Double(terms) => terms.iter().map(|&term| scaled(term.into())).collect(),
-            Digits::Big(terms) => terms
-                .iter()
-                .map(|term| scaled(term.with_precision(0)))
-                .collect(),
+            Digits::Big(terms) => terms.iter().map(|term| scaled(term.with_precision(0))).collect(),
         }
     }
 
     /// The exact value of u at a finite `x`.
     pub(crate) fn exact_u(&self, x: f64) -> Big {
-        Big::from(x)
-            .minus(&self.centre.into())
-            .times_power_of_two(-self.x_exponent)
-    }
-
-    /// The exact coefficient of each power of `x - origin`.
-    pub(crate) fn exact_terms_about(&self, origin: f64) -> Vec<Big> {
-        let mut terms = self.exact_terms();
-        shift_origin(&mut terms, &self.exact_u(origin));
-        let unscaled =
-            |(power, term): (usize, &Big)| term.times_power_of_two(-self.x_exponent * power as i32);
-        terms.iter().enumerate().map(unscaled).collect()
+        Big::from(x).minus(&self.centre.into()).times_power_of_two(-self.x_exponent)
     }
 }
 
 /// `Σ terms[k] * u^k`.
 pub(crate) fn horner<T: Real>(terms: &[T], u: &T) -> T {
-    terms
-        .iter()
-        .rev()
-        .fold(u.constant(0.0), |value, term| term.plus_product(&value, u))
+    terms.iter().rev().fold(u.constant(0.0), |value, term| term.plus_product(&value, u))
 }
 
 /// Turns the coefficients of `p(u)` into those of `p(u + origin)`.

@@ -21,11 +21,7 @@ impl Centred {
             Digits::Double(terms) => fused!(self.unscale(self.horner(terms, [x])[0].value())),
             Digits::Big(_) => f64::NAN,
         };
-        if quick.is_finite() {
-            quick
-        } else {
-            self.eval_carefully(x)
-        }
+        if quick.is_finite() { quick } else { self.eval_carefully(x) }
     }
 
     pub(crate) fn eval_into(&self, x: &[f64], out: &mut [f64]) -> Result<()> {
@@ -33,25 +29,15 @@ impl Centred {
         let cost = self.nanoseconds_per_point();
         let threads = threads::worthwhile(cost * x.len() as f64);
         // Tasks are long so that two threads seldom fault in the same huge page of the output.
-        let task = (x.len() / (4 * threads))
-            .clamp(4096, 1 << 19)
-            .min((1e7 / cost) as usize + 1);
-        threads::for_each(
-            threads,
-            x.chunks(task).zip(out.chunks_mut(task)),
-            |(x, out)| {
-                self.residuals_into(x, None, out);
-                Ok(())
-            },
-        )
+        let task = (x.len() / (4 * threads)).clamp(4096, 1 << 19).min((1e7 / cost) as usize + 1);
+        threads::for_each(threads, x.chunks(task).zip(out.chunks_mut(task)), |(x, out)| {
+            self.residuals_into(x, None, out);
+            Ok(())
+        })
     }
 
     pub(crate) fn nanoseconds_per_point(&self) -> f64 {
-        let per_term = if matches!(self.terms, Digits::Big(_)) {
-            100.0
-        } else {
-            0.15
-        };
+        let per_term = if matches!(self.terms, Digits::Big(_)) { 100.0 } else { 0.15 };
         0.3 + per_term * self.len() as f64
     }
 
@@ -64,11 +50,7 @@ impl Centred {
             Digits::Double(_) => {}
             Digits::Big(_) => out.fill(f64::NAN),
         }
-        for (row, out) in out
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, out)| !out.is_finite())
-        {
+        for (row, out) in out.iter_mut().enumerate().filter(|(_, out)| !out.is_finite()) {
             *out = match y {
                 None => self.eval_carefully(x[row]),
                 Some(y) if x[row].is_finite() && y[row].is_finite() => {
@@ -85,9 +67,11 @@ impl Centred {
             return Scaled::ZERO;
         };
         let growth = |k: usize| (4 * k * k + 10 * k + 6) as f64;
-        let sum = terms.iter().enumerate().rev().fold(0.0, |sum, (k, term)| {
-            sum * radius + growth(k) * term.high.abs()
-        });
+        let sum = terms
+            .iter()
+            .enumerate()
+            .rev()
+            .fold(0.0, |sum, (k, term)| sum * radius + growth(k) * term.high.abs());
         Scaled::new(sum * UNIT_SQUARED, self.y_exponent)
     }
 
@@ -137,18 +121,14 @@ impl Centred {
         let scale = power_of_two(-self.x_exponent);
         let mut u = [Double::new(like); N];
         for chain in 0..N {
-            u[chain] = Double::sum(
-                x[chain] * like.filled(scale),
-                like.filled(-self.centre * scale),
-            );
+            u[chain] =
+                Double::sum(x[chain] * like.filled(scale), like.filled(-self.centre * scale));
         }
         let (last, rest) = terms.split_last().expect("a polynomial has a term");
         let mut values = [last.spread(like); N];
         for term in rest.iter().rev() {
             for chain in 0..N {
-                values[chain] = values[chain]
-                    .loose_product(u[chain])
-                    .loose_sum(term.spread(like));
+                values[chain] = values[chain].loose_product(u[chain]).loose_sum(term.spread(like));
             }
         }
         // A constant must still give NaN for NaN.
@@ -195,10 +175,7 @@ impl Centred {
         };
         let digits = terms.iter().map(Big::significant_bits).max().unwrap_or(0);
         let u = self.exact_u(x);
-        horner(
-            terms,
-            &u.with_precision(u.significant_bits().max(digits + 64)),
-        )
-        .times_power_of_two(self.y_exponent)
+        horner(terms, &u.with_precision(u.significant_bits().max(digits + 64)))
+            .times_power_of_two(self.y_exponent)
     }
 }

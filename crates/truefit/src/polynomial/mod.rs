@@ -11,8 +11,8 @@ mod evaluate;
 mod roots;
 
 pub(crate) use centred::{Centred, Digits, shift_origin};
-pub use equation::*;
-pub use roots::*;
+pub use equation::Language;
+pub use roots::{Complex, MonotonePieces};
 
 use crate::arithmetic::Big;
 use crate::error::{Error, Result};
@@ -39,10 +39,7 @@ impl Polynomial {
     /// If there is no coefficient, or one is not finite.
     pub fn new(coefficients: &[f64]) -> Result<Self> {
         if coefficients.is_empty() || !coefficients.iter().all(|value| value.is_finite()) {
-            return Err(Error::invalid(
-                "coefficients",
-                "must be one or more finite numbers",
-            ));
+            return Err(Error::invalid("coefficients", "must be one or more finite numbers"));
         }
         Ok(Self {
             coefficients: coefficients.to_vec(),
@@ -57,11 +54,7 @@ impl Polynomial {
         centred: Centred,
         domain: Option<[f64; 2]>,
     ) -> Self {
-        Self {
-            coefficients,
-            centred,
-            domain,
-        }
+        Self { coefficients, centred, domain }
     }
 
     /// The coefficients in the user's x, lowest power first.
@@ -114,8 +107,5 @@ pub(crate) fn coefficient_in_range(power: usize, value: &Big) -> Result<f64> {
     let magnitude = || (value.abs().ln() / std::f64::consts::LN_10).round() as i64;
     value
         .checked_value()
-        .ok_or_else(|| Error::CoefficientOutOfRange {
-            power,
-            magnitude: magnitude(),
-        })
+        .ok_or_else(|| Error::CoefficientOutOfRange { power, magnitude: magnitude() })
 }

@@ -38,10 +38,7 @@ impl Convolution {
     pub(super) fn new(taps: Vec<f64>, degree: usize) -> Self {
         let (count, terms) = (taps.len(), degree + 1);
         // The second bound keeps the nodes distinct when they are rounded to whole outputs.
-        let size = (count * terms)
-            .isqrt()
-            .max(terms * terms / 2)
-            .next_multiple_of(GROUP);
+        let size = (count * terms).isqrt().max(terms * terms / 2).next_multiple_of(GROUP);
         let worthwhile = count > 2 * size + GROUP && size + count * terms / size < count * 3 / 4;
         let blocks = worthwhile.then(|| Blocks::new(&taps, size, terms));
         Self { taps, blocks }
@@ -49,9 +46,7 @@ impl Convolution {
 
     /// Outputs are computed in multiples of this.
     pub(super) fn granule(&self) -> usize {
-        self.blocks
-            .as_ref()
-            .map_or(2 * GROUP, |blocks| BLOCKS * blocks.size)
+        self.blocks.as_ref().map_or(2 * GROUP, |blocks| BLOCKS * blocks.size)
     }
 
     /// `out` holds whole granules, and `input` is longer by the number of taps less one.
@@ -98,28 +93,13 @@ impl Blocks {
         let nodes: Vec<usize> = (0..terms).map(node).collect();
         let cardinal = |node: usize, at: usize| {
             let others = nodes.iter().filter(|&&other| other != node);
-            others
-                .map(|&other| (at as f64 - other as f64) / (node as f64 - other as f64))
-                .product()
+            others.map(|&other| (at as f64 - other as f64) / (node as f64 - other as f64)).product()
         };
-        let cardinals = nodes
-            .iter()
-            .flat_map(|&node| (0..size).map(move |at| cardinal(node, at)))
-            .collect();
+        let cardinals =
+            nodes.iter().flat_map(|&node| (0..size).map(move |at| cardinal(node, at))).collect();
         let padding = [0.0; GROUP].iter();
-        let reversed = padding
-            .clone()
-            .chain(taps.iter().rev())
-            .chain(padding)
-            .copied()
-            .collect();
-        Self {
-            size,
-            core_end: (taps.len() - 1) / 8 * 8,
-            nodes,
-            cardinals,
-            reversed,
-        }
+        let reversed = padding.clone().chain(taps.iter().rev()).chain(padding).copied().collect();
+        Self { size, core_end: (taps.len() - 1) / 8 * 8, nodes, cardinals, reversed }
     }
 
     #[inline(always)]
@@ -131,10 +111,8 @@ impl Blocks {
         };
         for first in (0..size).step_by(2 * width) {
             let mut sums = [[zero; 2]; BLOCKS];
-            for (start, end) in [
-                (first, size),
-                (self.core_end, first + 2 * width + taps.len() - 1),
-            ] {
+            for (start, end) in [(first, size), (self.core_end, first + 2 * width + taps.len() - 1)]
+            {
                 // Input `end - 1` meets the taps from here on, and each earlier input one further.
                 let taps = &self.reversed[GROUP + taps.len() + first - end..];
                 let taps = taps[..end - start + 2 * width - 1].windows(2 * width);
@@ -167,13 +145,9 @@ impl Blocks {
             }
             for (sum, out) in sums.into_iter().zip(out.chunks_exact_mut(size)) {
                 let share = Vector::splat(simd, sum.sum());
-                for (out, cardinal) in out
-                    .chunks_exact_mut(width)
-                    .zip(cardinal.chunks_exact(width))
+                for (out, cardinal) in out.chunks_exact_mut(width).zip(cardinal.chunks_exact(width))
                 {
-                    Vector::load(simd, cardinal)
-                        .fma(share, Vector::load(simd, out))
-                        .store(out);
+                    Vector::load(simd, cardinal).fma(share, Vector::load(simd, out)).store(out);
                 }
             }
         }

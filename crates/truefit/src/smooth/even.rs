@@ -33,11 +33,7 @@ pub(super) struct EvenFilter {
 impl EvenFilter {
     /// The filter, unless `x` is mostly uneven or doubles cannot apply the weights accurately.
     pub(super) fn new(window: Window, x: Option<&[f64]>) -> Option<Self> {
-        let Window {
-            points,
-            degree,
-            derivative,
-        } = window;
+        let Window { points, degree, derivative } = window;
         let step = x.map_or(Some(1.0), usual_step)?;
         let unit = step.powi(-(derivative as i32));
         let weight_scale = (points as f64).powi(-(derivative as i32));
@@ -64,9 +60,8 @@ impl EvenFilter {
         }
         // With their mirror image they are exactly symmetric, and average an even window's two fits.
         let mirrored = taps.iter().zip(taps.iter().rev());
-        let taps: Vec<f64> = mirrored
-            .map(|(tap, mirror)| (tap + parity(derivative) * mirror) / 2.0)
-            .collect();
+        let taps: Vec<f64> =
+            mirrored.map(|(tap, mirror)| (tap + parity(derivative) * mirror) / 2.0).collect();
         let gain: f64 = taps.iter().map(|tap| tap.abs()).sum();
         // Symmetry about the middle of an odd window removes a top term of the wrong parity, and
         // so does the mean of the mirror images.
@@ -122,10 +117,9 @@ impl EvenFilter {
             self.interior.apply(simd, input, &mut sums[..padded]);
             finite &= self.finish(&sums[..count], level, &mut out[first - start..][..count]);
         }
-        for (rows, mirror) in [
-            (start..end.min(reach), false),
-            (start.max(length - reach)..end, true),
-        ] {
+        for (rows, mirror) in
+            [(start..end.min(reach), false), (start.max(length - reach)..end, true)]
+        {
             if rows.is_empty() {
                 continue;
             }
@@ -172,11 +166,8 @@ impl EvenFilter {
         // Odd polynomials ignore the middle sample, but if it is missing this is not the window.
         out.fill(0.0 * even[even.len() - 1]);
         for m in self.window.derivative..=self.window.degree {
-            let mut coefficient = dot(
-                simd,
-                if m % 2 == 0 { even } else { odd },
-                self.gram.values(m),
-            );
+            let mut coefficient =
+                dot(simd, if m % 2 == 0 { even } else { odd }, self.gram.values(m));
             if mirror {
                 coefficient *= parity(m + self.window.derivative);
             }
@@ -191,11 +182,7 @@ impl EvenFilter {
 
     #[inline(always)]
     fn finish(&self, sums: &[f64], level: f64, out: &mut [f64]) -> bool {
-        let level = if self.window.derivative == 0 {
-            level
-        } else {
-            0.0
-        };
+        let level = if self.window.derivative == 0 { level } else { 0.0 };
         for (out, sum) in out.iter_mut().zip(sums) {
             *out = sum * self.unit + level;
         }
@@ -212,11 +199,7 @@ fn usual_step(x: &[f64]) -> Option<f64> {
         x[row + 1] - x[row]
     });
     let is_usual = |step: &f64| steps.iter().filter(|&other| other == step).count() >= PROBES - 3;
-    steps
-        .iter()
-        .copied()
-        .find(is_usual)
-        .filter(|step| step.is_normal())
+    steps.iter().copied().find(is_usual).filter(|step| step.is_normal())
 }
 
 #[inline(always)]
@@ -237,8 +220,5 @@ fn dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
         }
         sum = sums.sum();
     }
-    a[whole..]
-        .iter()
-        .zip(&b[whole..])
-        .fold(sum, |sum, (a, b)| sum + a * b)
+    a[whole..].iter().zip(&b[whole..]).fold(sum, |sum, (a, b)| sum + a * b)
 }

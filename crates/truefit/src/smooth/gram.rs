@@ -23,11 +23,7 @@ impl Gram {
         if lost_bits < 30 {
             fused!(Self::tabulate(window, &Double::new(1.0), |value| value.value()))
         } else {
-            Self::tabulate(
-                window,
-                &Big::from(1.0).with_precision(128 + 2 * lost_bits),
-                Big::value,
-            )
+            Self::tabulate(window, &Big::from(1.0).with_precision(128 + 2 * lost_bits), Big::value)
         }
     }
 
@@ -38,30 +34,20 @@ impl Gram {
 
     /// The derivative of `p[degree]`, at the same points.
     pub(super) fn derivatives(&self, degree: usize) -> &[f64] {
-        let table = if self.derivatives.is_empty() {
-            &self.values
-        } else {
-            &self.derivatives
-        };
+        let table = if self.derivatives.is_empty() { &self.values } else { &self.derivatives };
         &table[degree * self.half..][..self.half]
     }
 
     #[inline(always)]
     fn tabulate<R: Real>(window: Window, one: &R, round: impl Fn(&R) -> f64) -> Self {
-        let Window {
-            points,
-            degree,
-            derivative,
-        } = window;
+        let Window { points, degree, derivative } = window;
         let (n, half) = (points as f64, points.div_ceil(2));
         // In units of about a quarter of the window, the polynomials stay near 1.
         let scale = power_of_two(-exponent_of(n / 3.0));
         let mut norm = one.constant(n);
         let (mut betas, mut normalisers) = (vec![one.constant(0.0)], vec![n.sqrt().recip()]);
         for m in (1..=degree).map(|m| m as f64) {
-            let numerator = one
-                .constant(m * m * scale * scale)
-                .times(&one.constant(n * n - m * m));
+            let numerator = one.constant(m * m * scale * scale).times(&one.constant(n * n - m * m));
             let divisor = one.constant(16.0 * m * m - 4.0).pivot_reciprocal();
             let beta = numerator.times(&divisor.expect("the divisor is at least 12"));
             norm = norm.times(&beta);
@@ -87,19 +73,11 @@ impl Gram {
                 }
                 for k in 0..=derivative {
                     let next = t.times(&current[k]).minus_product(&betas[m], &previous[k]);
-                    previous[k] = if k == 0 {
-                        next
-                    } else {
-                        next.plus(&current[k - 1])
-                    };
+                    previous[k] = if k == 0 { next } else { next.plus(&current[k - 1]) };
                 }
                 std::mem::swap(&mut previous, &mut current);
             }
         }
-        Self {
-            half,
-            values,
-            derivatives,
-        }
+        Self { half, values, derivatives }
     }
 }

@@ -24,33 +24,18 @@ impl LocalFit {
         let distinct = 1 + x.windows(2).filter(|pair| pair[0] != pair[1]).count();
         let (first, last) = (x[0], x[x.len() - 1]);
         // Subtraction is exact within a factor of 2, and a wider window needs no shift.
-        let origin = if (0.5..=2.0).contains(&(last / first)) {
-            first
-        } else {
-            0.0
-        };
+        let origin = if (0.5..=2.0).contains(&(last / first)) { first } else { 0.0 };
         let x_exponent = exponent_of((first - origin).abs().max((last - origin).abs()));
         let [low, high] = extremes(y);
         let y_exponent = exponent_of(high.max(-low));
-        let x: Vec<f64> = x
-            .iter()
-            .map(|x| times_power_of_two(x - origin, -x_exponent))
-            .collect();
-        let y: Vec<f64> = y
-            .iter()
-            .map(|&y| times_power_of_two(y, -y_exponent))
-            .collect();
+        let x: Vec<f64> = x.iter().map(|x| times_power_of_two(x - origin, -x_exponent)).collect();
+        let y: Vec<f64> = y.iter().map(|&y| times_power_of_two(y, -y_exponent)).collect();
         let fitter = Fitter::degree(degree.min(distinct - 1));
         let fit = match weights {
             Some(weights) => fitter.weights(weights).fit(&x, &y)?,
             None => fitter.fit(&x, &y)?,
         };
-        Ok(Self {
-            polynomial: fit.polynomial().clone(),
-            origin,
-            x_exponent,
-            y_exponent,
-        })
+        Ok(Self { polynomial: fit.polynomial().clone(), origin, x_exponent, y_exponent })
     }
 
     pub(super) fn degree(&self) -> usize {
@@ -69,16 +54,12 @@ impl LocalFit {
     }
 
     pub(super) fn eval(&self, x: f64) -> Result<f64> {
-        let value = self
-            .polynomial
-            .eval(times_power_of_two(x - self.origin, -self.x_exponent));
+        let value = self.polynomial.eval(times_power_of_two(x - self.origin, -self.x_exponent));
         let value = Scaled::new(value, self.y_exponent).value();
         if value.is_finite() {
             Ok(value)
         } else {
-            Err(Error::OutOfRange {
-                name: "a smoothed value",
-            })
+            Err(Error::OutOfRange { name: "a smoothed value" })
         }
     }
 }

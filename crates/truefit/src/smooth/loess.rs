@@ -67,11 +67,7 @@ impl Default for Loess {
 impl Loess {
     /// Lines fitted to the nearest `fraction` of the points, with 3 robustness iterations.
     pub fn fraction(fraction: f64) -> Self {
-        Self {
-            fraction,
-            degree: 1,
-            iterations: 3,
-        }
+        Self { fraction, degree: 1, iterations: 3 }
     }
 
     /// Sets the degree of the local fits: 0, 1 or 2.
@@ -110,9 +106,7 @@ impl Loess {
         }
         for (entry, value) in fitted.into_iter().enumerate() {
             if !(value * unit).is_finite() {
-                return Err(Error::OutOfRange {
-                    name: "a smoothed value",
-                });
+                return Err(Error::OutOfRange { name: "a smoothed value" });
             }
             out[points.row(entry)] = value * unit;
         }
@@ -134,22 +128,14 @@ impl Loess {
     fn iterate(&self, x: &[f64], y: &[f64]) -> Result<Vec<f64>> {
         let rows = x.len();
         // The small term keeps 0.29 of 100 rows from being 28.
-        let neighbours = ((self.fraction * rows as f64 + 1e-10) as usize)
-            .max(2)
-            .min(rows);
+        let neighbours = ((self.fraction * rows as f64 + 1e-10) as usize).max(2).min(rows);
         let exact = rows <= EXACT_ROWS || neighbours <= EXACT_NEIGHBOURS;
         let (mut weights, mut fitted, mut sizes) = (vec![1.0; rows], vec![0.0; rows], Vec::new());
         let share = TOLERANCE * (neighbours as f64 / SMOOTH_NEIGHBOURS).min(1.0);
         let (mut median, mut starts) = (f64::NAN, Vec::new());
         let tied = !vectorised!(_simd => all_neighbours(x, |a, b| a < b));
         for pass in 0..=self.iterations {
-            let local = Neighbourhoods {
-                x,
-                y,
-                weights: &weights,
-                neighbours,
-                degree: self.degree,
-            };
+            let local = Neighbourhoods { x, y, weights: &weights, neighbours, degree: self.degree };
             if pass == 0 && !exact {
                 median = sampled_median(&local)?;
             }
@@ -199,9 +185,7 @@ fn equalise_ties(x: &[f64], fitted: &mut [f64]) {
 fn normalise(values: &mut [f64]) -> f64 {
     let [low, high] = extremes(values);
     let exponent = exponent_of(high.max(-low)).max(-1022);
-    values
-        .iter_mut()
-        .for_each(|value| *value *= power_of_two(-exponent));
+    values.iter_mut().for_each(|value| *value *= power_of_two(-exponent));
     power_of_two(exponent)
 }
 
@@ -232,14 +216,10 @@ fn neighbourhood_starts(local: &Neighbourhoods) -> Result<Vec<usize>> {
     const TASK: usize = 8192;
     let mut starts = vec![0; local.x.len()];
     let threads = threads::worthwhile(5.0 * starts.len() as f64);
-    threads::for_each(
-        threads,
-        starts.chunks_mut(TASK).enumerate(),
-        |(index, starts)| {
-            local.find_starts(index * TASK, starts);
-            Ok(())
-        },
-    )?;
+    threads::for_each(threads, starts.chunks_mut(TASK).enumerate(), |(index, starts)| {
+        local.find_starts(index * TASK, starts);
+        Ok(())
+    })?;
     Ok(starts)
 }
 
@@ -294,19 +274,10 @@ fn fill(
     let mut left = local.fit(start)?;
     out[0] = left.value;
     let last = start + out.len() - 1;
-    let mut filler = Filler {
-        local,
-        tolerance: tolerance.unwrap_or(0.0),
-        start,
-        out,
-    };
+    let mut filler = Filler { local, tolerance: tolerance.unwrap_or(0.0), start, out };
     for first in (start..last).step_by(stride) {
         let end = last.min(first + stride);
-        let right = if local.x[end] == left.x {
-            left
-        } else {
-            local.fit(end)?
-        };
+        let right = if local.x[end] == left.x { left } else { local.fit(end)? };
         filler.refine(left, right, first..end + 1)?;
         left = right;
     }
@@ -325,10 +296,8 @@ impl Filler<'_> {
     /// Fills in `rows`, of which the first is at `left` and the last at `right`.
     fn refine(&mut self, left: Anchor, right: Anchor, rows: Range<usize>) -> Result<()> {
         let x = &self.local.x[rows.clone()];
-        let (above, below) = (
-            x.partition_point(|&x| x <= left.x),
-            x.partition_point(|&x| x < right.x),
-        );
+        let (above, below) =
+            (x.partition_point(|&x| x <= left.x), x.partition_point(|&x| x < right.x));
         if above >= below {
             let out = &mut self.out[rows.start - self.start..rows.end - self.start];
             out[..above].fill(left.value);
@@ -342,11 +311,7 @@ impl Filler<'_> {
             rows.start + x.partition_point(|&x| x < target).clamp(above, below - 1)
         });
         let near = self.local.fit(first)?;
-        let far = if second == first {
-            near
-        } else {
-            self.local.fit(second)?
-        };
+        let far = if second == first { near } else { self.local.fit(second)? };
         // A probe beside an end proves nothing, and nor do fits that share few neighbours.
         let confirms = |probe: Anchor| {
             (0.2..0.8).contains(&((probe.x - left.x) / width))
@@ -355,9 +320,7 @@ impl Filler<'_> {
         let settled = first < second
             && confirms(near)
             && confirms(far)
-            && [left, near, far, right]
-                .iter()
-                .all(|anchor| width < anchor.radius / 2.0);
+            && [left, near, far, right].iter().all(|anchor| width < anchor.radius / 2.0);
         for (left, right, rows) in [
             (left, near, rows.start..first + 1),
             (near, far, first..second + 1),
@@ -381,10 +344,7 @@ impl Filler<'_> {
 #[inline(always)]
 fn parabola(left: Anchor, right: Anchor) -> impl Fn(f64) -> f64 {
     let width = right.x - left.x;
-    let (rise, bulge) = (
-        right.value - left.value,
-        (left.slope - right.slope) * width / 2.0,
-    );
+    let (rise, bulge) = (right.value - left.value, (left.slope - right.slope) * width / 2.0);
     let scale = 1.0 / width;
     #[inline(always)]
     move |x| {

@@ -30,10 +30,7 @@ pub(super) fn solve<V: Lanes>(powers: &[Double<V>], moments: &mut [Double<V>]) -
 ///
 /// [`Factor`] would serve, but its growable rows cost more here than all the arithmetic.
 #[inline(always)]
-#[allow(
-    clippy::needless_range_loop,
-    reason = "loops over constant ranges unroll"
-)]
+#[allow(clippy::needless_range_loop, reason = "loops over constant ranges unroll")]
 pub(super) fn refine<V: Lanes, const TERMS: usize>(
     powers: &[Double<V>],
     moments: &mut [Double<V>],
@@ -63,19 +60,13 @@ pub(super) fn refine<V: Lanes, const TERMS: usize>(
     factor.solve(&mut correction);
     let mut moved = zero;
     for k in 0..TERMS {
-        moments[k] = Double {
-            high: guess[k],
-            low: correction[k],
-        };
+        moments[k] = Double { high: guess[k], low: correction[k] };
         moved = moved + correction[k].abs();
     }
     // The correction itself is wrong by this part of its size.
     let growth = trace * one.filled(TERMS as f64);
     let contraction = growth * count * one.filled(2.0 * (TERMS + 1) as f64 * f64::EPSILON);
-    (
-        growth,
-        contraction.if_less(one.filled(0.01), contraction * moved, one.filled(f64::NAN)),
-    )
+    (growth, contraction.if_less(one.filled(0.01), contraction * moved, one.filled(f64::NAN)))
 }
 
 /// Adds a row of `inv(L)`'s share to `trace(inv(G))`, or gives NaN if its pivot is not positive.
@@ -86,9 +77,5 @@ fn add_variance<V: Lanes>(trace: V, row: &[V], reciprocal: V) -> V {
     for &entry in row {
         norm = entry.fma(entry, norm);
     }
-    zero.if_less(
-        reciprocal,
-        norm.fma(reciprocal, trace),
-        zero.filled(f64::NAN),
-    )
+    zero.if_less(reciprocal, norm.fma(reciprocal, trace), zero.filled(f64::NAN))
 }

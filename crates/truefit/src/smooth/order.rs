@@ -61,11 +61,7 @@ pub(super) fn sorted_rows(x: &[f64], keep: impl Fn(usize) -> bool) -> Vec<usize>
         u128::from(ordered) << 64 | row as u128
     };
     let mut keys = Vec::with_capacity(x.len());
-    keys.extend(
-        (0..x.len())
-            .filter(|&row| !x[row].is_nan() && keep(row))
-            .map(key),
-    );
+    keys.extend((0..x.len()).filter(|&row| !x[row].is_nan() && keep(row)).map(key));
     keys.sort_unstable();
     keys.into_iter().map(|key| key as u64 as usize).collect()
 }
@@ -79,9 +75,7 @@ pub(crate) fn all_neighbours(values: &[f64], holds: impl Fn(f64, f64) -> bool) -
 
 #[inline(always)]
 pub(crate) fn all_finite(values: &[f64]) -> bool {
-    values
-        .iter()
-        .fold(true, |all, value| all & (value.abs() < f64::INFINITY))
+    values.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY))
 }
 
 pub(super) fn check_no_infinity(name: &'static str, values: &[f64]) -> Result<()> {
@@ -100,16 +94,8 @@ pub(crate) fn extremes(values: &[f64]) -> [f64; 2] {
     let (mut low, mut high) = (lows[0], highs[0]);
     for group in groups {
         for lane in 0..WIDTH {
-            lows[lane] = if group[lane] < lows[lane] {
-                group[lane]
-            } else {
-                lows[lane]
-            };
-            highs[lane] = if group[lane] > highs[lane] {
-                group[lane]
-            } else {
-                highs[lane]
-            };
+            lows[lane] = if group[lane] < lows[lane] { group[lane] } else { lows[lane] };
+            highs[lane] = if group[lane] > highs[lane] { group[lane] } else { highs[lane] };
         }
     }
     for &value in lows.iter().chain(rest) {

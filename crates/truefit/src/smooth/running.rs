@@ -87,13 +87,7 @@ fn fit<S: Simd, const TERMS: usize>(
             for ((side, rows), sign) in sides.iter_mut().zip(shared).zip([-1.0, 1.0]) {
                 let rows = rows.start.next_multiple_of(width)..rows.end / width * width;
                 if rows.start < rows.end {
-                    add_each(
-                        local,
-                        next..rows.start,
-                        [at, scale],
-                        &mut sums,
-                        &mut solution,
-                    );
+                    add_each(local, next..rows.start, [at, scale], &mut sums, &mut solution);
                     next = rows.end;
                     side.slide(simd, local, frame, rows);
                     let map = [offset, stretch];
@@ -150,13 +144,7 @@ struct Side<S: Simd, const TERMS: usize> {
 impl<S: Simd, const TERMS: usize> Side<S, TERMS> {
     #[inline(always)]
     fn new(zero: Vector<S>) -> Self {
-        Self {
-            rows: 0..0,
-            powers: [zero; _],
-            moments: [zero; _],
-            mass: zero,
-            reach: 0.0,
-        }
+        Self { rows: 0..0, powers: [zero; _], moments: [zero; _], mass: zero, reach: 0.0 }
     }
 
     /// Moves on to `rows`, of which neither end may be before the present one.

@@ -54,14 +54,7 @@ pub struct Smoother<'a> {
 impl<'a> Smoother<'a> {
     /// A smoother of degree 2 over this many `points`, at most 2,000,000.
     pub fn window(points: usize) -> Self {
-        Self {
-            window: Window {
-                points,
-                degree: 2,
-                derivative: 0,
-            },
-            x: None,
-        }
+        Self { window: Window { points, degree: 2, derivative: 0 }, x: None }
     }
 
     /// Sets the degree, which must be below the window and at most 100.
@@ -109,11 +102,7 @@ impl<'a> Smoother<'a> {
     pub fn smooth_axis_into(&self, y: &[f64], shape: [usize; 3], out: &mut [f64]) -> Result<()> {
         self.check_settings()?;
         let [outer, length, inner] = shape;
-        Error::check_length(
-            "y",
-            outer.saturating_mul(length).saturating_mul(inner),
-            y.len(),
-        )?;
+        Error::check_length("y", outer.saturating_mul(length).saturating_mul(inner), y.len())?;
         Error::check_length("the output", y.len(), out.len())?;
         if let Some(x) = self.x {
             Error::check_length("x", length, x.len())?;
@@ -124,11 +113,7 @@ impl<'a> Smoother<'a> {
         let needed = self.window.points;
         let found = (0..length).filter(usable).take(needed).count();
         if found < needed {
-            return Err(Error::TooFewRows {
-                task: "this window",
-                needed,
-                found,
-            });
+            return Err(Error::TooFewRows { task: "this window", needed, found });
         }
         if y.is_empty() {
             return Ok(());
@@ -145,11 +130,7 @@ impl<'a> Smoother<'a> {
     }
 
     fn check_settings(&self) -> Result<()> {
-        let Window {
-            points,
-            degree,
-            derivative,
-        } = self.window;
+        let Window { points, degree, derivative } = self.window;
         Error::check_limit("the window", MAX_WINDOW, points)?;
         Error::check_limit("the degree of a smoother", MAX_DEGREE, degree)?;
         if points <= degree {
@@ -186,9 +167,7 @@ impl<'a> Smoother<'a> {
         let mut smoothed = vec![0.0; sorted_y.len()];
         Plan::new(self.window, Some(&sorted_x), rows.len()).run(&sorted_y, inner, &mut smoothed)?;
         out.fill(f64::NAN);
-        places()
-            .enumerate()
-            .for_each(|(entry, place)| out[place] = smoothed[entry]);
+        places().enumerate().for_each(|(entry, place)| out[place] = smoothed[entry]);
         Ok(())
     }
 }
@@ -219,12 +198,7 @@ struct Workspace {
 
 impl<'a> Plan<'a> {
     fn new(window: Window, x: Option<&'a [f64]>, length: usize) -> Self {
-        Self {
-            window,
-            x,
-            length,
-            filter: EvenFilter::new(window, x),
-        }
+        Self { window, x, length, filter: EvenFilter::new(window, x) }
     }
 
     fn run(&self, y: &[f64], inner: usize, out: &mut [f64]) -> Result<()> {
@@ -242,14 +216,9 @@ impl<'a> Plan<'a> {
             return threads::fold(threads, tasks, Workspace::default, step).map(drop);
         }
         let task = task.max(4 * self.window.points);
-        let tasks = y
-            .chunks(length)
-            .zip(out.chunks_mut(length))
-            .flat_map(|(y, out)| {
-                out.chunks_mut(task)
-                    .enumerate()
-                    .map(move |(index, out)| (y, index * task, out))
-            });
+        let tasks = y.chunks(length).zip(out.chunks_mut(length)).flat_map(|(y, out)| {
+            out.chunks_mut(task).enumerate().map(move |(index, out)| (y, index * task, out))
+        });
         let step = |space: &mut Workspace, (y, start, out)| self.part(space, y, start, out);
         threads::fold(threads, tasks, Workspace::default, step).map(drop)
     }
@@ -266,16 +235,11 @@ impl<'a> Plan<'a> {
         let length = self.length;
         let slab = length * inner;
         let mut smoothed = vec![0.0; y.len()];
-        let columns = (task.min(1 << 15) / length)
-            .max(8.min(y.len() / length / threads))
-            .max(1);
-        let tasks = y
-            .chunks(slab)
-            .zip(smoothed.chunks_mut(slab))
-            .flat_map(|(y, smoothed)| {
-                let groups = smoothed.chunks_mut(columns * length).enumerate();
-                groups.map(move |(index, smoothed)| (&y[index * columns..], smoothed))
-            });
+        let columns = (task.min(1 << 15) / length).max(8.min(y.len() / length / threads)).max(1);
+        let tasks = y.chunks(slab).zip(smoothed.chunks_mut(slab)).flat_map(|(y, smoothed)| {
+            let groups = smoothed.chunks_mut(columns * length).enumerate();
+            groups.map(move |(index, smoothed)| (&y[index * columns..], smoothed))
+        });
         let start = || (Workspace::default(), Vec::new());
         threads::fold(threads, tasks, start, |(space, gathered), (y, smoothed)| {
             gathered.resize(smoothed.len(), 0.0);
@@ -283,13 +247,10 @@ impl<'a> Plan<'a> {
             self.whole_series(space, gathered, smoothed)
         })?;
         let rows = (task / inner).max(8).min(length);
-        let tasks = smoothed
-            .chunks(slab)
-            .zip(out.chunks_mut(slab))
-            .flat_map(|(smoothed, out)| {
-                let groups = out.chunks_mut(rows * inner).enumerate();
-                groups.map(move |(index, out)| (&smoothed[index * rows..], out))
-            });
+        let tasks = smoothed.chunks(slab).zip(out.chunks_mut(slab)).flat_map(|(smoothed, out)| {
+            let groups = out.chunks_mut(rows * inner).enumerate();
+            groups.map(move |(index, out)| (&smoothed[index * rows..], out))
+        });
         threads::for_each(threads, tasks, |(smoothed, out)| {
             transpose(smoothed, length, out, inner);
             Ok(())

@@ -41,16 +41,8 @@ impl Fits {
     /// The samples of the window at `start` that take a result from it.
     #[inline(always)]
     pub(super) fn offsets(&self, window: Window, start: usize) -> Range<usize> {
-        let first = if start == 0 {
-            0
-        } else {
-            (window.points - 1) / 2
-        };
-        first..if start + 1 == self.wanted.len() {
-            window.points
-        } else {
-            window.reach() + 1
-        }
+        let first = if start == 0 { 0 } else { (window.points - 1) / 2 };
+        first..if start + 1 == self.wanted.len() { window.points } else { window.reach() + 1 }
     }
 
     #[inline(always)]
@@ -71,21 +63,12 @@ pub(super) fn fit_wanted(window: Window, x: &[f64], y: &[f64], fits: &mut Fits) 
     };
     let mut quick = window.degree <= 6;
     loop {
-        let wanted = fits
-            .wanted
-            .iter()
-            .map(|&wanted| usize::from(wanted))
-            .sum::<usize>();
+        let wanted = fits.wanted.iter().map(|&wanted| usize::from(wanted)).sum::<usize>();
         if wanted == 0 {
             return Ok(());
         }
         steps = steps.min(wanted.div_ceil(8));
-        let runs = Runs {
-            window,
-            x,
-            y,
-            steps,
-        };
+        let runs = Runs { window, x, y, steps };
         // Sizes known at compile time keep the sums in registers.
         match window.degree {
             0 if quick => vectorised!(simd => runs.all::<_, 1, 2>(simd, fits)),
@@ -168,22 +151,12 @@ impl Runs<'_> {
         let terms = if TERMS == 0 { window.degree + 1 } else { TERMS };
         let zero = Vector::splat(simd, 0.0);
         let span = points + self.steps - 1;
-        let (xs, ys) = (
-            lanes_of(self.x, starts, span),
-            lanes_of(self.y, starts, span),
-        );
+        let (xs, ys) = (lanes_of(self.x, starts, span), lanes_of(self.y, starts, span));
         let first = gather(simd, &xs, 0);
         let half_span = (gather(simd, &xs, span - 1) - first) * zero.filled(0.5);
         // A constant does not depend on x, which may then be all one value.
-        let scale = if terms == 1 {
-            zero
-        } else {
-            zero.filled(1.0) / half_span
-        };
-        let frame = Frame {
-            centre: first + half_span,
-            scale,
-        };
+        let scale = if terms == 1 { zero } else { zero.filled(1.0) / half_span };
+        let frame = Frame { centre: first + half_span, scale };
 
         let (mut sums, mut solution) = ([Double::new(zero); SUMS], [Double::new(zero); SUMS]);
         let (sums, solution) = (&mut sums[..3 * terms - 1], &mut solution[..terms]);
@@ -199,20 +172,13 @@ impl Runs<'_> {
                 continue;
             };
             solution.copy_from_slice(&sums[2 * terms - 1..]);
-            let (growth, solver_error) = if TERMS == 0 {
-                solve(sums, solution)
-            } else {
-                refine::<_, TERMS>(sums, solution)
-            };
+            let (growth, solver_error) =
+                if TERMS == 0 { solve(sums, solution) } else { refine::<_, TERMS>(sums, solution) };
             let mut size = largest;
             for term in solution.iter() {
                 size = size + term.high.abs();
             }
-            let reach = if window.derivative == 0 {
-                growth.sqrt()
-            } else {
-                growth
-            };
+            let reach = if window.derivative == 0 { growth.sqrt() } else { growth };
             let bound = (reach * zero.filled(2.0 * error)).fma(size, solver_error);
             let bound = (growth * zero.filled(error)).if_less(
                 zero.filled(0.5),
@@ -220,10 +186,8 @@ impl Runs<'_> {
                 zero.filled(f64::NAN),
             );
             // The trailing digits of a signal near 1e-280 underflow.
-            let slack = largest.fma(
-                zero.filled(TOLERANCE),
-                -(bound + largest.smaller(zero.filled(1e-280))),
-            );
+            let slack = largest
+                .fma(zero.filled(TOLERANCE), -(bound + largest.smaller(zero.filled(1e-280))));
             let certified = slack.0.simd_ge(zero.0).to_bitmask();
 
             let usual = (points - 1) / 2..window.reach() + 1;

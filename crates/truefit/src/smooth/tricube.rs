@@ -53,12 +53,7 @@ impl Neighbourhoods<'_> {
             _ => vectorised!(simd => self.sums::<_, 3>(simd, rows.clone(), x, scale)),
         };
         if fused!(solve(&sums, &mut solution[..=self.degree])).is_finite() {
-            Ok(Anchor {
-                x,
-                value: solution[0],
-                slope: solution[1] * scale,
-                radius,
-            })
+            Ok(Anchor { x, value: solution[0], slope: solution[1] * scale, radius })
         } else {
             self.fit_carefully(rows, x, radius)
         }
@@ -116,11 +111,7 @@ impl Neighbourhoods<'_> {
         ];
         accumulate(&mut powers, &mut moments, map, rest);
         for ((x, y), weights) in x.zip(y).zip(weights) {
-            let point = [
-                Vector::load(simd, x),
-                Vector::load(simd, y),
-                Vector::load(simd, weights),
-            ];
+            let point = [Vector::load(simd, x), Vector::load(simd, y), Vector::load(simd, weights)];
             accumulate(&mut powers, &mut moments, map, point);
         }
 
@@ -141,16 +132,8 @@ impl Neighbourhoods<'_> {
         let (mut x, mut y, mut weights) = (Vec::new(), Vec::new(), Vec::new());
         // Without a radius, every row at this x is as near as any other.
         for row in if radius == 0.0 { ties.clone() } else { rows } {
-            let u = if radius == 0.0 {
-                0.0
-            } else {
-                (self.x[row] - at) / radius
-            };
-            let weight = if self.weights[row] > 0.0 {
-                tricube(u) * self.weights[row]
-            } else {
-                0.0
-            };
+            let u = if radius == 0.0 { 0.0 } else { (self.x[row] - at) / radius };
+            let weight = if self.weights[row] > 0.0 { tricube(u) * self.weights[row] } else { 0.0 };
             if weight > NEGLIGIBLE_WEIGHT {
                 x.push(self.x[row]);
                 y.push(self.y[row]);
@@ -162,12 +145,7 @@ impl Neighbourhoods<'_> {
         } else {
             LocalFit::new(&x, &y, Some(&weights), self.degree)?.eval(at)?
         };
-        Ok(Anchor {
-            x: at,
-            value,
-            slope: 0.0,
-            radius: 0.0,
-        })
+        Ok(Anchor { x: at, value, slope: 0.0, radius: 0.0 })
     }
 }
 
@@ -188,9 +166,7 @@ pub(super) fn solve<V: Lanes>(sums: &[V; 5], moments: &mut [V]) -> V {
         growth = growth * reciprocal.if_less(zero, unknown, reciprocal * sums[2 * k]);
         sensitivity = sensitivity + reciprocal;
     }
-    let sensitivity = zero
-        .filled(LEAST_TOTAL)
-        .if_less(sums[0], sensitivity, unknown);
+    let sensitivity = zero.filled(LEAST_TOTAL).if_less(sums[0], sensitivity, unknown);
     growth.if_less(zero.filled(MAX_GROWTH), sensitivity, unknown)
 }
 

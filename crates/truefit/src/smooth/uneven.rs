@@ -39,27 +39,16 @@ impl Repair {
         };
         let last = rows.clone().rfind(is_target).unwrap_or(first);
         let usable = |row: &usize| !y[*row].is_nan();
-        let start = (0..first)
-            .rev()
-            .filter(usable)
-            .take(window.points)
-            .last()
-            .unwrap_or(first);
-        let end = (last + 1..y.len())
-            .filter(usable)
-            .take(window.points)
-            .last()
-            .unwrap_or(last)
-            + 1;
+        let start = (0..first).rev().filter(usable).take(window.points).last().unwrap_or(first);
+        let end = (last + 1..y.len()).filter(usable).take(window.points).last().unwrap_or(last) + 1;
         self.x.clear();
         self.y.clear();
         self.targets.clear();
         let mut entry = (start..first).filter(usable).count();
-        self.targets
-            .extend((first..=last).filter(usable).filter_map(|row| {
-                entry += 1;
-                is_target(&row).then_some((row - rows.start, entry - 1))
-            }));
+        self.targets.extend((first..=last).filter(usable).filter_map(|row| {
+            entry += 1;
+            is_target(&row).then_some((row - rows.start, entry - 1))
+        }));
         match x {
             Some(x) => self.x.extend_from_slice(&x[start..end]),
             None => self.x.extend((start..end).map(|row| row as f64)),
@@ -87,9 +76,8 @@ impl Repair {
         self.fits.reset(window, self.y.len());
         for &(_, entry) in &self.targets {
             self.fits.wanted[entry.saturating_sub(reach).min(last_window)] = true;
-            self.fits.wanted[(entry + usize::from(even))
-                .saturating_sub(reach)
-                .min(last_window)] = true;
+            self.fits.wanted[(entry + usize::from(even)).saturating_sub(reach).min(last_window)] =
+                true;
         }
         sliding::fit_wanted(window, &self.x, &self.y, &mut self.fits)?;
         self.fit_exactly(window)?;
@@ -105,11 +93,7 @@ impl Repair {
     }
 
     fn fit_exactly(&mut self, window: Window) -> Result<()> {
-        let Window {
-            points,
-            degree,
-            derivative,
-        } = window;
+        let Window { points, degree, derivative } = window;
         for start in 0..self.fits.wanted.len() {
             if !self.fits.wanted[start] {
                 continue;
@@ -130,8 +114,7 @@ impl Repair {
             }
             let fit = fit.derivative(derivative)?;
             for offset in self.fits.offsets(window, start) {
-                self.fits
-                    .record(window, start, offset, fit.eval(x[offset])?);
+                self.fits.record(window, start, offset, fit.eval(x[offset])?);
             }
         }
         Ok(())

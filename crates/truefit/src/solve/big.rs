@@ -30,11 +30,7 @@ pub(super) struct Attempt {
 /// Solves from the sums of `rows` rows. Gives `None` if the system is too near singular for the
 /// tier's precision to mean anything.
 pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Option<Attempt> {
-    let &Tier {
-        ref sums,
-        precision,
-        bits,
-    } = tier;
+    let &Tier { ref sums, precision, bits } = tier;
     let frame = sums.frame;
     let bits = bits + model.extra_bits(&frame);
     let moments = sums.moments.map(|_, sum| sum.with_precision(bits));
@@ -51,13 +47,8 @@ pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Op
     let mut parameters = Big::from(model.unknowns() as f64);
     let mut tolerance = Scaled::from(VARIANCE_TOLERANCE);
     let freedom = |parameters: &Big| Big::from(rows as f64).minus(parameters).to_scaled();
-    if let Some(General {
-        model,
-        gram: Some(gram),
-    }) = solved
-        .general
-        .as_deref()
-        .filter(|_| needs != Needs::Coefficients)
+    if let Some(General { model, gram: Some(gram) }) =
+        solved.general.as_deref().filter(|_| needs != Needs::Coefficients)
     {
         // The root of the penalty is a norm no larger than the one in which the curve's error is bounded.
         let penalty = model.penalty(&estimate.coefficients);
@@ -67,25 +58,20 @@ pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Op
         parameters = solved.effective_parameters(gram);
         // The distortion bounds errors relative to the inverse normal matrix. A ridge can make the
         // variances far smaller than that, and can leave a mere sliver of a degree of freedom.
-        let shares = solved
-            .shrinkages()
-            .chain([freedom(&parameters) / estimate.coefficients.len() as f64]);
-        let least = shares.fold(
-            Scaled::from(1.0),
-            |least, share| if share < least { share } else { least },
-        );
+        let shares =
+            solved.shrinkages().chain([freedom(&parameters) / estimate.coefficients.len() as f64]);
+        let least = shares
+            .fold(Scaled::from(1.0), |least, share| if share < least { share } else { least });
         tolerance = tolerance * (least.abs() / 4.0 + Scaled::new(1.0, VANISHING));
     }
     let variances_certain = distortion <= tolerance;
     let freedom = freedom(&parameters).value().max(0.0);
     let unframed = |squares: Scaled| squares.times_power_of_two(frame.squares_exponent());
     let explained = match model.baseline() {
-        Baseline::Mean if model.is_plain() => estimate.gains[1..]
-            .iter()
-            .fold(Scaled::ZERO, |sum, gain| sum + gain.to_scaled()),
-        baseline => baseline_squares(&moments, baseline, frame.y.origin())?
-            .minus(&rss)
-            .to_scaled(),
+        Baseline::Mean if model.is_plain() => {
+            estimate.gains[1..].iter().fold(Scaled::ZERO, |sum, gain| sum + gain.to_scaled())
+        }
+        baseline => baseline_squares(&moments, baseline, frame.y.origin())?.minus(&rss).to_scaled(),
     };
     let curve_error =
         (estimate.curve_error * solved.design.sensitivity).times_power_of_two(frame.y.exponent);
@@ -94,9 +80,7 @@ pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Op
         rss: unframed(rss.to_scaled()),
         rss_error: unframed(rss_error),
         explained: unframed(explained),
-        total_weight: moments.powers[0]
-            .to_scaled()
-            .times_power_of_two(frame.weight_exponent),
+        total_weight: moments.powers[0].to_scaled().times_power_of_two(frame.weight_exponent),
         parameters: parameters.value(),
         freedom,
         precision,
@@ -104,11 +88,7 @@ pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Op
         frame,
         detail: Detail::Big(Box::new(solved)),
     };
-    Some(Attempt {
-        solution,
-        variances_certain,
-        curve_error,
-    })
+    Some(Attempt { solution, variances_certain, curve_error })
 }
 
 fn solve_plain(
@@ -131,11 +111,7 @@ fn solve_plain(
         frame.y.radius.into(),
         &[like.constant(-frame.y.origin())],
     );
-    Some(Solved {
-        design,
-        estimate,
-        general: None,
-    })
+    Some(Solved { design, estimate, general: None })
 }
 
 fn solve_general(
@@ -144,50 +120,29 @@ fn solve_general(
     model: &Model,
     bits: usize,
 ) -> Option<Solved<Big>> {
-    let framed = model
-        .framed(&sums.frame)
-        .lifted(|value| value.with_precision(bits));
+    let framed = model.framed(&sums.frame).lifted(|value| value.with_precision(bits));
     let equations = framed.equations(moments);
-    let factor = Factor::new(model.unknowns(), |row, column| {
-        equations.matrix.row(row)[column].clone()
-    })?;
+    let factor =
+        Factor::new(model.unknowns(), |row, column| equations.matrix.row(row)[column].clone())?;
     // The penalty's entries carry rounding errors alone, which this share of a size accounts for.
     let rounding = solver_rounding(&moments.squares, model.degree + 1);
     let share = rounding / (sums.error + rounding * moments.powers[0].to_scaled());
     let size = |member: &Member<Big>| {
-        let on_data = member.in_u.iter().rev().fold(Scaled::ZERO, |sum, term| {
-            sum * sums.frame.x.radius + term.to_scaled().abs()
-        });
+        let on_data = member
+            .in_u
+            .iter()
+            .rev()
+            .fold(Scaled::ZERO, |sum, term| sum * sums.frame.x.radius + term.to_scaled().abs());
         on_data + (framed.penalty(&member.in_x).to_scaled() * share).sqrt()
     };
-    let (basis, sizes) = (
-        framed.staircase(|member| &member.in_x),
-        framed.basis.iter().map(size).collect(),
-    );
-    let design = Design::new(
-        factor,
-        basis,
-        model.degree + 1,
-        sizes,
-        &moments.powers[0],
-        sums.error,
-    );
+    let (basis, sizes) =
+        (framed.staircase(|member| &member.in_x), framed.basis.iter().map(size).collect());
+    let design =
+        Design::new(factor, basis, model.degree + 1, sizes, &moments.powers[0], sums.error);
     let reach = size(&framed.offset) + sums.frame.y.radius.into();
-    let estimate = design.solve(
-        &equations.cross,
-        &equations.squares,
-        reach,
-        &framed.offset.in_x,
-    );
+    let estimate = design.solve(&equations.cross, &equations.squares, reach, &framed.offset.in_x);
     let gram = model.is_penalised().then_some(equations.gram);
-    Some(Solved {
-        design,
-        estimate,
-        general: Some(Box::new(General {
-            model: framed,
-            gram,
-        })),
-    })
+    Some(Solved { design, estimate, general: Some(Box::new(General { model: framed, gram })) })
 }
 
 /// The framed sum of squares of y about the baseline.
@@ -234,14 +189,11 @@ pub(super) fn solve_rationally(
     let framed = model.framed(&sums.frame).lifted(Big::to_rational);
     let mut equations =
         framed.equations(&sums.moments.map(|_, sum| sum.to_rational() / &denominator));
-    let factor = Factor::new(model.unknowns(), |row, column| {
-        equations.matrix.row(row)[column].clone()
-    })
-    .ok_or(Error::Singular)?;
+    let factor =
+        Factor::new(model.unknowns(), |row, column| equations.matrix.row(row)[column].clone())
+            .ok_or(Error::Singular)?;
     factor.solve(&mut equations.cross);
     let mut coefficients = framed.offset.in_x.clone();
-    framed
-        .staircase(|member| &member.in_x)
-        .combine(&equations.cross, &mut coefficients);
+    framed.staircase(|member| &member.in_x).combine(&equations.cross, &mut coefficients);
     Ok(coefficients)
 }

@@ -87,14 +87,7 @@ impl<T: Rounded> Design<T> {
         for power in 1..terms {
             sizes[power] = sizes[power - 1] * radius;
         }
-        Some(Self::new(
-            factor,
-            shifted_powers(origin, terms),
-            terms,
-            sizes,
-            &powers[0],
-            error,
-        ))
+        Some(Self::new(factor, shifted_powers(origin, terms), terms, sizes, &powers[0], error))
     }
 
     /// Completes a design from its factor. `total_weight` is `Σw`.
@@ -111,10 +104,7 @@ impl<T: Rounded> Design<T> {
         let zero = rounding.like(0.0);
         let one = total_weight.half().constant(1.0);
         let rough_basis = basis.convert(T::half);
-        let orthogonal = factor
-            .lower
-            .convert(T::half)
-            .unit_inverse(factor.size(), &one);
+        let orthogonal = factor.lower.convert(T::half).unit_inverse(factor.size(), &one);
         let mut own_variances: Terms<T::Size> = filled(&zero, factor.size());
         let mut spreads: Terms<T::Size> = filled(&zero, terms);
 
@@ -134,15 +124,7 @@ impl<T: Rounded> Design<T> {
             *spread = spread.root();
         }
         let error = sums_error + rounding * total_weight.size();
-        Self {
-            factor,
-            basis,
-            sizes,
-            rounding,
-            error,
-            sensitivity,
-            spreads,
-        }
+        Self { factor, basis, sizes, rounding, error, sensitivity, spreads }
     }
 
     /// ρ, which also bounds the relative error of every variance.
@@ -178,10 +160,8 @@ impl<T: Rounded> Design<T> {
         for (error, spread) in coefficient_errors.iter_mut().zip(self.spreads.iter()) {
             *error = *error * *spread;
         }
-        for ((coefficient, error), offset) in coefficients
-            .iter_mut()
-            .zip(&mut coefficient_errors)
-            .zip(offset)
+        for ((coefficient, error), offset) in
+            coefficients.iter_mut().zip(&mut coefficient_errors).zip(offset)
         {
             *coefficient = offset.clone();
             *error = *error + self.rounding * offset.size().absolute();

@@ -34,11 +34,7 @@ fn solve(
     degree: usize,
     quanta: Option<Quanta>,
 ) -> Option<Solution> {
-    let PowerSums {
-        frame,
-        moments,
-        error,
-    } = sums;
+    let PowerSums { frame, moments, error } = sums;
     let design = Design::of_powers(
         &moments.powers,
         degree + 1,
@@ -72,22 +68,14 @@ fn solve(
         coefficients,
         rss: squares(estimate.minimum.high),
         rss_error: squares(estimate.minimum_error),
-        explained: squares(
-            estimate.gains[1..]
-                .iter()
-                .fold(0.0, |sum, gain| sum + gain.high),
-        ),
+        explained: squares(estimate.gains[1..].iter().fold(0.0, |sum, gain| sum + gain.high)),
         total_weight: Scaled::new(moments.powers[0].high, frame.weight_exponent),
         parameters: (degree + 1) as f64,
         freedom: rows as f64 - (degree + 1) as f64,
         precision: Precision::Double,
         certified: quanta.is_some(),
         frame: *frame,
-        detail: Detail::Double(Solved {
-            design,
-            estimate,
-            general: None,
-        }),
+        detail: Detail::Double(Solved { design, estimate, general: None }),
     })
 }
 

@@ -27,11 +27,7 @@ impl Solver<'_> {
     pub(crate) fn solve(&mut self, model: &Model, needs: Needs) -> Result<Solution> {
         let (needed, found) = (model.unknowns(), self.survey().distinct().len());
         if found < needed && !model.is_penalised() {
-            return Err(Error::TooFewDistinct {
-                degree: model.degree,
-                needed,
-                found,
-            });
+            return Err(Error::TooFewDistinct { degree: model.degree, needed, found });
         }
         let quanta = matches!(needs, Needs::Everything | Needs::Coefficients)
             .then(|| Quanta::of(self.extent(), self.weighting()));
@@ -84,10 +80,7 @@ impl Solver<'_> {
     fn measure_rss(&mut self, solution: &mut Solution, needs: Needs) -> Result<bool> {
         let value = solution.curve();
         let noise = value.evaluation_error(solution.frame.x.radius) * solution.total_weight.sqrt();
-        let Some(totals) = self.sum_residuals(vec![Curve::Accurate {
-            value,
-            leverage: None,
-        }])?
+        let Some(totals) = self.sum_residuals(vec![Curve::Accurate { value, leverage: None }])?
         else {
             return Ok(false);
         };
@@ -124,19 +117,10 @@ impl Solver<'_> {
             match big::attempt(&tier, self.extent().rows, model, needs) {
                 Some(attempt) if last => break self.make_do(attempt, model, needs)?,
                 None if last => {
-                    return Err(Error::Uncertified {
-                        degree: model.degree,
-                    });
+                    return Err(Error::Uncertified { degree: model.degree });
                 }
-                Some(Attempt {
-                    mut solution,
-                    variances_certain,
-                    ..
-                }) => {
-                    match (
-                        variances_certain && self.settle_rss(&mut solution, needs),
-                        quanta,
-                    ) {
+                Some(Attempt { mut solution, variances_certain, .. }) => {
+                    match (variances_certain && self.settle_rss(&mut solution, needs), quanta) {
                         (false, _) => {}
                         (true, None) => break solution,
                         (true, Some(quanta)) => {
@@ -166,22 +150,14 @@ impl Solver<'_> {
 
     /// The best that sums which cannot be improved will give, unless it could be visibly wrong.
     fn make_do(&self, attempt: Attempt, model: &Model, needs: Needs) -> Result<Solution> {
-        let Attempt {
-            mut solution,
-            variances_certain,
-            curve_error,
-        } = attempt;
+        let Attempt { mut solution, variances_certain, curve_error } = attempt;
         if curve_error > self.extent().y_scale() * INVISIBLE {
-            return Err(Error::Uncertified {
-                degree: model.degree,
-            });
+            return Err(Error::Uncertified { degree: model.degree });
         }
         match solution.round(Quanta::of(self.extent(), self.weighting()), true) {
             // What is out of range may be no more than the coefficient's error.
             Err(_) if !solution.certified => {
-                return Err(Error::Uncertified {
-                    degree: model.degree,
-                });
+                return Err(Error::Uncertified { degree: model.degree });
             }
             outcome => outcome?,
         };

@@ -17,10 +17,7 @@ pub(crate) struct Staircase<T> {
 impl<T: Clone> Staircase<T> {
     #[inline(always)]
     pub(crate) fn filled(first: usize, rows: usize, value: &T) -> Self {
-        Self {
-            first,
-            entries: filled(value, Self::start(first, rows)),
-        }
+        Self { first, entries: filled(value, Self::start(first, rows)) }
     }
 
     #[inline(always)]
@@ -47,10 +44,7 @@ impl<T: Clone> Staircase<T> {
         for (converted, entry) in entries.iter_mut().zip(self.entries.iter()) {
             *converted = convert(entry);
         }
-        Staircase {
-            first: self.first,
-            entries,
-        }
+        Staircase { first: self.first, entries }
     }
 }
 
@@ -100,10 +94,7 @@ impl<T: Real> Factor<T> {
     pub(crate) fn new(size: usize, entry: impl Fn(usize, usize) -> T) -> Option<Self> {
         if size == 0 {
             return Some(Self {
-                lower: Staircase {
-                    first: 0,
-                    entries: SmallVec::new(),
-                },
+                lower: Staircase { first: 0, entries: SmallVec::new() },
                 reciprocals: Terms::new(),
             });
         }
@@ -149,10 +140,8 @@ impl<T: Real> Factor<T> {
             return Terms::new();
         };
         let mut gains: Terms<T> = filled(like, b.len());
-        for ((value, gain), reciprocal) in b
-            .iter_mut()
-            .zip(gains.iter_mut())
-            .zip(self.reciprocals.iter())
+        for ((value, gain), reciprocal) in
+            b.iter_mut().zip(gains.iter_mut()).zip(self.reciprocals.iter())
         {
             let scaled = value.times(reciprocal);
             *gain = scaled.times(value);

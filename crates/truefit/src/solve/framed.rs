@@ -25,11 +25,8 @@ impl Model {
     pub(super) fn framed(&self, frame: &Frame) -> Framed<Big> {
         let terms = self.degree + 1;
         let y_centre = Big::from(-frame.y.origin());
-        let padded = |start: &[Big]| {
-            (0..terms)
-                .map(|k| start.get(k).cloned().unwrap_or_default())
-                .collect()
-        };
+        let padded =
+            |start: &[Big]| (0..terms).map(|k| start.get(k).cloned().unwrap_or_default()).collect();
         let penalty = |power: usize| {
             let exponent = 2 * frame.coefficient_exponent(power) - frame.squares_exponent();
             Big::from(self.penalties.get(power).copied().unwrap_or_default())
@@ -39,40 +36,18 @@ impl Model {
         let Some(family) = &self.family else {
             let rows = shifted_powers(&Big::from(frame.x.origin()), terms);
             let unit = |power: usize| {
-                (0..terms)
-                    .map(|k| Big::from(f64::from(u8::from(k == power))))
-                    .collect()
+                (0..terms).map(|k| Big::from(f64::from(u8::from(k == power)))).collect()
             };
             let basis = (0..terms)
-                .map(|power| Member {
-                    in_x: padded(rows.row(power)),
-                    in_u: unit(power),
-                })
+                .map(|power| Member { in_x: padded(rows.row(power)), in_u: unit(power) })
                 .collect();
-            let offset = Member {
-                in_x: padded(&[y_centre]),
-                in_u: padded(&[]),
-            };
-            return Framed {
-                basis,
-                offset,
-                offset_denominator: 1.0.into(),
-                penalties,
-            };
+            let offset = Member { in_x: padded(&[y_centre]), in_u: padded(&[]) };
+            return Framed { basis, offset, offset_denominator: 1.0.into(), penalties };
         };
         let (mut offset, offset_denominator) = Member::framed(&family.offset, frame);
         offset.in_u[0] = offset.in_u[0].minus_product(&y_centre, &offset_denominator);
-        let basis = family
-            .basis
-            .iter()
-            .map(|curve| Member::framed(curve, frame).0)
-            .collect();
-        Framed {
-            basis,
-            offset,
-            offset_denominator,
-            penalties,
-        }
+        let basis = family.basis.iter().map(|curve| Member::framed(curve, frame).0).collect();
+        Framed { basis, offset, offset_denominator, penalties }
     }
 }
 
@@ -130,18 +105,14 @@ impl Framed<Big> {
     pub(super) fn lifted<T: Real>(&self, lift: impl Fn(&Big) -> T) -> Framed<T> {
         let one = lift(&1.0.into());
         let lifted = |values: &[Big], factor: &T| {
-            values
-                .iter()
-                .map(|value| lift(value).times(factor))
-                .collect()
+            values.iter().map(|value| lift(value).times(factor)).collect()
         };
         let member = |member: &Member<Big>, factor: &T| Member {
             in_x: lifted(&member.in_x, factor),
             in_u: lifted(&member.in_u, factor),
         };
-        let divisor = lift(&self.offset_denominator)
-            .pivot_reciprocal()
-            .expect("a denominator is positive");
+        let divisor =
+            lift(&self.offset_denominator).pivot_reciprocal().expect("a denominator is positive");
         Framed {
             basis: self.basis.iter().map(|curve| member(curve, &one)).collect(),
             offset: member(&self.offset, &divisor),
@@ -154,9 +125,7 @@ impl Framed<Big> {
 impl<T: Real> Framed<T> {
     pub(super) fn equations(&self, moments: &Moments<T>) -> Equations<T> {
         let hankel_times = |curve: &Member<T>| -> Vec<T> {
-            (0..curve.in_u.len())
-                .map(|row| dot(&curve.in_u, &moments.powers[row..]))
-                .collect()
+            (0..curve.in_u.len()).map(|row| dot(&curve.in_u, &moments.powers[row..])).collect()
         };
         let mut gram = Staircase::filled(1, self.basis.len(), &moments.squares);
         let mut matrix = gram.clone();
@@ -181,12 +150,7 @@ impl<T: Real> Framed<T> {
             .squares
             .minus(&dot(&self.offset.in_u, &moments.cross))
             .minus(&against(&self.offset));
-        Equations {
-            gram,
-            matrix,
-            cross: self.basis.iter().map(against).collect(),
-            squares,
-        }
+        Equations { gram, matrix, cross: self.basis.iter().map(against).collect(), squares }
     }
 
     /// The ridge's penalty on the coefficients `in_x`.
@@ -195,10 +159,7 @@ impl<T: Real> Framed<T> {
     }
 
     fn penalised(&self, in_x: &[T]) -> Vec<T> {
-        in_x.iter()
-            .zip(&self.penalties)
-            .map(|(value, penalty)| value.times(penalty))
-            .collect()
+        in_x.iter().zip(&self.penalties).map(|(value, penalty)| value.times(penalty)).collect()
     }
 
     /// The basis in one of its variables. Each member's degree is above that of the one before.
@@ -216,7 +177,5 @@ impl<T: Real> Framed<T> {
 
 /// The inner product over the length of the shorter, which is not empty.
 pub(super) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
-    a.iter()
-        .zip(b)
-        .fold(a[0].constant(0.0), |sum, (a, b)| sum.plus_product(a, b))
+    a.iter().zip(b).fold(a[0].constant(0.0), |sum, (a, b)| sum.plus_product(a, b))
 }

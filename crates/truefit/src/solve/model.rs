@@ -30,20 +30,12 @@ pub(super) struct Family {
 impl Model {
     #[inline]
     pub(crate) fn plain(degree: usize) -> Self {
-        Self {
-            degree,
-            penalties: Vec::new(),
-            family: None,
-        }
+        Self { degree, penalties: Vec::new(), family: None }
     }
 
     /// The polynomials with a term for each of `penalties`.
     pub(crate) fn penalised(penalties: Vec<Scaled>) -> Self {
-        Self {
-            degree: penalties.len() - 1,
-            penalties,
-            family: None,
-        }
+        Self { degree: penalties.len() - 1, penalties, family: None }
     }
 
     /// The polynomials of `degree` that use only `powers`, if given, and pass `through` the points.
@@ -55,28 +47,15 @@ impl Model {
         ridge: f64,
     ) -> Result<Self> {
         let restricted = !through.is_empty() || powers.is_some_and(|powers| powers.len() <= degree);
-        let family = if restricted {
-            Some(Box::new(Family::new(degree, powers, through)?))
-        } else {
-            None
-        };
+        let family =
+            if restricted { Some(Box::new(Family::new(degree, powers, through)?)) } else { None };
         let penalties = match ridge {
             0.0 => Vec::new(),
             _ => (0..=degree)
-                .map(|power| {
-                    if power == 0 {
-                        Scaled::ZERO
-                    } else {
-                        ridge.into()
-                    }
-                })
+                .map(|power| if power == 0 { Scaled::ZERO } else { ridge.into() })
                 .collect(),
         };
-        Ok(Self {
-            degree,
-            penalties,
-            family,
-        })
+        Ok(Self { degree, penalties, family })
     }
 
     #[inline]
@@ -92,9 +71,7 @@ impl Model {
     /// The number of free parameters.
     #[inline]
     pub(crate) fn unknowns(&self) -> usize {
-        self.family
-            .as_ref()
-            .map_or(self.degree + 1, |family| family.basis.len())
+        self.family.as_ref().map_or(self.degree + 1, |family| family.basis.len())
     }
 
     /// Whether enough distinct x can still leave the unknowns undetermined.
@@ -104,23 +81,13 @@ impl Model {
 
     pub(crate) fn baseline(&self) -> Baseline {
         let Some(Family { offset, basis }) = self.family.as_deref() else {
-            return if !self.is_penalised() {
-                Baseline::Mean
-            } else {
-                Baseline::Unnested
-            };
+            return if !self.is_penalised() { Baseline::Mean } else { Baseline::Unnested };
         };
         let holds_zero = !self.is_penalised() && offset.iter().all(RBig::is_zero);
         if basis.iter().chain([offset]).all(|curve| curve[0].is_zero()) {
-            if holds_zero {
-                Baseline::Zero
-            } else {
-                Baseline::UnnestedZero
-            }
+            if holds_zero { Baseline::Zero } else { Baseline::UnnestedZero }
         } else if holds_zero
-            && basis
-                .first()
-                .is_some_and(|curve| curve[1..].iter().all(RBig::is_zero))
+            && basis.first().is_some_and(|curve| curve[1..].iter().all(RBig::is_zero))
         {
             Baseline::Mean
         } else {
@@ -141,38 +108,26 @@ impl Family {
             threads::checkpoint()?;
             let x = exact(x);
             let term = |power: usize| {
-                if allowed(&power) {
-                    x.pow(power as _)
-                } else {
-                    RBig::ZERO
-                }
+                if allowed(&power) { x.pow(power as _) } else { RBig::ZERO }
             };
             let mut equation: Vec<RBig> = (0..terms).map(term).chain([exact(y)]).collect();
-            solved
-                .iter()
-                .for_each(|(pivot, other)| eliminate(&mut equation, other, *pivot));
+            solved.iter().for_each(|(pivot, other)| eliminate(&mut equation, other, *pivot));
             match equation.iter().position(|entry| !entry.is_zero()) {
                 None => {}
                 Some(pivot) if pivot == terms => {
                     return Err(Error::ContradictoryConstraints { degree });
                 }
                 Some(pivot) => {
-                    let equation: Vec<RBig> = equation
-                        .iter()
-                        .map(|entry| entry / &equation[pivot])
-                        .collect();
-                    solved
-                        .iter_mut()
-                        .for_each(|(_, other)| eliminate(other, &equation, pivot));
+                    let equation: Vec<RBig> =
+                        equation.iter().map(|entry| entry / &equation[pivot]).collect();
+                    solved.iter_mut().for_each(|(_, other)| eliminate(other, &equation, pivot));
                     solved.push((pivot, equation));
                 }
             }
         }
         let column = |index: usize| {
             let mut curve = vec![RBig::ZERO; terms];
-            solved
-                .iter()
-                .for_each(|(pivot, equation)| curve[*pivot] = equation[index].clone());
+            solved.iter().for_each(|(pivot, equation)| curve[*pivot] = equation[index].clone());
             curve
         };
         let free = (0..terms)
@@ -183,10 +138,7 @@ impl Family {
             curve[power] = RBig::NEG_ONE;
             curve
         });
-        Ok(Self {
-            offset: column(terms),
-            basis: basis.collect(),
-        })
+        Ok(Self { offset: column(terms), basis: basis.collect() })
     }
 }
 

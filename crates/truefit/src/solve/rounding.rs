@@ -44,17 +44,10 @@ impl Quanta {
             }
         };
         let reach = extent.x_reach();
-        let step = if reach == 0.0 {
-            0
-        } else {
-            ceiling_exponent(reach)
-        };
+        let step = if reach == 0.0 { 0 } else { ceiling_exponent(reach) };
         // If every y is zero, the least double stands for their range. Any quantum would do without
         // constraints, but a point to pass through brings its own scale.
-        Self {
-            constant: extent.y_scale().exponent() - NEGLIGIBLE_BITS + spread,
-            step,
-        }
+        Self { constant: extent.y_scale().exponent() - NEGLIGIBLE_BITS + spread, step }
     }
 
     /// The exponent of the quantum of the coefficient of `x^power`.
@@ -70,10 +63,10 @@ impl Quanta {
 #[inline(always)]
 pub(crate) fn round_if_certain<V: Lanes>(value: Double<V>, error: V, quantum: V) -> V {
     // The padding covers the roundings made below, which are under 2^-50 of a grid step.
-    let error = value.high.abs().fma(
-        error.filled(power_of_two(-100)),
-        quantum.fma(error.filled(power_of_two(-48)), error),
-    );
+    let error = value
+        .high
+        .abs()
+        .fma(error.filled(power_of_two(-100)), quantum.fma(error.filled(power_of_two(-48)), error));
     let low = round(Double::sum(value.high, value.low - error), quantum);
     let high = round(Double::sum(value.high, value.low + error), quantum);
     low.if_equal(high, low + error.filled(0.0), error.filled(f64::NAN))
@@ -113,20 +106,14 @@ impl Rounding {
         let onto = |grid: i32| {
             let (top, bottom) =
                 over_power_of_two(&magnitude, denominator, grid - FINER_BITS - exponent);
-            let steps = nearest_even(
-                nearest_even(top, &bottom),
-                &(UBig::ONE << FINER_BITS as usize),
-            );
+            let steps =
+                nearest_even(nearest_even(top, &bottom), &(UBig::ONE << FINER_BITS as usize));
             Big::new(IBig::from_parts(numerator.sign(), steps), grid)
         };
         let grid = (binade - 52).max(quantum);
         // A value that only the end of the subnormals rounds to zero is kept, to be reported.
         let rounded = onto(grid.max(-1074));
-        Self(if rounded.is_zero() {
-            onto(grid)
-        } else {
-            rounded
-        })
+        Self(if rounded.is_zero() { onto(grid) } else { rounded })
     }
 
     pub(crate) fn of(value: &Big, quantum: i32) -> Self {
@@ -139,11 +126,7 @@ impl Rounding {
         let (value, error) = (value.with_precision(0), Big::from(error));
         let outcome = |end: Big| {
             let Self(end) = Self::of(&end, quantum);
-            (
-                end.value(),
-                end.is_zero(),
-                end.parts().0.sign() == Sign::Negative,
-            )
+            (end.value(), end.is_zero(), end.parts().0.sign() == Sign::Negative)
         };
         outcome(value.minus(&error)) == outcome(value.plus(&error))
     }
@@ -156,10 +139,7 @@ impl Rounding {
 
 /// `top / bottom / 2^exponent`, as a fraction.
 fn over_power_of_two(top: &UBig, bottom: &UBig, exponent: i32) -> (UBig, UBig) {
-    (
-        top << (-exponent).max(0) as usize,
-        bottom << exponent.max(0) as usize,
-    )
+    (top << (-exponent).max(0) as usize, bottom << exponent.max(0) as usize)
 }
 
 fn nearest_even(top: UBig, bottom: &UBig) -> UBig {

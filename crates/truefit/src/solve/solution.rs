@@ -132,19 +132,15 @@ impl Solution {
             }
             Detail::Big(solved) => {
                 let mut terms = solved.in_u(&solved.estimate.unknowns, self.coefficients.len());
-                for (term, offset) in terms.iter_mut().zip(
-                    solved
-                        .general
-                        .iter()
-                        .flat_map(|general| &general.model.offset.in_u),
-                ) {
+                for (term, offset) in terms
+                    .iter_mut()
+                    .zip(solved.general.iter().flat_map(|general| &general.model.offset.in_u))
+                {
                     *term = term.plus(offset);
                 }
                 terms[0] = terms[0].minus(&y.origin().into());
-                let terms: Vec<Big> = terms
-                    .iter()
-                    .map(|term| term.times_power_of_two(y.exponent))
-                    .collect();
+                let terms: Vec<Big> =
+                    terms.iter().map(|term| term.times_power_of_two(y.exponent)).collect();
                 Centred::new(
                     x.centre,
                     x.exponent,
@@ -164,10 +160,7 @@ impl Solution {
         });
         let unframed = |(power, (value, error)): (usize, (Big, Scaled))| {
             let exponent = self.frame.coefficient_exponent(power);
-            (
-                value.times_power_of_two(exponent),
-                error.times_power_of_two(exponent),
-            )
+            (value.times_power_of_two(exponent), error.times_power_of_two(exponent))
         };
         framed.into_iter().enumerate().map(unframed).collect()
     }
@@ -182,13 +175,8 @@ impl Solution {
     pub(crate) fn condition(&self, reach: f64) -> Scaled {
         let spreads: Vec<Scaled> = with_solved!(self, solved => solved.design.spreads.iter().map(|&spread| spread.into()).collect());
         let reach = Scaled::new(reach, -self.frame.x.exponent);
-        let weight = self
-            .total_weight
-            .times_power_of_two(-self.frame.weight_exponent);
-        spreads
-            .into_iter()
-            .rev()
-            .fold(Scaled::ZERO, |sum, spread| sum * reach + spread)
+        let weight = self.total_weight.times_power_of_two(-self.frame.weight_exponent);
+        spreads.into_iter().rev().fold(Scaled::ZERO, |sum, spread| sum * reach + spread)
             * weight.sqrt()
     }
 
@@ -226,13 +214,7 @@ impl Solution {
         });
         // The variance is about 1/Σw or more, and 44 bits of it are enough.
         let size = Scaled::from(512.0) / self.total_weight;
-        Centred::new(
-            self.frame.x.centre,
-            self.frame.x.exponent,
-            &terms,
-            self.frame.x.radius,
-            size,
-        )
+        Centred::new(self.frame.x.centre, self.frame.x.exponent, &terms, self.frame.x.radius, size)
     }
 }
 
@@ -262,17 +244,12 @@ impl<T: Rounded> Solved<T> {
     #[inline(always)]
     fn outer_factors(&self, form: Form) -> Vec<[Vec<T>; 2]> {
         let factor = &self.design.factor;
-        let orthogonal = factor
-            .lower
-            .unit_inverse(factor.size(), &self.estimate.minimum.constant(1.0));
+        let orthogonal =
+            factor.lower.unit_inverse(factor.size(), &self.estimate.minimum.constant(1.0));
         let mut pairs = Vec::with_capacity(factor.size());
         for (row, reciprocal) in factor.reciprocals.iter().enumerate() {
             let mut left = orthogonal.row(row).to_vec();
-            let right = match self
-                .general
-                .as_ref()
-                .and_then(|general| general.gram.as_ref())
-            {
+            let right = match self.general.as_ref().and_then(|general| general.gram.as_ref()) {
                 Some(gram) if form == Form::Covariance => self.hat_image(gram, &left),
                 _ => left.clone(),
             };
@@ -287,13 +264,10 @@ impl<T: Rounded> Solved<T> {
     /// `inv(M)·G·vector`.
     fn hat_image(&self, gram: &Staircase<T>, vector: &[T]) -> Vec<T> {
         let row_of = |i: usize| {
-            (0..vector.len())
-                .map(|j| gram.row(i.max(j))[i.min(j)].clone())
-                .collect::<Vec<T>>()
+            (0..vector.len()).map(|j| gram.row(i.max(j))[i.min(j)].clone()).collect::<Vec<T>>()
         };
-        let mut image: Vec<T> = (0..self.design.factor.size())
-            .map(|row| dot(&row_of(row), vector))
-            .collect();
+        let mut image: Vec<T> =
+            (0..self.design.factor.size()).map(|row| dot(&row_of(row), vector)).collect();
         self.design.factor.solve(&mut image);
         image
     }
@@ -318,9 +292,8 @@ impl<T: Rounded> Solved<T> {
             }
             let reached = self.design.basis.row(left.len() - 1).len();
             for (row, left) in left_in_x[..reached].iter().enumerate() {
-                for (entry, right) in entries[row * (row + 1) / 2..]
-                    .iter_mut()
-                    .zip(&right_in_x[..=row])
+                for (entry, right) in
+                    entries[row * (row + 1) / 2..].iter_mut().zip(&right_in_x[..=row])
                 {
                     *entry = entry.plus_product(left, right);
                 }
@@ -348,12 +321,7 @@ impl Solved<Big> {
     /// The variance of each free coefficient, over its entry in the inverse normal matrix.
     pub(super) fn shrinkages(&self) -> impl Iterator<Item = Scaled> {
         let covariance = self.covariance(self.design.spreads.len());
-        let free = self
-            .design
-            .spreads
-            .iter()
-            .enumerate()
-            .filter(|(_, spread)| !spread.is_zero());
+        let free = self.design.spreads.iter().enumerate().filter(|(_, spread)| !spread.is_zero());
         free.map(move |(k, &spread)| {
             covariance[k * (k + 3) / 2].to_scaled().abs() / (spread * spread)
         })

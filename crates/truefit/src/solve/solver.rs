@@ -42,15 +42,8 @@ impl<'a> Solver<'a> {
     /// The first reading, for fits up to `degree`, with a sample of the rows if `sampled`.
     #[inline]
     pub(crate) fn first_pass(degree: usize, weighting: Weighting, sampled: bool) -> Pass {
-        let summed = if degree > HIGHEST_DOUBLE_DEGREE {
-            0
-        } else {
-            degree
-        };
-        Pass::new(
-            weighting,
-            Task::Survey(Survey::new(summed, degree + 1, sampled)),
-        )
+        let summed = if degree > HIGHEST_DOUBLE_DEGREE { 0 } else { degree };
+        Pass::new(weighting, Task::Survey(Survey::new(summed, degree + 1, sampled)))
     }
 
     /// A solver for the rows that a settled [`Solver::first_pass`] has read.
@@ -60,27 +53,15 @@ impl<'a> Solver<'a> {
             return Err(Error::DataChanged);
         };
         if first.extent.rows == 0 {
-            return Err(Error::NoRows {
-                skipped: first.extent.skipped,
-            });
+            return Err(Error::NoRows { skipped: first.extent.skipped });
         }
-        Ok(Self {
-            reader,
-            first,
-            survey,
-            degree: survey.distinct_wanted() - 1,
-            tier: None,
-        })
+        Ok(Self { reader, first, survey, degree: survey.distinct_wanted() - 1, tier: None })
     }
 
     /// Starts from exact sums, to be solved with `bits` bits at first.
     pub(crate) fn use_exact_sums(&mut self, sums: &ExactSums, bits: usize) {
         let sums = sums.finish(self.extent(), self.weighting());
-        self.tier = Some(Box::new(Tier {
-            sums,
-            precision: Precision::Exact,
-            bits,
-        }));
+        self.tier = Some(Box::new(Tier { sums, precision: Precision::Exact, bits }));
     }
 
     #[inline]
@@ -111,10 +92,7 @@ impl<'a> Solver<'a> {
             .as_ref()
             .map(|tier| tier.sums.clone())
             .or(self.survey.sums().map(|sums| Tier::of_doubles(sums).sums));
-        let Some(PowerSums {
-            frame, mut moments, ..
-        }) = sums
-        else {
+        let Some(PowerSums { frame, mut moments, .. }) = sums else {
             return Vec::new();
         };
         moments.shift_x(&Big::from(-frame.x.origin()));
@@ -131,19 +109,15 @@ impl<'a> Solver<'a> {
     /// Sums the squared residuals of each curve.
     pub(crate) fn sum_residuals(&mut self, curves: Vec<Curve>) -> Result<Option<Vec<Scaled>>> {
         let frame = Frame::covering(self.extent(), self.weighting());
-        Ok(
-            match self.read(Task::Residuals(Box::new(ResidualSums::new(frame, curves))))? {
-                Some(Task::Residuals(sums)) => Some(sums.totals().collect()),
-                _ => None,
-            },
-        )
+        Ok(match self.read(Task::Residuals(Box::new(ResidualSums::new(frame, curves))))? {
+            Some(Task::Residuals(sums)) => Some(sums.totals().collect()),
+            _ => None,
+        })
     }
 
     #[inline]
     pub(super) fn double_sums(&self, model: &Model) -> Option<&'a PowerSums<Double, f64>> {
-        self.survey
-            .sums()
-            .filter(|sums| sums.moments.degree() >= model.degree)
+        self.survey.sums().filter(|sums| sums.moments.degree() >= model.degree)
     }
 
     pub(super) fn can_read(&self) -> bool {
@@ -155,12 +129,7 @@ impl<'a> Solver<'a> {
         let even = 80 + 13 * self.degree / 5;
         // On few rows the solve costs more than the sums, so a second attempt is the thing to avoid.
         let spare = if self.extent().rows < 2000 { 48 } else { 0 };
-        spare
-            + if conditioned || self.degree > 14 {
-                even
-            } else {
-                even.max(170)
-            }
+        spare + if conditioned || self.degree > 14 { even } else { even.max(170) }
     }
 
     pub(super) fn next_tier(&mut self, mut tier: Box<Tier>) -> Result<Box<Tier>> {
@@ -178,21 +147,14 @@ impl<'a> Solver<'a> {
 
     /// The narrowest sums that have at least `bits` bits.
     pub(super) fn wide_tier(&mut self, bits: usize) -> Result<Box<Tier>> {
-        let Some(limbs) = LIMB_COUNTS
-            .into_iter()
-            .find(|&limbs| WideSums::bits(limbs) >= bits)
+        let Some(limbs) = LIMB_COUNTS.into_iter().find(|&limbs| WideSums::bits(limbs) >= bits)
         else {
             return self.exact_tier(2 * bits);
         };
-        let blank = WideSums::new(
-            Frame::covering(self.extent(), self.weighting()),
-            self.degree,
-            limbs,
-        );
+        let blank =
+            WideSums::new(Frame::covering(self.extent(), self.weighting()), self.degree, limbs);
         let Some(Task::Wide(sums)) = self.read(Task::Wide(Box::new(blank)))? else {
-            return Err(Error::Uncertified {
-                degree: self.degree,
-            });
+            return Err(Error::Uncertified { degree: self.degree });
         };
         let bits = WideSums::bits(limbs);
         Ok(Box::new(Tier {
@@ -205,9 +167,7 @@ impl<'a> Solver<'a> {
     fn exact_tier(&mut self, bits: usize) -> Result<Box<Tier>> {
         let blank = ExactSums::new(self.degree, Some(bits));
         let Some(Task::Exact(sums)) = self.read(Task::Exact(Box::new(blank)))? else {
-            return Err(Error::Uncertified {
-                degree: self.degree,
-            });
+            return Err(Error::Uncertified { degree: self.degree });
         };
         Ok(Box::new(Tier {
             sums: sums.finish(self.extent(), self.weighting()),
@@ -238,10 +198,6 @@ impl Tier {
             moments: sums.moments.map(|_, &sum| sum.into()),
             error: sums.error.into(),
         };
-        Self {
-            sums,
-            precision: Precision::Double,
-            bits: 120,
-        }
+        Self { sums, precision: Precision::Double, bits: 120 }
     }
 }

@@ -30,21 +30,14 @@ impl Tail {
     /// The logarithm of the upper or lower tail, whichever of them this is.
     fn log(&self, upper: bool) -> f64 {
         let own = self.log_density + self.ratio.ln();
-        if upper == self.is_upper {
-            own
-        } else {
-            (-own.exp().min(1.0)).ln_1p()
-        }
+        if upper == self.is_upper { own } else { (-own.exp().min(1.0)).ln_1p() }
     }
 }
 
 impl VarianceRatio {
     /// The distribution of t², which is the squared normal for infinite `freedom`.
     pub(super) fn squared_t(freedom: f64) -> Self {
-        Self {
-            numerator: 1.0,
-            denominator: freedom,
-        }
+        Self { numerator: 1.0, denominator: freedom }
     }
 
     fn is_defined(self) -> bool {
@@ -113,11 +106,7 @@ impl VarianceRatio {
         } else {
             beta_fraction(b, a, y.value(), -lead)
         };
-        Tail {
-            is_upper,
-            log_density,
-            ratio: 1.0 / fraction,
-        }
+        Tail { is_upper, log_density, ratio: 1.0 / fraction }
     }
 }
 
@@ -184,9 +173,7 @@ fn deviance(ratio: Scaled, excess: f64) -> f64 {
     }
     // ln(ratio) = 2·atanh(v), and |v| ≤ 1/3.
     let v = excess / (2.0 + excess);
-    let series = (1..=17)
-        .rev()
-        .fold(0.0, |sum, k| (sum + 1.0 / f64::from(2 * k + 1)) * (v * v));
+    let series = (1..=17).rev().fold(0.0, |sum, k| (sum + 1.0 / f64::from(2 * k + 1)) * (v * v));
     v * (excess - 2.0 * series)
 }
 
@@ -198,10 +185,7 @@ fn stirling_error(mut a: f64) -> f64 {
         steps += (a + 0.5) * a.recip().ln_1p() - 1.0;
         a += 1.0;
     }
-    let series = SERIES
-        .iter()
-        .rev()
-        .fold(0.0, |sum, divisor| sum / (a * a) + 1.0 / divisor);
+    let series = SERIES.iter().rev().fold(0.0, |sum, divisor| sum / (a * a) + 1.0 / divisor);
     steps + series / a
 }
 

@@ -43,12 +43,9 @@ impl Quality {
     /// The probability of a χ² this large if the model and `sigma` are right, if the fit was given
     /// `sigma`. NaN with no residual degrees of freedom.
     pub fn chi_squared_p_value(&self) -> Option<f64> {
-        let distribution = VarianceRatio {
-            numerator: self.degrees_of_freedom(),
-            denominator: f64::INFINITY,
-        };
-        self.known_variance
-            .then(|| distribution.upper_tail(self.residual_variance()))
+        let distribution =
+            VarianceRatio { numerator: self.degrees_of_freedom(), denominator: f64::INFINITY };
+        self.known_variance.then(|| distribution.upper_tail(self.residual_variance()))
     }
 
     /// The half-width, in standard errors, of a two-sided interval with confidence `level`.

@@ -72,22 +72,14 @@ impl Quality {
 
     /// The share of y's variation that the model accounts for. NaN if y does not vary.
     pub fn r_squared(&self) -> f64 {
-        if self.total.is_zero() {
-            f64::NAN
-        } else {
-            (self.explained / self.total).value().min(1.0)
-        }
+        if self.total.is_zero() { f64::NAN } else { (self.explained / self.total).value().min(1.0) }
     }
 
     /// R² with a penalty for each parameter.
     pub fn adjusted_r_squared(&self) -> f64 {
         let baseline_freedom = self.n as f64 - f64::from(u8::from(self.is_centred()));
         let ratio = (self.residual_variance() * baseline_freedom / self.total).value();
-        if self.total.is_zero() {
-            f64::NAN
-        } else {
-            1.0 - ratio
-        }
+        if self.total.is_zero() { f64::NAN } else { 1.0 - ratio }
     }
 
     /// Whether R² measures y from its mean. Without a constant term it measures y from zero.
@@ -121,19 +113,11 @@ impl Quality {
 
     pub(crate) fn residual_variance(&self) -> Scaled {
         let freedom = self.degrees_of_freedom();
-        if freedom > 0.0 {
-            self.rss / freedom
-        } else {
-            f64::NAN.into()
-        }
+        if freedom > 0.0 { self.rss / freedom } else { f64::NAN.into() }
     }
 
     /// The variance of an observation of weight 1, by which `inv(XᵀWX)` becomes the covariance.
     pub(crate) fn unit_variance(&self) -> Scaled {
-        if self.known_variance {
-            1.0.into()
-        } else {
-            self.residual_variance()
-        }
+        if self.known_variance { 1.0.into() } else { self.residual_variance() }
     }
 }

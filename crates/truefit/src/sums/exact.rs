@@ -56,30 +56,23 @@ impl ExactSums {
             Weighting::Equal | Weighting::Relative => value,
             Weighting::Root => value.times(&value),
             Weighting::Sigma => {
-                let variance = value
-                    .times(&value)
-                    .with_precision(self.sigma_bits.unwrap_or(0).max(106));
+                let variance =
+                    value.times(&value).with_precision(self.sigma_bits.unwrap_or(0).max(106));
                 variance.pivot_reciprocal().unwrap_or_default()
             }
         };
         // Rows whose x are of a size can share a unit without any of them growing long.
         let size = |[x, ..]: &[Big; 3]| x.parts().1.div_euclid(8);
-        let mut rows: Vec<[Big; 3]> = rows
-            .map(|[x, y, value]| [x.into(), y.into(), weight(value.into())])
-            .collect();
+        let mut rows: Vec<[Big; 3]> =
+            rows.map(|[x, y, value]| [x.into(), y.into(), weight(value.into())]).collect();
         rows.sort_by_key(size);
-        rows.chunk_by(|a, b| size(a) == size(b))
-            .for_each(|alike| self.add_alike(alike));
+        rows.chunk_by(|a, b| size(a) == size(b)).for_each(|alike| self.add_alike(alike));
     }
 
     /// Adds rows of x, y and weight, as whole multiples of the finest unit in each column.
     fn add_alike(&mut self, rows: &[[Big; 3]]) {
-        let units = [0, 1, 2].map(|column| {
-            rows.iter()
-                .map(|row| row[column].parts().1)
-                .min()
-                .unwrap_or(0)
-        });
+        let units =
+            [0, 1, 2].map(|column| rows.iter().map(|row| row[column].parts().1).min().unwrap_or(0));
         let mut sums = Moments::filled(self.moments.degree(), IBig::ZERO);
         for row in rows {
             let [x, y, mut term] = [0, 1, 2].map(|column| {
@@ -88,10 +81,9 @@ impl ExactSums {
             });
             let mut cross_term = &term * &y;
             sums.squares += &cross_term * &y;
-            for (sums, term) in [
-                (&mut sums.powers[..], &mut term),
-                (&mut sums.cross[..], &mut cross_term),
-            ] {
+            for (sums, term) in
+                [(&mut sums.powers[..], &mut term), (&mut sums.cross[..], &mut cross_term)]
+            {
                 for sum in sums {
                     *sum += &*term;
                     *term *= &x;
@@ -137,10 +129,6 @@ impl ExactSums {
             (Weighting::Sigma, Some(bits)) => Scaled::new(extent.rows as f64, 2 - bits as i32),
             _ => Scaled::ZERO,
         };
-        PowerSums {
-            frame,
-            moments,
-            error,
-        }
+        PowerSums { frame, moments, error }
     }
 }

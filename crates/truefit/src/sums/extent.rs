@@ -56,21 +56,10 @@ impl Extent {
         }
         let skipped = (length - rows) as u64;
         if rows == 0 {
-            return Some(Self {
-                skipped,
-                ..Self::default()
-            });
+            return Some(Self { skipped, ..Self::default() });
         }
-        let weights = if weighted {
-            across_lanes(ranges.weights)
-        } else {
-            [1.0; 2]
-        };
-        let log_sum = if weighted {
-            log_sum(simd, block, weights[0])
-        } else {
-            0.0
-        };
+        let weights = if weighted { across_lanes(ranges.weights) } else { [1.0; 2] };
+        let log_sum = if weighted { log_sum(simd, block, weights[0]) } else { 0.0 };
         Some(Self {
             rows: rows as u64,
             skipped,
@@ -177,16 +166,10 @@ impl<V: Lanes> Ranges<V> {
         let (zero, nan) = (x.filled(0.0), x.filled(f64::NAN));
         let mut fault = x.fma(zero, y * zero);
         if weighting != Weighting::Equal {
-            let least = x.filled(if weighting == Weighting::Sigma {
-                f64::from_bits(1)
-            } else {
-                0.0
-            });
-            fault = weight.if_equal(
-                weight,
-                weight.if_less(least, nan, weight.fma(zero, fault)),
-                zero,
-            );
+            let least =
+                x.filled(if weighting == Weighting::Sigma { f64::from_bits(1) } else { 0.0 });
+            fault =
+                weight.if_equal(weight, weight.if_less(least, nan, weight.fma(zero, fault)), zero);
         }
         self.poison = self.poison + x.if_equal(x, y.if_equal(y, fault, zero), zero);
         let probe = presence([x, y, weight], weighting);
@@ -298,11 +281,7 @@ fn scan_whole<S: Simd, const WEIGHTED: bool>(simd: S, block: &Block) -> Ranges<V
             block,
             0,
             WEIGHTED,
-            [
-                block.x[0],
-                block.y[0],
-                if WEIGHTED { block.weights[0] } else { 1.0 },
-            ],
+            [block.x[0], block.y[0], if WEIGHTED { block.weights[0] } else { 1.0 }],
         )
     };
     let mut ranges = Ranges::new(Vector::splat(simd, 0.0));
@@ -340,9 +319,7 @@ fn log_sum<S: Simd>(simd: S, block: &Block, least: f64) -> f64 {
         |value: Vector<S>| {
             exponents += value.0.to_bits() >> 52;
             factors += Vector::<S>::LEN as u64;
-            Vector::<S>(S::f64s::from_bits(
-                value.0.to_bits() & FRACTION | 1f64.to_bits(),
-            ))
+            Vector::<S>(S::f64s::from_bits(value.0.to_bits() & FRACTION | 1f64.to_bits()))
         }
     };
     for (index, start) in (0..block.x.len()).step_by(Vector::<S>::LEN).enumerate() {
@@ -361,18 +338,11 @@ fn log_sum<S: Simd>(simd: S, block: &Block, least: f64) -> f64 {
 fn first_fault(block: &Block) -> Error {
     let fault = |row: usize| {
         let value = block.weights.get(row).copied().unwrap_or(1.0);
-        let cells = [
-            ("x", block.x[row]),
-            ("y", block.y[row]),
-            (block.weighting.name(), value),
-        ];
+        let cells = [("x", block.x[row]), ("y", block.y[row]), (block.weighting.name(), value)];
         if cells.iter().any(|(_, cell)| cell.is_nan()) {
             return None;
         }
-        match (
-            cells.iter().find(|(_, cell)| cell.is_infinite()),
-            block.weighting,
-        ) {
+        match (cells.iter().find(|(_, cell)| cell.is_infinite()), block.weighting) {
             (Some(&(name, _)), _) => Some(Error::Infinite { name, row }),
             (None, Weighting::Relative) if value < 0.0 => {
                 Some(Error::NegativeWeight { row, value })
@@ -384,7 +354,5 @@ fn first_fault(block: &Block) -> Error {
         }
     };
     // Only another thread's writing to the block can hide the fault that the scan saw.
-    (0..block.x.len())
-        .find_map(fault)
-        .unwrap_or(Error::DataChanged)
+    (0..block.x.len()).find_map(fault).unwrap_or(Error::DataChanged)
 }

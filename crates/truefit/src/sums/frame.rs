@@ -40,12 +40,7 @@ impl Axis {
         // A round centre lets blocks of like extent share a frame, so that they merge by adding.
         let centre = ((low * scale + high * scale) * 128.0).round_ties_even() / 256.0;
         let radius = (high * scale - centre).larger(centre - low * scale) * ROUND_UP;
-        Self {
-            range,
-            centre: centre / scale,
-            exponent,
-            radius: radius.larger(0.5),
-        }
+        Self { range, centre: centre / scale, exponent, radius: radius.larger(0.5) }
     }
 
     /// The axis for y, which is centred only where the subtraction is exact in one double.
@@ -56,12 +51,7 @@ impl Axis {
             return Self::for_x(range);
         }
         let exponent = clamped(ceiling_exponent(reach));
-        Self {
-            range,
-            centre: 0.0,
-            exponent,
-            radius: (reach * power_of_two(-exponent)).larger(0.5),
-        }
+        Self { range, centre: 0.0, exponent, radius: (reach * power_of_two(-exponent)).larger(0.5) }
     }
 
     #[inline(always)]
@@ -106,11 +96,8 @@ impl Frame {
     #[inline(always)]
     pub(crate) fn covering(extent: &Extent, weighting: Weighting) -> Self {
         let [low, high] = extent.weights;
-        let exponent = if weighting == Weighting::Sigma {
-            exponent_of(low)
-        } else {
-            ceiling_exponent(high)
-        };
+        let exponent =
+            if weighting == Weighting::Sigma { exponent_of(low) } else { ceiling_exponent(high) };
         Self {
             x: Axis::for_x(extent.x),
             y: Axis::for_y(extent.y),

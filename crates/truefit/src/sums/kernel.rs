@@ -39,19 +39,12 @@ fn sum_block<S: Simd, const WEIGHTED: bool>(
     degree: usize,
 ) -> PowerSums<Double, f64> {
     let (width, zero) = (Vector::<S>::LEN, Vector::splat(simd, 0.0));
-    let weighting = if WEIGHTED {
-        block.weighting
-    } else {
-        Weighting::Equal
-    };
+    let weighting = if WEIGHTED { block.weighting } else { Weighting::Equal };
     let framing = Framing::new(zero, frame, weighting);
     let plan = Plan::new(degree, block.x.len().div_ceil(width));
     let (whole_vectors, gaps) = (block.x.len() / width, extent.skipped > 0);
-    let last = framing.point(
-        load_rows(simd, block, whole_vectors * width, WEIGHTED),
-        weighting,
-        true,
-    );
+    let last =
+        framing.point(load_rows(simd, block, whole_vectors * width, WEIGHTED), weighting, true);
     let rows = extent.rows as f64;
     let mut moments = plan.run::<_, _, WEIGHTED>(
         [zero.filled(frame.x.radius), zero.filled(frame.y.radius)],
@@ -67,11 +60,7 @@ fn sum_block<S: Simd, const WEIGHTED: bool>(
             if WEIGHTED {
                 prefetch(block.weights, index * width + BLOCK_ROWS);
             }
-            framing.point(
-                load_whole(simd, block, index * width, WEIGHTED),
-                weighting,
-                gaps,
-            )
+            framing.point(load_whole(simd, block, index * width, WEIGHTED), weighting, gaps)
         },
         #[inline(always)]
         |total, term_bound| across_lanes(total, term_bound * zero.filled(2.0 * rows)),
@@ -110,11 +99,7 @@ impl Plan {
     pub(crate) fn new(degree: usize, vectors: usize) -> Self {
         // Low degrees are well conditioned, and can spend accuracy on fewer flushes.
         let longest = if degree <= 4 { 32 } else { 16 };
-        Self {
-            degree,
-            vectors,
-            run: vectors.clamp(2, longest),
-        }
+        Self { degree, vectors, run: vectors.clamp(2, longest) }
     }
 
     /// The terms that join an [`OffsetSum`] before it is flushed.
@@ -180,10 +165,8 @@ impl Plan {
         }
         let mut start = 0;
         while start < self.vectors {
-            for (running, (_, bound)) in running
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(totals.as_flattened())
+            for (running, (_, bound)) in
+                running.as_flattened_mut().iter_mut().zip(totals.as_flattened())
             {
                 *running = OffsetSum::new(*bound * headroom);
             }
@@ -240,11 +223,7 @@ fn add_point<V: Lanes, const WEIGHTED: bool>(
     let mut below = u;
     for [odd, even, cross] in steps {
         let power = below.loose_product(u);
-        let weighted = if WEIGHTED {
-            power.loose_product(weight)
-        } else {
-            power
-        };
+        let weighted = if WEIGHTED { power.loose_product(weight) } else { power };
         odd.add_double_product(weighted, below);
         even.add_double_product(weighted, power);
         cross.add_multiple(weighted, v);

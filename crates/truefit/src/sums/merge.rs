@@ -30,17 +30,13 @@ impl<T: Real> Moments<T> {
         for (cross, power) in self.cross.iter_mut().zip(&self.powers) {
             *cross = cross.plus_product(shift, power);
         }
-        self.squares = self
-            .squares
-            .plus_product(shift, &unshifted.plus(&self.cross[0]));
+        self.squares = self.squares.plus_product(shift, &unshifted.plus(&self.cross[0]));
     }
 
     /// Multiplies u, v and w by two to the given powers, by way of `scale(sum, exponent)`.
     pub(super) fn rescale(&mut self, [x, y, weight]: [i32; 3], scale: impl Fn(&T, i32) -> T) {
-        for (sums, exponent) in [
-            (&mut self.powers[..], weight),
-            (&mut self.cross[..], weight + y),
-        ] {
+        for (sums, exponent) in [(&mut self.powers[..], weight), (&mut self.cross[..], weight + y)]
+        {
             for (sum, power) in sums.iter_mut().zip(0..) {
                 *sum = scale(sum, exponent + power * x);
             }
@@ -67,11 +63,8 @@ impl PowerSums<Double, f64> {
     fn move_to(&mut self, frame: Frame) {
         let old = std::mem::replace(&mut self.frame, frame);
         let weight = old.weight_exponent - frame.weight_exponent;
-        let exponents = [
-            old.x.exponent - frame.x.exponent,
-            old.y.exponent - frame.y.exponent,
-            weight,
-        ];
+        let exponents =
+            [old.x.exponent - frame.x.exponent, old.y.exponent - frame.y.exponent, weight];
         if exponents != [0; 3] {
             self.moments.rescale(exponents, |sum, exponent| Double {
                 high: times_power_of_two(sum.high, exponent),
@@ -103,11 +96,8 @@ impl Axis {
         for part in parts {
             let reach = part.radius * power_of_two(part.exponent - self.exponent);
             let shift = self.position_of(part.centre).high.abs();
-            self.radius = self.radius.max(if shift == 0.0 {
-                reach
-            } else {
-                (reach + shift) * ROUND_UP
-            });
+            self.radius =
+                self.radius.max(if shift == 0.0 { reach } else { (reach + shift) * ROUND_UP });
         }
         self
     }

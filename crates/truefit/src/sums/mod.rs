@@ -77,10 +77,7 @@ impl<T> Moments<T> {
     }
 
     pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.powers
-            .iter_mut()
-            .chain(&mut self.cross)
-            .chain([&mut self.squares])
+        self.powers.iter_mut().chain(&mut self.cross).chain([&mut self.squares])
     }
 
     /// Converts each sum, given the power of u that it holds.

@@ -40,11 +40,7 @@ pub(crate) enum Task {
 impl Pass {
     #[inline]
     pub(crate) fn new(weighting: Weighting, task: Task) -> Self {
-        Self {
-            weighting,
-            extent: Extent::default(),
-            task,
-        }
+        Self { weighting, extent: Extent::default(), task }
     }
 
     /// Takes in some rows, on this thread. `weights` is the weight column, if the fit has one.
@@ -57,10 +53,7 @@ impl Pass {
         y: impl Into<Column<'a>>,
         weights: Option<Column<'a>>,
     ) -> Result<()> {
-        self.read(
-            &Columns::new(x.into(), y.into(), weights, self.weighting)?,
-            false,
-        )
+        self.read(&Columns::new(x.into(), y.into(), weights, self.weighting)?, false)
     }
 
     /// Takes in the rows that a clone of the same request has read.
@@ -113,13 +106,7 @@ impl Pass {
     }
 
     pub(crate) fn is_valid(&self) -> bool {
-        let Extent {
-            rows,
-            x,
-            y,
-            weights,
-            ..
-        } = self.extent;
+        let Extent { rows, x, y, weights, .. } = self.extent;
         let ordered = [x, y, weights].iter().all(|[low, high]| low <= high)
             && (rows == 0 || weights[0] > 0.0);
         ordered
@@ -145,25 +132,14 @@ impl Pass {
     fn read_blocks(&mut self, columns: &Columns, threaded: bool) -> Result<()> {
         let length = columns.len();
         let cost = self.task.nanoseconds_per_row();
-        let threads = if threaded {
-            threads::worthwhile(cost * length as f64)
-        } else {
-            1
-        };
-        let block_rows = ((BLOCK_TIME / cost) as usize)
-            .min(length.div_ceil(threads))
-            .clamp(1, BLOCK_ROWS);
+        let threads = if threaded { threads::worthwhile(cost * length as f64) } else { 1 };
+        let block_rows =
+            ((BLOCK_TIME / cost) as usize).min(length.div_ceil(threads)).clamp(1, BLOCK_ROWS);
         if let Task::Survey(survey) = &mut self.task {
             let x_of = |row: usize| {
-                columns
-                    .block(row..row + 1, &mut Default::default())
-                    .row(0)
-                    .map(|[x, ..]| [x; 2])
+                columns.block(row..row + 1, &mut Default::default()).row(0).map(|[x, ..]| [x; 2])
             };
-            let ends = [0, length - 1]
-                .into_iter()
-                .filter_map(x_of)
-                .filter(|[x, _]| x.is_finite());
+            let ends = [0, length - 1].into_iter().filter_map(x_of).filter(|[x, _]| x.is_finite());
             survey.expected_x = ends.reduce(union);
         }
         let task_rows = block_rows
@@ -174,20 +150,14 @@ impl Pass {
             (0..length).step_by(task_rows),
             || (self.clone(), Default::default()),
             |(pass, scratch), first| {
-                (first..length.min(first + task_rows))
-                    .step_by(block_rows)
-                    .try_for_each(|start| {
-                        let block = columns.block(start..length.min(start + block_rows), scratch);
-                        pass.take(&block).map_err(|error| error.offset_by(start))
-                    })
+                (first..length.min(first + task_rows)).step_by(block_rows).try_for_each(|start| {
+                    let block = columns.block(start..length.min(start + block_rows), scratch);
+                    pass.take(&block).map_err(|error| error.offset_by(start))
+                })
             },
         )?;
         for (index, (share, _)) in shares.into_iter().enumerate() {
-            if index == 0 {
-                *self = share
-            } else {
-                self.merge(share)?
-            }
+            if index == 0 { *self = share } else { self.merge(share)? }
         }
         Ok(())
     }

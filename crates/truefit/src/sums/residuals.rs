@@ -61,20 +61,13 @@ impl ResidualSums {
                     .for_each(|leverage| leverage.y_exponent += frame.weight_exponent);
             }
         }
-        Self {
-            frame,
-            totals: vec![Some(Double::default()); curves.len()],
-            curves,
-        }
+        Self { frame, totals: vec![Some(Double::default()); curves.len()], curves }
     }
 
     /// The weighted sum of squares for each curve, or NaN.
     pub(crate) fn totals(&self) -> impl Iterator<Item = Scaled> {
         let unframed = |total: &Option<Double>| {
-            Scaled::new(
-                total.map_or(f64::NAN, Double::value),
-                self.frame.squares_exponent(),
-            )
+            Scaled::new(total.map_or(f64::NAN, Double::value), self.frame.squares_exponent())
         };
         self.totals.iter().map(unframed)
     }
@@ -99,20 +92,12 @@ impl ResidualSums {
                         })
                     }
                     Curve::Plain(coefficients) => {
-                        fused!(plain_residuals(
-                            coefficients,
-                            self.frame.y.scale(),
-                            x,
-                            y,
-                            out
-                        ));
+                        fused!(plain_residuals(coefficients, self.frame.y.scale(), x, y, out));
                         None
                     }
                 };
                 let sum = vectorised!(simd => sum_squares(simd, &residuals[..used], &weights[..used], leverages));
-                *total = total
-                    .filter(|_| sum.is_finite())
-                    .map(|total| total + Double::new(sum));
+                *total = total.filter(|_| sum.is_finite()).map(|total| total + Double::new(sum));
             }
         }
     }
@@ -129,9 +114,7 @@ impl ResidualSums {
     ) -> usize {
         let zero = Vector::splat(simd, 0.0);
         let framing = Framing::new(zero, &self.frame, block.weighting);
-        let used = (block.x.len() - start)
-            .min(TILE)
-            .next_multiple_of(Vector::<S>::LEN);
+        let used = (block.x.len() - start).min(TILE).next_multiple_of(Vector::<S>::LEN);
         for at in (0..used).step_by(Vector::<S>::LEN) {
             let row = super::extent::load_rows(
                 simd,
@@ -139,14 +122,10 @@ impl ResidualSums {
                 start + at,
                 block.weighting != Weighting::Equal,
             );
-            let weight = framing
-                .point(row, block.weighting, true)
-                .full_weight(block.weighting)
-                .high;
-            zero.if_less(weight, row[0], zero.filled(self.frame.x.range[0]))
-                .store(&mut x[at..]);
-            zero.if_less(weight, row[1] * framing.y_scale, zero)
-                .store(&mut y[at..]);
+            let weight =
+                framing.point(row, block.weighting, true).full_weight(block.weighting).high;
+            zero.if_less(weight, row[0], zero.filled(self.frame.x.range[0])).store(&mut x[at..]);
+            zero.if_less(weight, row[1] * framing.y_scale, zero).store(&mut y[at..]);
             weight.store(&mut weights[at..]);
         }
         used
@@ -192,10 +171,8 @@ fn sum_squares<S: Simd>(
 ) -> f64 {
     let mut sum = Vector::splat(simd, 0.0);
     for at in (0..residuals.len()).step_by(Vector::<S>::LEN) {
-        let (mut residual, weight) = (
-            Vector::load(simd, &residuals[at..]),
-            Vector::load(simd, &weights[at..]),
-        );
+        let (mut residual, weight) =
+            (Vector::load(simd, &residuals[at..]), Vector::load(simd, &weights[at..]));
         if let Some(leverages) = leverages {
             let slack = (-weight).fma(Vector::load(simd, &leverages[at..]), sum.filled(1.0));
             residual =

@@ -30,11 +30,7 @@ impl Survey {
     /// Gathers sums for `degree` and counts distinct x up to `distinct_wanted`.
     #[inline]
     pub(crate) fn new(degree: usize, distinct_wanted: usize, sampled: bool) -> Self {
-        let sample = sampled.then(|| Sample {
-            stride: 1,
-            seen: 0,
-            rows: Vec::new(),
-        });
+        let sample = sampled.then(|| Sample { stride: 1, seen: 0, rows: Vec::new() });
         Self {
             degree,
             parts: SmallVec::new(),
@@ -79,14 +75,9 @@ impl Survey {
 
     #[inline]
     pub(super) fn update(&mut self, block: &Block, extent: &Extent) {
-        let x = self
-            .expected_x
-            .map_or(extent.x, |expected| union(expected, extent.x));
+        let x = self.expected_x.map_or(extent.x, |expected| union(expected, extent.x));
         let frame = Frame::covering(&Extent { x, ..*extent }, block.weighting);
-        self.push(
-            extent.rows,
-            kernel::block_sums(block, extent, &frame, self.degree),
-        );
+        self.push(extent.rows, kernel::block_sums(block, extent, &frame, self.degree));
         self.find_distinct(block);
         if let Some(sample) = &mut self.sample {
             sample.update(block);
@@ -95,10 +86,7 @@ impl Survey {
 
     pub(super) fn merge(&mut self, mut other: Self) {
         other.settle();
-        other
-            .parts
-            .into_iter()
-            .for_each(|(rows, sums)| self.push(rows, sums));
+        other.parts.into_iter().for_each(|(rows, sums)| self.push(rows, sums));
         other.distinct.into_iter().for_each(|x| self.note(x));
         if let (Some(ours), Some(theirs)) = (&mut self.sample, other.sample) {
             ours.merge(theirs);
@@ -112,10 +100,7 @@ impl Survey {
         };
         self.degree.max(self.distinct_wanted) <= crate::MAX_DEGREE + 1
             && self.parts.iter().all(valid)
-            && self
-                .parts
-                .iter()
-                .try_fold(0u64, |sum, (rows, _)| sum.checked_add(*rows))
+            && self.parts.iter().try_fold(0u64, |sum, (rows, _)| sum.checked_add(*rows))
                 == Some(rows)
             && self.sample.as_ref().is_none_or(Sample::is_valid)
     }
@@ -188,8 +173,7 @@ impl Sample {
         while self.rows.len() + (length / self.stride) as usize > room {
             self.thin();
         }
-        self.rows
-            .reserve((length / self.stride + Self::RUN) as usize);
+        self.rows.reserve((length / self.stride + Self::RUN) as usize);
         let period = Self::RUN * self.stride;
         for run in (first - first % period..self.seen).step_by(period as usize) {
             for row in run.max(first)..self.seen.min(run + Self::RUN) {
@@ -200,24 +184,14 @@ impl Sample {
 
     fn merge(&mut self, mut other: Self) {
         while self.stride != other.stride || self.rows.len() + other.rows.len() > Self::MOST_ROWS {
-            if self.stride <= other.stride {
-                self.thin()
-            } else {
-                other.thin()
-            }
+            if self.stride <= other.stride { self.thin() } else { other.thin() }
         }
         self.rows.append(&mut other.rows);
         self.seen += other.seen;
     }
 
     fn thin(&mut self) {
-        self.rows = self
-            .rows
-            .chunks(Self::RUN as usize)
-            .step_by(2)
-            .flatten()
-            .copied()
-            .collect();
+        self.rows = self.rows.chunks(Self::RUN as usize).step_by(2).flatten().copied().collect();
         self.stride *= 2;
     }
 

@@ -33,11 +33,7 @@ pub(crate) struct WideSums {
 
 impl WideSums {
     pub(crate) fn new(frame: Frame, degree: usize, limbs: usize) -> Self {
-        Self {
-            frame,
-            limbs,
-            moments: Moments::filled(degree, Big::default()),
-        }
+        Self { frame, limbs, moments: Moments::filled(degree, Big::default()) }
     }
 
     pub(super) fn shape(&self) -> [usize; 2] {
@@ -82,11 +78,10 @@ impl WideSums {
             &UBig::from((256.0 * self.stretch()) as u32),
             bits + 64,
         );
-        let factors: Vec<Big> = std::iter::successors(Some(shrink.constant(1.0)), |factor| {
-            Some(factor.times(&shrink))
-        })
-        .take(self.moments.powers.len())
-        .collect();
+        let factors: Vec<Big> =
+            std::iter::successors(Some(shrink.constant(1.0)), |factor| Some(factor.times(&shrink)))
+                .take(self.moments.powers.len())
+                .collect();
         let mut frame = self.frame;
         if frame.x.radius > 0.0 {
             frame.x.radius = super::frame::ROUND_UP / self.stretch();
@@ -111,16 +106,12 @@ impl WideSums {
     fn block_sums<const L: usize>(&self, block: &Block) -> Moments<Big> {
         let counts = vectorised!(simd => self.kernel::<_, L>(simd, block));
         let total = |columns: &[i128; L]| {
-            let whole = columns
-                .iter()
-                .fold(IBig::ZERO, |sum, &column| (sum << limb_bits(L)) + column);
+            let whole =
+                columns.iter().fold(IBig::ZERO, |sum, &column| (sum << limb_bits(L)) + column);
             Big::new(whole, -(Self::bits(L) as i32))
         };
         let mut moments = self.moments.clone();
-        moments
-            .iter_mut()
-            .zip(&counts)
-            .for_each(|(sum, columns)| *sum = total(columns));
+        moments.iter_mut().zip(&counts).for_each(|(sum, columns)| *sum = total(columns));
         moments
     }
 
@@ -130,9 +121,7 @@ impl WideSums {
         let zero = Vector::splat(simd, 0.0);
         let degree = self.moments.degree();
         let framing = Framing::new(zero, &self.frame, block.weighting);
-        let stretch = Columns::<_, L>::new(zero)
-            .plus(zero.filled(self.stretch()))
-            .carried();
+        let stretch = Columns::<_, L>::new(zero).plus(zero.filled(self.stretch())).carried();
         let mut totals = vec![[S::u64s::splat(simd, 0); L]; 3 * degree + 3];
         let (powers, rest) = totals.split_at_mut(2 * degree + 1);
         let (cross, squares) = rest.split_at_mut(degree + 1);
@@ -145,10 +134,7 @@ impl WideSums {
                 block.weighting != Weighting::Equal,
             );
             let point = framing.point(row, block.weighting, true);
-            let u = Columns::new(zero)
-                .plus(point.u.high)
-                .plus(point.u.low)
-                .carried();
+            let u = Columns::new(zero).plus(point.u.high).plus(point.u.low).carried();
             let u = Columns::product(&u, &stretch).carried();
             let v = Columns::new(zero).plus(point.v).carried();
             let square = Columns::product(&u, &u).carried();
@@ -166,16 +152,9 @@ impl WideSums {
         // A column is below 2^51 counts and a lane has at most 2^12 rows, so nothing wraps for good.
         let count = |column: usize, lanes: &S::u64s| {
             let offsets = offset(L, column).to_bits().wrapping_mul(vectors as u64);
-            lanes
-                .as_slice()
-                .iter()
-                .map(|bits| i128::from(bits.wrapping_sub(offsets) as i64))
-                .sum()
+            lanes.as_slice().iter().map(|bits| i128::from(bits.wrapping_sub(offsets) as i64)).sum()
         };
-        totals
-            .iter()
-            .map(|sum| std::array::from_fn(|column| count(column, &sum[column])))
-            .collect()
+        totals.iter().map(|sum| std::array::from_fn(|column| count(column, &sum[column]))).collect()
     }
 }
 
@@ -195,10 +174,8 @@ fn weight_of<V: Lanes, const L: usize>(point: &Point<V>, weighting: Weighting) -
     let mut root = Columns::new(zero);
     if weighting == Weighting::Sigma {
         // Long division: the remainder of a rounded quotient is exact.
-        let (sigma, mut remainder) = (
-            point.weight.larger(one),
-            zero.if_less(point.weight, one, zero),
-        );
+        let (sigma, mut remainder) =
+            (point.weight.larger(one), zero.if_less(point.weight, one, zero));
         for _ in 0..L {
             let quotient = remainder / sigma;
             remainder = (-quotient).fma(sigma, remainder);
@@ -230,10 +207,7 @@ impl<V: Lanes, const L: usize> Columns<V, L> {
     #[inline(always)]
     fn plus(mut self, mut value: V) -> Self {
         for column in &mut self.0 {
-            Double {
-                high: *column,
-                low: value,
-            } = Double::ordered_sum(*column, value);
+            Double { high: *column, low: value } = Double::ordered_sum(*column, value);
         }
         self
     }
@@ -260,10 +234,8 @@ impl<V: Lanes, const L: usize> Columns<V, L> {
         let Self(mut limbs) = self;
         for column in (1..L).rev() {
             let value = limbs[column] - limbs[0].filled(offset(L, column));
-            Double {
-                high: limbs[column - 1],
-                low: limbs[column],
-            } = Double::ordered_sum(limbs[column - 1], value);
+            Double { high: limbs[column - 1], low: limbs[column] } =
+                Double::ordered_sum(limbs[column - 1], value);
         }
         limbs[0] = limbs[0] - limbs[0].filled(offset(L, 0));
         limbs

@@ -10,30 +10,21 @@ fn accumulate(rng: &mut fastrand::Rng, problem: &Problem, blank: &Accumulator) -
     let mut parts = vec![blank.clone(); 3];
     let mut start = 0;
     while start < problem.x.len() {
-        let rows = start
-            ..problem
-                .x
-                .len()
-                .min(start + rng.usize(1..=problem.x.len().div_ceil(3)));
-        let (part, x, y) = (
-            &mut parts[rng.usize(..3)],
-            &problem.x[rows.clone()],
-            &problem.y[rows.clone()],
-        );
+        let rows = start..problem.x.len().min(start + rng.usize(1..=problem.x.len().div_ceil(3)));
+        let (part, x, y) =
+            (&mut parts[rng.usize(..3)], &problem.x[rows.clone()], &problem.y[rows.clone()]);
         match problem.weighting {
             Weighting::Equal => part.update(x, y).unwrap(),
-            weighting => part
-                .update_weighted(x, y, &problem.weights[rows.clone()], weighting)
-                .unwrap(),
+            weighting => {
+                part.update_weighted(x, y, &problem.weights[rows.clone()], weighting).unwrap()
+            }
         }
         start = rows.end;
     }
     let mut whole = blank.clone();
-    parts.iter().for_each(|part| {
-        whole
-            .merge(&Accumulator::from_bytes(&part.to_bytes()).unwrap())
-            .unwrap()
-    });
+    parts
+        .iter()
+        .for_each(|part| whole.merge(&Accumulator::from_bytes(&part.to_bytes()).unwrap()).unwrap());
     whole
 }
 
@@ -45,20 +36,12 @@ fn certified_fits_have_the_same_bits_and_other_bounds_cover_the_error() {
         if rng.u8(..5) == 0 {
             problem.y = edgy(&mut rng, problem.x.len());
         }
-        let problem = if rng.u8(..3) == 0 {
-            with_weights(&mut rng, problem)
-        } else {
-            problem
-        };
+        let problem = if rng.u8(..3) == 0 { with_weights(&mut rng, problem) } else { problem };
         let (Ok(whole), Some(answer)) = (problem.fit(), problem.answer()) else {
             continue;
         };
-        let fit = match accumulate(
-            &mut rng,
-            &problem,
-            &Accumulator::new(problem.degree).unwrap(),
-        )
-        .fit()
+        let fit = match accumulate(&mut rng, &problem, &Accumulator::new(problem.degree).unwrap())
+            .fit()
         {
             Err(Error::Uncertified { .. }) => {
                 refused += 1;
@@ -68,11 +51,8 @@ fn certified_fits_have_the_same_bits_and_other_bounds_cover_the_error() {
         };
         if let Some(bounds) = fit.error_bounds() {
             bounded += 1;
-            for ((&value, truth), &bound) in fit
-                .coefficients()
-                .iter()
-                .zip(&answer.coefficients)
-                .zip(bounds)
+            for ((&value, truth), &bound) in
+                fit.coefficients().iter().zip(&answer.coefficients).zip(bounds)
             {
                 let error = (&exact(value) - truth).value().abs();
                 assert!(error <= bound, "{error:e} > {bound:e} in {problem:?}");
@@ -82,11 +62,7 @@ fn certified_fits_have_the_same_bits_and_other_bounds_cover_the_error() {
             }
         } else {
             certified += 1;
-            assert_eq!(
-                bits(fit.coefficients()),
-                bits(whole.coefficients()),
-                "{problem:?}"
-            );
+            assert_eq!(bits(fit.coefficients()), bits(whole.coefficients()), "{problem:?}");
         }
         match fit.warnings().last() {
             Some(Warning::UncertainResiduals { error_bound }) => {
@@ -100,33 +76,19 @@ fn certified_fits_have_the_same_bits_and_other_bounds_cover_the_error() {
             _ => {}
         }
     }
-    assert!(
-        certified > 200 && bounded > 20 && refused > 20,
-        "{certified} {bounded} {refused}"
-    );
-    assert!(
-        tightest > 1e-4,
-        "the bounds are too loose to test anything: {tightest:e}"
-    );
+    assert!(certified > 200 && bounded > 20 && refused > 20, "{certified} {bounded} {refused}");
+    assert!(tightest > 1e-4, "the bounds are too loose to test anything: {tightest:e}");
 }
 
 #[test]
 fn an_exact_accumulator_keeps_the_promise() {
     for mut rng in seeds(150) {
         let problem = small(&mut rng, 7);
-        let problem = if rng.bool() {
-            with_weights(&mut rng, problem)
-        } else {
-            problem
-        };
+        let problem = if rng.bool() { with_weights(&mut rng, problem) } else { problem };
         let Ok(whole) = problem.fit() else { continue };
-        let fit = accumulate(
-            &mut rng,
-            &problem,
-            &Accumulator::exact(problem.degree).unwrap(),
-        )
-        .fit()
-        .unwrap();
+        let fit = accumulate(&mut rng, &problem, &Accumulator::exact(problem.degree).unwrap())
+            .fit()
+            .unwrap();
         assert_eq!(
             (bits(fit.coefficients()), fit.warnings()),
             (bits(whole.coefficients()), &[][..])
@@ -139,14 +101,9 @@ fn an_exact_accumulator_keeps_the_promise() {
 fn a_long_stream_of_single_rows_stays_certified_and_small() {
     let mut rng = fastrand::Rng::with_seed(1);
     let x = even(30_000, 1.75e9, 1.76e9);
-    let y: Vec<f64> = x
-        .iter()
-        .map(|x| (x * 3e-7).sin() + normal(&mut rng))
-        .collect();
+    let y: Vec<f64> = x.iter().map(|x| (x * 3e-7).sin() + normal(&mut rng)).collect();
     let mut accumulator = Accumulator::new(3).unwrap();
-    x.iter()
-        .zip(&y)
-        .for_each(|(&x, &y)| accumulator.update(&[x], &[y]).unwrap());
+    x.iter().zip(&y).for_each(|(&x, &y)| accumulator.update(&[x], &[y]).unwrap());
     assert_eq!(
         accumulator.fit().unwrap().coefficients(),
         truefit::fit(&x, &y, 3).unwrap().coefficients()
@@ -157,24 +114,15 @@ fn a_long_stream_of_single_rows_stays_certified_and_small() {
 #[test]
 fn a_refused_piece_leaves_no_trace() {
     let mut accumulator = Accumulator::new(1).unwrap();
-    accumulator
-        .update(&[0.0, 1.0, 2.0], &[1.0, 3.0, 4.0])
-        .unwrap();
+    accumulator.update(&[0.0, 1.0, 2.0], &[1.0, 3.0, 4.0]).unwrap();
     let before = accumulator.to_bytes();
     let mut y = vec![1.0; 20_000];
     y[19_999] = f64::INFINITY;
     assert_eq!(
         accumulator.update(&even(20_000, 0.0, 1.0), &y),
-        Err(Error::Infinite {
-            name: "y",
-            row: 19_999
-        })
+        Err(Error::Infinite { name: "y", row: 19_999 })
     );
-    assert!(
-        accumulator
-            .update_weighted(&[1.0], &[1.0], &[0.5], Weighting::Sigma)
-            .is_err()
-    );
+    assert!(accumulator.update_weighted(&[1.0], &[1.0], &[0.5], Weighting::Sigma).is_err());
     assert!(accumulator.merge(&Accumulator::new(2).unwrap()).is_err());
     assert_eq!(accumulator.to_bytes(), before);
 }
@@ -182,9 +130,7 @@ fn a_refused_piece_leaves_no_trace() {
 #[test]
 fn damaged_bytes_are_refused() {
     let mut accumulator = Accumulator::new(1).unwrap();
-    accumulator
-        .update(&[0.0, 1.0, 2.0], &[1.0, 3.0, 4.0])
-        .unwrap();
+    accumulator.update(&[0.0, 1.0, 2.0], &[1.0, 3.0, 4.0]).unwrap();
     let text = String::from_utf8(accumulator.to_bytes()).unwrap();
     for (from, to) in [
         ("\"degree\":1", "\"degree\":2"),

@@ -37,13 +37,8 @@ fn f_tails_keep_their_digits() {
         (100000, 100000, 0.99, 0.943979997489872),
     ] {
         for baseline in ["mean", "zero"] {
-            let fit = quality(
-                [model, residual],
-                f * model as f64,
-                residual as f64,
-                baseline,
-                false,
-            );
+            let fit =
+                quality([model, residual], f * model as f64, residual as f64, baseline, false);
             assert_digits("F", fit.f_statistic(), f, 15.0);
             assert_digits("p", fit.f_p_value(), p, 12.0);
         }

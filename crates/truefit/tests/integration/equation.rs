@@ -10,9 +10,8 @@ use truefit::{Error, Language, Polynomial, TimeAxis};
 
 use crate::polynomial::fitted;
 
-const SATURATION: [f64; 16] = [
-    4.0, 6.4, 8.0, 8.8, 9.22, 9.5, 9.7, 9.86, 10.0, 10.2, 10.32, 10.42, 10.5, 10.55, 10.58, 10.6,
-];
+const SATURATION: [f64; 16] =
+    [4.0, 6.4, 8.0, 8.8, 9.22, 9.5, 9.7, 9.86, 10.0, 10.2, 10.32, 10.42, 10.5, 10.55, 10.58, 10.6];
 const CARBON: [f64; 7] = [369.7, 377.7, 385.8, 394.1, 404.4, 414.2, 424.6];
 const POINTS: usize = 201;
 
@@ -54,9 +53,7 @@ static CURVES: LazyLock<Vec<Polynomial>> = LazyLock::new(|| {
 
 fn points(curve: &Polynomial) -> Vec<f64> {
     let [low, high] = curve.domain().unwrap_or([-1.0, 1.0]);
-    (0..POINTS)
-        .map(|k| low + (high - low) * (k as f64 / (POINTS - 1) as f64))
-        .collect()
+    (0..POINTS).map(|k| low + (high - low) * (k as f64 / (POINTS - 1) as f64)).collect()
 }
 
 /// Each curve's formula, every second one with a time axis, and its points as a list of literals.
@@ -69,10 +66,7 @@ fn exports(language: Language) -> impl Iterator<Item = (String, String)> {
 
 /// Asserts that `printed` holds each curve's values, to `tolerance` of its range or to 4 ulps.
 fn assert_reproduces(printed: &str, tolerance: f64) {
-    let values: Vec<f64> = printed
-        .split_whitespace()
-        .map(|word| word.parse().unwrap())
-        .collect();
+    let values: Vec<f64> = printed.split_whitespace().map(|word| word.parse().unwrap()).collect();
     assert_eq!(values.len(), CURVES.len() * POINTS);
     for (curve, values) in CURVES.iter().zip(values.chunks(POINTS)) {
         let y = curve.eval_many(&points(curve)).unwrap();
@@ -80,10 +74,7 @@ fn assert_reproduces(printed: &str, tolerance: f64) {
             y.iter().copied().fold(f64::MIN, f64::max) - y.iter().copied().fold(f64::MAX, f64::min);
         for (value, y) in values.iter().zip(y) {
             let allowed = (tolerance * range).max(4.0 * f64::EPSILON * y.abs());
-            assert!(
-                (value - y).abs() <= allowed,
-                "{value} is not {y} in {curve}"
-            );
+            assert!((value - y).abs() <= allowed, "{value} is not {y} in {curve}");
         }
     }
 }
@@ -103,24 +94,14 @@ fn run(command: &mut Command) -> Option<String> {
         }
         output => output.unwrap(),
     };
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Some(String::from_utf8(output.stdout).unwrap())
 }
 
 fn check_compiled(compiler: &str, name: &str, source: &str, flags: &[&str]) {
     let path = saved(name, source);
     let program = path.with_extension("exe");
-    if run(Command::new(compiler)
-        .arg(&path)
-        .arg("-o")
-        .arg(&program)
-        .args(flags))
-    .is_some()
-    {
+    if run(Command::new(compiler).arg(&path).arg("-o").arg(&program).args(flags)).is_some() {
         assert_reproduces(&run(&mut Command::new(program)).unwrap(), 1e-10);
     }
 }
@@ -141,28 +122,13 @@ fn c_compiles_without_warnings_and_matches() {
     for (index, (formula, points)) in exports(Language::C).enumerate() {
         assert!(formula.contains("double fitted(double x)"));
         let points = points.trim_matches(['[', ']']);
-        writeln!(
-            functions,
-            "{}",
-            formula.replace("fitted", &format!("f{index}"))
-        )
-        .unwrap();
+        writeln!(functions, "{}", formula.replace("fitted", &format!("f{index}"))).unwrap();
         writeln!(functions, "static const double x{index}[] = {{{points}}};").unwrap();
         writeln!(calls, r#"printf("%.17g\n", f{index}(x{index}[i]));"#).unwrap();
     }
-    let calls = calls.replace(
-        "printf",
-        &format!("for (int i = 0; i < {POINTS}; i++) printf"),
-    );
+    let calls = calls.replace("printf", &format!("for (int i = 0; i < {POINTS}; i++) printf"));
     let source = format!("{functions}int main(void) {{\n{calls}}}\n");
-    let flags = [
-        "-std=c99",
-        "-pedantic",
-        "-Wall",
-        "-Wextra",
-        "-Werror",
-        "-lm",
-    ];
+    let flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-lm"];
     check_compiled("cc", "fitted_c.c", &source, &flags);
 }
 
@@ -190,10 +156,7 @@ fn excel_keeps_its_limits_and_its_arithmetic_matches() {
         assert!(formula.len() <= 8192);
         let arithmetic = formula[1..].trim_end_matches("+N(\"A2 is days since 1970-01-01\")");
         for literal in arithmetic.split(|c: char| !c.is_ascii_digit() && c != '.') {
-            assert!(
-                literal.replace('.', "").trim_matches('0').len() <= 15,
-                "{literal}"
-            );
+            assert!(literal.replace('.', "").trim_matches('0').len() <= 15, "{literal}");
         }
         (arithmetic.replace("A2", "x").replace('^', "**"), points)
     });
@@ -213,27 +176,17 @@ fn latex_says_what_the_curve_is() {
 
 #[test]
 fn the_readable_equation_reproduces_the_curve() {
-    let translated = |curve: &Polynomial| {
-        (
-            curve.to_string().replace('^', "**"),
-            format!("{:?}", points(curve)),
-        )
-    };
+    let translated =
+        |curve: &Polynomial| (curve.to_string().replace('^', "**"), format!("{:?}", points(curve)));
     check_in_python("readable.py", CURVES.iter().map(translated), 1e-6);
 }
 
 #[test]
 fn the_readable_equation_is_as_short_as_it_can_be() {
     for (curve, text) in [
-        (
-            saturation(),
-            "2.572088 + 2.181931*x - 0.2037111*x^2 + 0.006244906*x^3",
-        ),
+        (saturation(), "2.572088 + 2.181931*x - 0.2037111*x^2 + 0.006244906*x^3"),
         (fitted(1.0, 1.0, 5, 3, |k| 3.0 + 2.0 * k), "1 + 2*x"),
-        (
-            fitted(0.0, 1.0, 5, 1, |k| 2.500_000_01 * k + 1.0 / 3.0),
-            "0.333333 + 2.50000*x",
-        ),
+        (fitted(0.0, 1.0, 5, 1, |k| 2.500_000_01 * k + 1.0 / 3.0), "0.333333 + 2.50000*x"),
         (fitted(1.0, 1.0, 3, 2, |_| 0.0), "0"),
         (
             Polynomial::new(&[0.1 + 0.2, -1.0, 1.0, 0.0, 2e-9]).unwrap(),
@@ -242,10 +195,7 @@ fn the_readable_equation_is_as_short_as_it_can_be() {
     ] {
         assert_eq!(curve.to_string(), text);
     }
-    assert_eq!(
-        on_unix_seconds().to_string(),
-        "4.62963e-7*(x - 1750000300)^3"
-    );
+    assert_eq!(on_unix_seconds().to_string(), "4.62963e-7*(x - 1750000300)^3");
     assert!(!CURVES[2].to_string().contains('('));
     let for_excel = CURVES[2].equation(Language::Excel).unwrap();
     assert!(for_excel.contains("*(A2-2010)^3"), "{for_excel}");
@@ -264,24 +214,17 @@ fn a_narrower_range_of_y_tightens_the_check() {
 fn every_language_states_the_time_axis_and_parses_in_any_case() {
     for language in Language::ALL {
         assert_eq!(language.name().to_uppercase().parse(), Ok(language));
-        let formula = saturation()
-            .equation_with(language, None, Some(days()))
-            .unwrap();
+        let formula = saturation().equation_with(language, None, Some(days())).unwrap();
         assert!(formula.contains("is days since 1970-01-01"), "{formula}");
     }
     let message = "fortran".parse::<Language>().unwrap_err().to_string();
-    assert!(
-        message.contains("excel, python, c, rust, latex"),
-        "{message}"
-    );
+    assert!(message.contains("excel, python, c, rust, latex"), "{message}");
 }
 
 #[test]
 fn what_excel_cannot_hold_is_refused() {
     for coefficients in [&[1e-310, 1.0][..], &[1.0 / 3.0; 400]] {
-        let formula = Polynomial::new(coefficients)
-            .unwrap()
-            .equation(Language::Excel);
+        let formula = Polynomial::new(coefficients).unwrap().equation(Language::Excel);
         assert!(matches!(formula, Err(Error::NoEquation { .. })));
     }
 }

@@ -43,11 +43,7 @@ impl Array {
             }
             series
         };
-        Self {
-            series: (0..outer * inner).map(one).collect(),
-            shape,
-            shared,
-        }
+        Self { series: (0..outer * inner).map(one).collect(), shape, shared }
     }
 
     fn layout(&self) -> Layout {
@@ -107,9 +103,7 @@ fn fitter<'a>(like: &Problem, weights: &'a [f64]) -> ManyFitter<'a> {
 fn trouble(rng: &mut Rng, series: &mut Problem, shared: [bool; 2]) {
     let (row, rate) = (rng.usize(..series.y.len()), rng.f64());
     match rng.u8(..16) {
-        0..4 => (series.y.iter_mut())
-            .filter(|_| rng.f64() < rate)
-            .for_each(|y| *y = NAN),
+        0..4 => (series.y.iter_mut()).filter(|_| rng.f64() < rate).for_each(|y| *y = NAN),
         4 => series.y.fill([NAN, 0.0, 0.1, -3e7][rng.usize(..4)]),
         5 => series.y[row] = f64::NEG_INFINITY,
         6 => series.y = with_extreme_scales(rng, series.clone()).y,
@@ -157,11 +151,7 @@ fn assert_same(fits: &Fits, index: usize, series: &Problem, curve: impl Fn(usize
         }
     };
     assert_eq!(fits.statuses()[index], Status::Fitted, "{series:?}");
-    assert_eq!(
-        bits(&fits.coefficients_of(index)),
-        bits(fit.coefficients()),
-        "{series:?}"
-    );
+    assert_eq!(bits(&fits.coefficients_of(index)), bits(fit.coefficients()), "{series:?}");
     assert_eq!(fits.n()[index], fit.n());
     assert_close(figures[0], fit.rss(), 0.0, series);
     assert_close(figures[1], fit.residual_sd(), 0.0, series);
@@ -176,12 +166,7 @@ fn assert_same(fits: &Fits, index: usize, series: &Problem, curve: impl Fn(usize
         if x.is_nan() || (low..=high).contains(&x) {
             assert_close(value, expected, slack, series);
             if expected.is_finite() {
-                assert_close(
-                    residual,
-                    y - expected,
-                    slack + 1e-15 * expected.abs(),
-                    series,
-                );
+                assert_close(residual, y - expected, slack + 1e-15 * expected.abs(), series);
             }
         }
     }
@@ -189,16 +174,9 @@ fn assert_same(fits: &Fits, index: usize, series: &Problem, curve: impl Fn(usize
 
 #[test]
 fn a_gap_in_one_series_leaves_the_others_alone() {
-    let y = [
-        [0.0, 1.0, 2.0, 3.0, 9.0],
-        [5.0, 4.0, 3.0, 2.0, NAN],
-        [NAN; 5],
-        [NAN, NAN, 6.0, NAN, NAN],
-    ];
-    let (x, layout) = (
-        [0.0, 1.0, 2.0, 3.0, 4.0],
-        Layout::along(&[4, 5], 1).unwrap(),
-    );
+    let y =
+        [[0.0, 1.0, 2.0, 3.0, 9.0], [5.0, 4.0, 3.0, 2.0, NAN], [NAN; 5], [NAN, NAN, 6.0, NAN, NAN]];
+    let (x, layout) = ([0.0, 1.0, 2.0, 3.0, 4.0], Layout::along(&[4, 5], 1).unwrap());
     let fits = fit_many(&x, y.as_flattened(), layout, 1).unwrap();
     assert_eq!(fits.coefficients_of(0), [-1.0, 2.0]);
     assert_eq!(fits.coefficients_of(1), [5.0, -1.0]);
@@ -207,27 +185,16 @@ fn a_gap_in_one_series_leaves_the_others_alone() {
     }
     assert_eq!(fits.n(), [5, 4, 0, 1]);
     assert_eq!(fits.rss()[..2], [10.0, 0.0]);
-    assert_eq!(
-        fits.statuses()[2..],
-        [Status::NoRows, Status::TooFewDistinct]
-    );
+    assert_eq!(fits.statuses()[2..], [Status::NoRows, Status::TooFewDistinct]);
     let residuals = fits.residuals(&x, y.as_flattened(), layout).unwrap();
-    assert_eq!(
-        residuals[..9],
-        [1.0, 0.0, -1.0, -2.0, 2.0, 0.0, 0.0, 0.0, 0.0]
-    );
+    assert_eq!(residuals[..9], [1.0, 0.0, -1.0, -2.0, 2.0, 0.0, 0.0, 0.0, 0.0]);
 }
 
 #[test]
 fn every_series_is_its_single_fit() {
     for mut rng in seeds(250) {
         let degree = [0, 1, 1, 2, 2, 3, 3, 4, 5, 8][rng.usize(..10)];
-        let length = [
-            degree + 1,
-            degree + 2,
-            1 + rng.usize(..20),
-            30 + rng.usize(..70),
-        ];
+        let length = [degree + 1, degree + 2, 1 + rng.usize(..20), 30 + rng.usize(..70)];
         let [outer, inner] = [[1, 19], [17, 1], [5, 3], [2, 9], [1, 2]][rng.usize(..5)];
         let shape = [outer, length[rng.usize(..4)], inner];
         Array::random(&mut rng, shape, degree).check();
@@ -290,9 +257,7 @@ fn curves_are_accurate_far_from_zero() {
     let fits = fit_many(&x, &y, layout, 3).unwrap();
     let residuals = fits.residuals(&x, &y, layout).unwrap();
     assert!(residuals.iter().all(|residual| residual.abs() < 1e-13));
-    let ends = fits
-        .eval(&[x[0], 1e200], Layout::along(&[2, 9], 0).unwrap())
-        .unwrap();
+    let ends = fits.eval(&[x[0], 1e200], Layout::along(&[2, 9], 0).unwrap()).unwrap();
     assert_eq!([ends[0], ends[9]], [-12.5, f64::INFINITY]);
 }
 
@@ -305,10 +270,7 @@ fn columns_that_must_be_copied_give_the_same_bits() {
         let read = |start: usize, out: &mut [f64]| out.copy_from_slice(&y[start..][..out.len()]);
         let copied = Column::from_reader(y.len(), &read);
         let fits = fitter(&array.series[0], &weights).fit(&x, copied, array.layout());
-        assert_eq!(
-            bits(fits.unwrap().coefficients()),
-            bits(array.fit().coefficients())
-        );
+        assert_eq!(bits(fits.unwrap().coefficients()), bits(array.fit().coefficients()));
     }
 }
 
@@ -322,13 +284,8 @@ fn plain_coefficients_are_those_of_polyfit() {
         let fits = polyfit_many((&x).into(), (&y).into(), array.layout(), degree, w).unwrap();
         let mut adjusted = 0;
         for (index, series) in array.series.iter().enumerate() {
-            let own: Vec<f64> = fits
-                .coefficients()
-                .iter()
-                .skip(index)
-                .step_by(12)
-                .copied()
-                .collect();
+            let own: Vec<f64> =
+                fits.coefficients().iter().skip(index).step_by(12).copied().collect();
             let w = w.map(|_| (&series.weights).into());
             match polyfit(&series.x, &series.y, degree, w) {
                 Ok(fit) => {
@@ -350,11 +307,7 @@ fn every_group_is_its_single_fit() {
         let spacing = [1, 3, 1 << 40][case % 3];
         let mut rows = Vec::new();
         for group in 0..count {
-            let size = if rng.u8(..40) == 0 {
-                rng.usize(1000..1100)
-            } else {
-                rng.usize(1..40)
-            };
+            let size = if rng.u8(..40) == 0 { rng.usize(1000..1100) } else { rng.usize(1..40) };
             let mut series = plain(&mut rng, size, degree);
             series.weights = (0..size).map(|_| normal(&mut rng).exp()).collect();
             trouble(&mut rng, &mut series, [false; 2]);
@@ -365,20 +318,11 @@ fn every_group_is_its_single_fit() {
         rng.shuffle(&mut rows);
         let [x, y, weights] =
             [0, 1, 2].map(|k| rows.iter().map(|row| row.1[k]).collect::<Vec<_>>());
-        let like = Problem {
-            degree,
-            weighting: weighting.unwrap_or_default(),
-            ..Problem::default()
-        };
+        let like =
+            Problem { degree, weighting: weighting.unwrap_or_default(), ..Problem::default() };
         let groups = Groups::<i64>::from_fn(rows.len(), |row| rows[row].0).unwrap();
         let fits = fitter(&like, &weights).fit_groups(&groups, &x, &y).unwrap();
-        assert!(
-            groups
-                .keys()
-                .iter()
-                .copied()
-                .eq((0..count).map(|group| (group - 7) * spacing))
-        );
+        assert!(groups.keys().iter().copied().eq((0..count).map(|group| (group - 7) * spacing)));
         let values = fits.eval_rows(groups.indices(), &x).unwrap();
         let residuals = fits.residuals_of_rows(groups.indices(), &x, &y).unwrap();
         let mut members = vec![Vec::new(); count as usize];
@@ -391,12 +335,7 @@ fn every_group_is_its_single_fit() {
         for (index, members) in members.iter().enumerate() {
             let [x, y, weights] =
                 [&x, &y, &weights].map(|all| members.iter().map(|&row| all[row]).collect());
-            let series = Problem {
-                x,
-                y,
-                weights,
-                ..like.clone()
-            };
+            let series = Problem { x, y, weights, ..like.clone() };
             assert_same(&fits, index, &series, |row| {
                 [values[members[row]], residuals[members[row]]]
             });
@@ -410,13 +349,7 @@ fn keys_of_any_kind_come_out_sorted() {
     let numbers: Vec<u64> = (0..300_000).map(|_| u64::MAX - rng.u64(..500)).collect();
     let names: Vec<String> = numbers.iter().map(u64::to_string).collect();
     let (by_number, by_name) = (Groups::new(&numbers).unwrap(), Groups::new(&names).unwrap());
-    assert!(
-        by_number
-            .keys()
-            .iter()
-            .copied()
-            .eq(u64::MAX - 499..=u64::MAX)
-    );
+    assert!(by_number.keys().iter().copied().eq(u64::MAX - 499..=u64::MAX));
     assert_eq!(by_number.indices(), by_name.indices());
     let mut rows = names.iter().zip(by_name.indices());
     assert!(rows.all(|(name, &index)| *name == by_name.keys()[index as usize]));
@@ -432,13 +365,7 @@ fn fits_survive_storage_and_assembly() {
         let (whole, [x, ..]) = (array.fit(), array.columns());
         let stored = [1, 0].map(|parity| {
             let half = Array {
-                series: array
-                    .series
-                    .iter()
-                    .skip(parity)
-                    .step_by(2)
-                    .cloned()
-                    .collect(),
+                series: array.series.iter().skip(parity).step_by(2).cloned().collect(),
                 shape: [10, 12, 1],
                 shared: array.shared,
             };
@@ -452,9 +379,7 @@ fn fits_survive_storage_and_assembly() {
         let values = joined.eval(&x, array.layout()).unwrap();
         for (index, series) in array.series.iter().enumerate() {
             let value = |row: usize| values[array.position(index, row)];
-            assert_same(&joined, index, series, |row| {
-                [value(row), series.y[row] - value(row)]
-            });
+            assert_same(&joined, index, series, |row| [value(row), series.y[row] - value(row)]);
         }
         assert!(Fits::assemble(&[(&odd, &numbers[0]), (&even, &numbers[0])]).is_err());
     }
@@ -463,11 +388,7 @@ fn fits_survive_storage_and_assembly() {
 #[test]
 fn empty_input_and_wrong_calls() {
     let layout = |shape: &[usize]| Layout::along(shape, 0).unwrap();
-    assert!(
-        fit_many(&[1.0, 2.0], &[], layout(&[2, 0]), 1)
-            .unwrap()
-            .is_empty()
-    );
+    assert!(fit_many(&[1.0, 2.0], &[], layout(&[2, 0]), 1).unwrap().is_empty());
     let no_rows = fit_many(&[], &[], layout(&[0, 9]), 1).unwrap();
     assert_eq!(no_rows.statuses(), [Status::NoRows; 9]);
     assert!(no_rows.eval(&[], layout(&[0, 9])).unwrap().is_empty());
@@ -477,21 +398,11 @@ fn empty_input_and_wrong_calls() {
         error => panic!("{error}"),
     };
     let (x, y) = ([1.0, 2.0], [1.0; 6]);
-    assert_eq!(
-        name_of(fit_many(&x, &y, layout(&[3, 2]), 1).unwrap_err()),
-        "x"
-    );
-    assert_eq!(
-        name_of(fit_many(&x, &y, layout(&[2, 2]), 1).unwrap_err()),
-        "y"
-    );
+    assert_eq!(name_of(fit_many(&x, &y, layout(&[3, 2]), 1).unwrap_err()), "x");
+    assert_eq!(name_of(fit_many(&x, &y, layout(&[2, 2]), 1).unwrap_err()), "y");
     assert_eq!(name_of(fit_groups(&[1], &x, &x, 1).unwrap_err()), "keys");
     assert!(Layout::along(&[2, 3], 2).is_err() && Layout::along(&[usize::MAX, 2], 0).is_err());
-    assert!(
-        fit_many(&x, &y, layout(&[2, 3]), 101)
-            .unwrap_err()
-            .is_usage()
-    );
+    assert!(fit_many(&x, &y, layout(&[2, 3]), 101).unwrap_err().is_usage());
     let both = ManyFitter::degree(1).weights(&x).sigma(&x);
     assert!(both.fit(&x, &y, layout(&[2, 3])).unwrap_err().is_usage());
 }

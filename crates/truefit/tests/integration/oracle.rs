@@ -20,16 +20,8 @@ pub struct Exact {
 pub fn exact(value: f64) -> Exact {
     let (mantissa, exponent, sign) = value.integer_decode();
     let zeros = mantissa.trailing_zeros() % 64;
-    let exponent = if mantissa == 0 {
-        0
-    } else {
-        i64::from(exponent) + i64::from(zeros)
-    };
-    Exact {
-        top: BigInt::from(mantissa >> zeros) * sign,
-        bottom: BigInt::one(),
-        exponent,
-    }
+    let exponent = if mantissa == 0 { 0 } else { i64::from(exponent) + i64::from(zeros) };
+    Exact { top: BigInt::from(mantissa >> zeros) * sign, bottom: BigInt::one(), exponent }
 }
 
 impl Exact {
@@ -72,20 +64,12 @@ impl Add for &Exact {
     type Output = Exact;
     fn add(self, other: Self) -> Exact {
         if self.is_zero() || other.is_zero() {
-            return if self.is_zero() {
-                other.clone()
-            } else {
-                self.clone()
-            };
+            return if self.is_zero() { other.clone() } else { self.clone() };
         }
         let exponent = self.exponent.min(other.exponent);
         let [a, b] = [self, other].map(|term| &term.top << (term.exponent - exponent));
         if self.bottom == other.bottom {
-            return Exact {
-                top: a + b,
-                bottom: self.bottom.clone(),
-                exponent,
-            };
+            return Exact { top: a + b, bottom: self.bottom.clone(), exponent };
         }
         Exact {
             top: a * &other.bottom + b * &self.bottom,
@@ -117,15 +101,11 @@ pub fn dot<'a>(
     a: impl IntoIterator<Item = &'a Exact>,
     b: impl IntoIterator<Item = &'a Exact>,
 ) -> Exact {
-    a.into_iter()
-        .zip(b)
-        .fold(exact(0.0), |sum, (a, b)| &sum + &(a * b))
+    a.into_iter().zip(b).fold(exact(0.0), |sum, (a, b)| &sum + &(a * b))
 }
 
 pub fn powers_of(x: f64, count: usize) -> Vec<Exact> {
-    std::iter::successors(Some(exact(1.0)), |power| Some(power * &exact(x)))
-        .take(count)
-        .collect()
+    std::iter::successors(Some(exact(1.0)), |power| Some(power * &exact(x))).take(count).collect()
 }
 
 /// Solves for each column right of the square, by Bareiss's method. All entries are binary fractions.
@@ -138,22 +118,11 @@ fn eliminate(mut rows: Vec<Vec<Exact>>) -> Option<Vec<Vec<Exact>>> {
         let lead = rows[step].clone();
         let zeros = previous.top.trailing_zeros().unwrap();
         let (odd, shift) = (&previous.top >> zeros, previous.exponent + zeros as i64);
-        for (_, row) in rows
-            .iter_mut()
-            .enumerate()
-            .filter(|(index, _)| *index != step)
-        {
+        for (_, row) in rows.iter_mut().enumerate().filter(|(index, _)| *index != step) {
             for column in step + 1..row.len() {
-                let Exact {
-                    top,
-                    bottom,
-                    exponent,
-                } = &(&row[column] * &lead[step]) - &(&row[step] * &lead[column]);
-                row[column] = Exact {
-                    top: top / &odd,
-                    bottom,
-                    exponent: exponent - shift,
-                };
+                let Exact { top, bottom, exponent } =
+                    &(&row[column] * &lead[step]) - &(&row[step] * &lead[column]);
+                row[column] = Exact { top: top / &odd, bottom, exponent: exponent - shift };
             }
         }
         previous = lead[step].clone();
@@ -188,12 +157,7 @@ pub struct Answer {
 
 impl Problem {
     pub fn new(x: &[f64], y: &[f64], degree: usize) -> Self {
-        Self {
-            x: x.to_vec(),
-            y: y.to_vec(),
-            degree,
-            ..Self::default()
-        }
+        Self { x: x.to_vec(), y: y.to_vec(), degree, ..Self::default() }
     }
 
     pub fn fitter(&self) -> Fitter<'_> {
@@ -202,9 +166,7 @@ impl Problem {
             .weighted(self.weighting, weights)
             .through(&self.through)
             .ridge(self.ridge);
-        self.powers
-            .as_ref()
-            .map_or(fitter, |powers| fitter.powers(powers))
+        self.powers.as_ref().map_or(fitter, |powers| fitter.powers(powers))
     }
 
     pub fn fit(&self) -> truefit::Result<Fit> {
@@ -213,11 +175,8 @@ impl Problem {
 
     /// The weights as binary fractions, all multiplied by the number returned with them.
     fn whole_weights(&self) -> (Vec<Exact>, Exact) {
-        let squares: Vec<Exact> = self
-            .weights
-            .iter()
-            .map(|&value| &exact(value) * &exact(value))
-            .collect();
+        let squares: Vec<Exact> =
+            self.weights.iter().map(|&value| &exact(value) * &exact(value)).collect();
         let weights = match self.weighting {
             Weighting::Equal => vec![exact(1.0); self.x.len()],
             Weighting::Relative => self.weights.iter().copied().map(exact).collect(),
@@ -233,10 +192,7 @@ impl Problem {
                 };
                 return (
                     squares.iter().map(weight).collect(),
-                    Exact {
-                        top: common.clone(),
-                        ..exact(1.0)
-                    },
+                    Exact { top: common.clone(), ..exact(1.0) },
                 );
             }
         };
@@ -247,11 +203,8 @@ impl Problem {
     pub fn answer(&self) -> Option<Answer> {
         let terms = self.degree + 1;
         let (weights, multiplier) = self.whole_weights();
-        let (mut sums, mut cross, mut squares) = (
-            vec![exact(0.0); 2 * terms - 1],
-            vec![exact(0.0); terms],
-            exact(0.0),
-        );
+        let (mut sums, mut cross, mut squares) =
+            (vec![exact(0.0); 2 * terms - 1], vec![exact(0.0); terms], exact(0.0));
         for ((&x, &y), weight) in self.x.iter().zip(&self.y).zip(&weights) {
             for (k, power) in powers_of(x, sums.len()).iter().enumerate() {
                 let term = power * weight;
@@ -262,16 +215,10 @@ impl Problem {
             }
             squares = &squares + &(&(weight * &exact(y)) * &exact(y));
         }
-        let unit = |k: usize| {
-            (0..terms)
-                .map(|j| exact(f64::from(u8::from(j == k))))
-                .collect::<Vec<_>>()
-        };
-        let absent = (0..terms).filter(|k| {
-            self.powers
-                .as_ref()
-                .is_some_and(|powers| !powers.contains(k))
-        });
+        let unit =
+            |k: usize| (0..terms).map(|j| exact(f64::from(u8::from(j == k)))).collect::<Vec<_>>();
+        let absent =
+            (0..terms).filter(|k| self.powers.as_ref().is_some_and(|powers| !powers.contains(k)));
         let mut constraints: Vec<(Vec<Exact>, f64)> = absent.map(|k| (unit(k), 0.0)).collect();
         constraints.extend(self.through.iter().map(|&(x, y)| (powers_of(x, terms), y)));
         let penalty = &exact(self.ridge) * &multiplier;
@@ -282,10 +229,7 @@ impl Problem {
                     row[k] = &row[k] + &penalty;
                 }
                 row.extend(constraints.iter().map(|(equation, _)| equation[k].clone()));
-                row.into_iter()
-                    .chain([cross[k].clone()])
-                    .chain(unit(k))
-                    .collect()
+                row.into_iter().chain([cross[k].clone()]).chain(unit(k)).collect()
             })
             .collect();
         for (equation, value) in &constraints {
@@ -302,21 +246,15 @@ impl Problem {
         let mut inverse = eliminate(rows)?;
         inverse.iter_mut().for_each(|column| column.truncate(terms));
         let coefficients = inverse.remove(0);
-        let gram_times = |vector: &[Exact]| {
-            (0..terms)
-                .map(|k| dot(vector, &sums[k..]))
-                .collect::<Vec<_>>()
-        };
+        let gram_times =
+            |vector: &[Exact]| (0..terms).map(|k| dot(vector, &sums[k..])).collect::<Vec<_>>();
         let explained = &(&dot(&coefficients, &cross) * &exact(2.0))
             - &dot(&coefficients, &gram_times(&coefficients));
         let images: Vec<Vec<Exact>> = inverse.iter().map(|column| gram_times(column)).collect();
         let trace = (0..terms).fold(exact(0.0), |sum, k| &sum + &images[k][k]);
         let covariance = |j: usize, k: usize| {
-            &(if self.ridge == 0.0 {
-                inverse[j][k].clone()
-            } else {
-                dot(&inverse[j], &images[k])
-            }) * &multiplier
+            &(if self.ridge == 0.0 { inverse[j][k].clone() } else { dot(&inverse[j], &images[k]) })
+                * &multiplier
         };
         Some(Answer {
             rss: (&squares - &explained).over(&multiplier),
@@ -329,38 +267,21 @@ impl Problem {
     }
 
     fn log2_range(&self) -> f64 {
-        let (low, high) = self.y.iter().fold((f64::MAX, f64::MIN), |(low, high), &y| {
-            (low.min(y), high.max(y))
-        });
+        let (low, high) =
+            self.y.iter().fold((f64::MAX, f64::MIN), |(low, high), &y| (low.min(y), high.max(y)));
         (&exact(high) - &exact(low)).log2()
     }
 
     /// Asserts the promise of accuracy, for the coefficients and for the statistics.
     pub fn assert_promise(&self, fit: &Fit, answer: &Answer) {
-        let reach = self
-            .x
-            .iter()
-            .fold(0.0, |most: f64, x| most.max(x.abs()))
-            .log2();
+        let reach = self.x.iter().fold(0.0, |most: f64, x| most.max(x.abs())).log2();
         let constant_y = self.log2_range() == f64::NEG_INFINITY;
-        let negligible = if constant_y {
-            self.y[0].abs().log2()
-        } else {
-            self.log2_range()
-        } - 70.0;
-        for (k, (&value, truth)) in fit
-            .coefficients()
-            .iter()
-            .zip(&answer.coefficients)
-            .enumerate()
+        let negligible = if constant_y { self.y[0].abs().log2() } else { self.log2_range() } - 70.0;
+        for (k, (&value, truth)) in fit.coefficients().iter().zip(&answer.coefficients).enumerate()
         {
             let error = (&exact(value) - truth).log2();
             let ulp = (value.abs().next_up() - value.abs()).log2();
-            let term = if k == 0 {
-                error
-            } else {
-                error + k as f64 * reach
-            };
+            let term = if k == 0 { error } else { error + k as f64 * reach };
             assert!(
                 error <= ulp + 0.5001f64.log2() || term <= negligible,
                 "a[{k}] = {value:e}, not {:e}, in {self:?}",
@@ -372,10 +293,7 @@ impl Problem {
             return;
         }
         if answer.freedom.log2() < -1022.0 {
-            return assert!(
-                fit.quality().degrees_of_freedom() < f64::MIN_POSITIVE,
-                "{self:?}"
-            );
+            return assert!(fit.quality().degrees_of_freedom() < f64::MIN_POSITIVE, "{self:?}");
         }
         let variance = answer.rss.over(&answer.freedom);
         if fit.residual_sd() == 0.0 {
@@ -389,11 +307,7 @@ impl Problem {
             return;
         }
         self.assert_root("the residual deviation", fit.residual_sd(), &variance);
-        let variance = if self.weighting == Weighting::Sigma {
-            exact(1.0)
-        } else {
-            variance
-        };
+        let variance = if self.weighting == Weighting::Sigma { exact(1.0) } else { variance };
         for (k, &error) in fit.std_errors().iter().enumerate() {
             self.assert_root(
                 "a standard error",

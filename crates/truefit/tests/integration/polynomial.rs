@@ -17,10 +17,7 @@ fn rationals(values: &[f64]) -> Vec<BigRational> {
 
 fn exact_value(terms: &[BigRational], x: f64) -> BigRational {
     let x = rational(x);
-    terms
-        .iter()
-        .rev()
-        .fold(BigRational::zero(), |sum, term| sum * &x + term)
+    terms.iter().rev().fold(BigRational::zero(), |sum, term| sum * &x + term)
 }
 
 fn doubles(values: &[BigRational]) -> Vec<f64> {
@@ -30,10 +27,7 @@ fn doubles(values: &[BigRational]) -> Vec<f64> {
 #[track_caller]
 fn assert_within_ulps(found: f64, expected: f64, ulps: f64) {
     let allowed = ulps * f64::EPSILON * expected.abs();
-    assert!(
-        (found - expected).abs() <= allowed,
-        "{found:e} is not {expected:e}"
-    );
+    assert!((found - expected).abs() <= allowed, "{found:e} is not {expected:e}");
 }
 
 fn polynomial(coefficients: &[f64]) -> Polynomial {
@@ -73,11 +67,7 @@ pub fn fitted(
 
 fn real_roots(curve: &Polynomial) -> Vec<f64> {
     let roots = curve.roots().unwrap();
-    roots
-        .iter()
-        .filter(|root| root.im == 0.0)
-        .map(|root| root.re)
-        .collect()
+    roots.iter().filter(|root| root.im == 0.0).map(|root| root.re).collect()
 }
 
 /// Asserts that the curve crosses `y` within two doubles of `x`.
@@ -94,16 +84,9 @@ fn values_are_right_to_the_last_bit_singly_and_in_bulk() {
     let mut random = Rng::with_seed(1);
     let cancelling = with_roots(&[1.0, 1.1, 1.2, 1.3, 1.4, 1.5]);
     let curves = (0..12).map(|degree| random_polynomial(&mut random, degree));
-    for (index, curve) in curves
-        .collect::<Vec<_>>()
-        .iter()
-        .chain([&cancelling])
-        .enumerate()
-    {
+    for (index, curve) in curves.collect::<Vec<_>>().iter().chain([&cancelling]).enumerate() {
         let terms = rationals(curve.coefficients());
-        let x: Vec<f64> = (0..5 + 3 * index)
-            .map(|_| 4.0 * random.f64() - 2.0)
-            .collect();
+        let x: Vec<f64> = (0..5 + 3 * index).map(|_| 4.0 * random.f64() - 2.0).collect();
         let mut bulk = vec![0.0; x.len()];
         curve.eval_into(&x, &mut bulk).unwrap();
         for (&x, value) in x.iter().zip(bulk) {
@@ -134,22 +117,12 @@ fn calculus_agrees_with_rationals() {
         for order in 0..degree + 3 {
             let derivative = curve.derivative(order).unwrap();
             assert_eq!(derivative.coefficients(), doubles(&lowered));
-            assert_eq!(
-                Some(derivative.eval(to)),
-                exact_value(&lowered, to).to_f64()
-            );
-            lowered = (1..lowered.len())
-                .map(|k| &lowered[k] * rational(k as f64))
-                .collect();
+            assert_eq!(Some(derivative.eval(to)), exact_value(&lowered, to).to_f64());
+            lowered = (1..lowered.len()).map(|k| &lowered[k] * rational(k as f64)).collect();
             lowered.resize(lowered.len().max(1), BigRational::zero());
         }
         let mut raised = vec![BigRational::zero()];
-        raised.extend(
-            terms
-                .iter()
-                .zip(1..)
-                .map(|(term, k)| term / rational(f64::from(k))),
-        );
+        raised.extend(terms.iter().zip(1..).map(|(term, k)| term / rational(f64::from(k))));
         let integral = curve.integral().unwrap();
         assert_eq!(integral.coefficients(), doubles(&raised));
         assert_eq!(Some(integral.eval(to)), exact_value(&raised, to).to_f64());
@@ -162,19 +135,13 @@ fn calculus_agrees_with_rationals() {
 fn calculus_keeps_its_digits_far_from_zero() {
     let cubic = fitted(1.75e9, 60.0, 10, 3, |k| (k - 5.0).powi(3));
     assert_within_ulps(cubic.derivative(1).unwrap().eval(1.75e9), 75.0 / 60.0, 1.0);
-    assert_within_ulps(
-        cubic.integrate(1.75e9, 1.75e9 + 300.0),
-        -60.0 * 625.0 / 4.0,
-        1.0,
-    );
+    assert_within_ulps(cubic.integrate(1.75e9, 1.75e9 + 300.0), -60.0 * 625.0 / 4.0, 1.0);
 }
 
 #[test]
 fn roots_leave_an_exact_newton_step_of_an_ulp_or_two() {
     let mut random = Rng::with_seed(3);
-    let mut curves: Vec<_> = (1..14)
-        .map(|degree| random_polynomial(&mut random, degree))
-        .collect();
+    let mut curves: Vec<_> = (1..14).map(|degree| random_polynomial(&mut random, degree)).collect();
     curves.push(with_roots(&(1..=20).map(f64::from).collect::<Vec<_>>()));
     curves.push(with_roots(&[0.1; 5]));
     curves.push(with_roots(&[1e-100, -1e-30, 1.0, 1e40, 1e150]));
@@ -182,15 +149,9 @@ fn roots_leave_an_exact_newton_step_of_an_ulp_or_two() {
     for curve in curves {
         let roots = curve.roots().unwrap();
         assert_eq!(roots.len(), curve.degree());
-        assert!(
-            roots.is_sorted_by(|a, b| (a.re, a.im) < (b.re, b.im)),
-            "{roots:?}"
-        );
+        assert!(roots.is_sorted_by(|a, b| (a.re, a.im) < (b.re, b.im)), "{roots:?}");
         for root in &roots {
-            assert!(roots.contains(&Complex {
-                re: root.re,
-                im: -root.im
-            }));
+            assert!(roots.contains(&Complex { re: root.re, im: -root.im }));
             let (re, im) = (rational(root.re), rational(root.im));
             let [mut a, mut b, mut c, mut d] = [0.0; 4].map(rational);
             for term in rationals(curve.coefficients()).iter().rev() {
@@ -211,11 +172,7 @@ fn roots_of_unity_at_degree_100() {
     let roots = polynomial(&coefficients).roots().unwrap();
     for k in -50..50 {
         let (im, re) = (std::f64::consts::PI * f64::from(k) / 50.0).sin_cos();
-        assert!(
-            roots
-                .iter()
-                .any(|root| (root.re - re).hypot(root.im - im) < 1e-15)
-        );
+        assert!(roots.iter().any(|root| (root.re - re).hypot(root.im - im) < 1e-15));
     }
 }
 
@@ -229,13 +186,8 @@ fn multiple_roots_are_exact() {
     ] {
         assert_eq!(real_roots(&with_roots(roots)), roots);
     }
-    let pairs = polynomial(&[1.0, 0.0, 3.0, 0.0, 3.0, 0.0, 1.0])
-        .roots()
-        .unwrap();
-    assert_eq!(
-        pairs,
-        [-1.0, -1.0, -1.0, 1.0, 1.0, 1.0].map(|im| Complex { re: 0.0, im })
-    );
+    let pairs = polynomial(&[1.0, 0.0, 3.0, 0.0, 3.0, 0.0, 1.0]).roots().unwrap();
+    assert_eq!(pairs, [-1.0, -1.0, -1.0, 1.0, 1.0, 1.0].map(|im| Complex { re: 0.0, im }));
     for root in real_roots(&polynomial(&[4.0, 0.0, -4.0, 0.0, 1.0])) {
         assert_eq!(root.abs(), std::f64::consts::SQRT_2);
     }
@@ -246,10 +198,7 @@ fn zero_leading_coefficients_are_dropped() {
     assert_eq!(real_roots(&polynomial(&[-6.0, 2.0, 0.0, 0.0])), [3.0]);
     assert_eq!(polynomial(&[5.0, 0.0]).roots(), Ok(vec![]));
     assert_eq!(polynomial(&[0.0]).roots(), Ok(vec![]));
-    assert_eq!(
-        real_roots(&fitted(1.0, 1.0, 8, 3, |k| (k + 1.0).powi(2))),
-        [0.0, 0.0]
-    );
+    assert_eq!(real_roots(&fitted(1.0, 1.0, 8, 3, |k| (k + 1.0).powi(2))), [0.0, 0.0]);
     let beyond = polynomial(&[1e300, 1e-300]).roots();
     assert!(matches!(beyond, Err(Error::OutOfRange { .. })));
 }
@@ -257,16 +206,8 @@ fn zero_leading_coefficients_are_dropped() {
 #[test]
 fn fits_far_from_zero_keep_their_roots() {
     let at = |k: f64| 1.75e9 + 60.0 * k;
-    for roots in [
-        [1.0, 4.5, 9.0],
-        [5.0; 3],
-        [3.0; 3],
-        [2.0, 2.0, 7.0],
-        [0.0, 0.0, 10.0],
-    ] {
-        let curve = fitted(1.75e9, 60.0, 10, 3, |k| {
-            roots.iter().map(|root| k - root).product()
-        });
+    for roots in [[1.0, 4.5, 9.0], [5.0; 3], [3.0; 3], [2.0, 2.0, 7.0], [0.0, 0.0, 10.0]] {
+        let curve = fitted(1.75e9, 60.0, 10, 3, |k| roots.iter().map(|root| k - root).product());
         let mut expected = roots.map(at).to_vec();
         assert_eq!(real_roots(&curve), expected);
         expected.dedup();
@@ -296,16 +237,10 @@ fn solve_is_accurate_where_roots_are_ill_conditioned() {
     let wilkinson = with_roots(&(1..=20).map(f64::from).collect::<Vec<_>>());
     let flat = with_roots(&[1.0; 9]);
     let nearly_straight = polynomial(&[1.0, 2.0, 1e-17, 1e-40]);
-    for (curve, y, count) in [
-        (wilkinson, 0.0, 20),
-        (flat, 1e-40, 1),
-        (nearly_straight, 7.3, 1),
-    ] {
+    for (curve, y, count) in [(wilkinson, 0.0, 20), (flat, 1e-40, 1), (nearly_straight, 7.3, 1)] {
         let solutions = curve.solve(y, [0.0, 21.0]).unwrap();
         assert_eq!(solutions.len(), count);
-        solutions
-            .into_iter()
-            .for_each(|x| assert_crosses(&curve, y, x));
+        solutions.into_iter().for_each(|x| assert_crosses(&curve, y, x));
     }
 }
 
@@ -319,27 +254,16 @@ fn tangencies_count_once_and_near_misses_not_at_all() {
     assert_eq!(with_roots(&[3.0; 6]).solve(0.0, [0.0, 9.0]), Ok(vec![3.0]));
     let parabola = with_roots(&[1.0, 1.0]);
     assert_eq!(parabola.solve(-1e-20, EVERYWHERE), Ok(vec![]));
-    assert_eq!(
-        parabola.solve(1e-20, EVERYWHERE),
-        Ok(vec![1.0 - 1e-10, 1.0 + 1e-10])
-    );
+    assert_eq!(parabola.solve(1e-20, EVERYWHERE), Ok(vec![1.0 - 1e-10, 1.0 + 1e-10]));
 }
 
 #[test]
 fn a_fit_inverts_at_its_ends_and_between_them() {
     let mut random = Rng::with_seed(5);
-    for (start, degree) in [
-        (0.0, 1),
-        (0.1, 2),
-        (-7.0, 3),
-        (2000.0, 5),
-        (1.75e9, 3),
-        (0.0, 20),
-        (0.0, 40),
-    ] {
-        let curve = fitted(start, 0.3, 100, degree, |k| {
-            (k / 9.0).sin() + random.f64() / 10.0
-        });
+    for (start, degree) in
+        [(0.0, 1), (0.1, 2), (-7.0, 3), (2000.0, 5), (1.75e9, 3), (0.0, 20), (0.0, 40)]
+    {
+        let curve = fitted(start, 0.3, 100, degree, |k| (k / 9.0).sin() + random.f64() / 10.0);
         let [low, high] = curve.domain().unwrap();
         let pieces = curve.monotone_pieces([low, high]).unwrap();
         assert_eq!(pieces.solve(curve.eval(low)).unwrap().first(), Some(&low));
@@ -360,10 +284,7 @@ fn a_fit_inverts_at_its_ends_and_between_them() {
         roots.retain(|root| (low..=high).contains(root));
         let solved = pieces.solve(0.0).unwrap();
         assert_eq!(solved.len(), roots.len());
-        solved
-            .into_iter()
-            .zip(roots)
-            .for_each(|(x, root)| assert_within_ulps(x, root, 2.0));
+        solved.into_iter().zip(roots).for_each(|(x, root)| assert_within_ulps(x, root, 2.0));
     }
 }
 

@@ -24,11 +24,7 @@ fn weighted_fits_are_exactly_rounded() {
 fn extreme_scales_are_exactly_rounded_or_refused() {
     for mut rng in seeds(600) {
         let problem = small(&mut rng, 3);
-        let problem = if rng.u8(..4) == 0 {
-            with_weights(&mut rng, problem)
-        } else {
-            problem
-        };
+        let problem = if rng.u8(..4) == 0 { with_weights(&mut rng, problem) } else { problem };
         with_extreme_scales(&mut rng, problem).check();
     }
 }
@@ -40,14 +36,8 @@ fn values_on_the_edges_of_the_arithmetic_are_exactly_rounded_or_refused() {
         let problem = Problem::new(&edgy(&mut rng, n), &edgy(&mut rng, n), degree);
         match rng.u8(..6) {
             0 => with_weights(&mut rng, problem),
-            1 => Problem {
-                ridge: 10f64.powi(rng.i32(-30..30)),
-                ..problem
-            },
-            2 => Problem {
-                powers: Some(vec![degree]),
-                ..problem
-            },
+            1 => Problem { ridge: 10f64.powi(rng.i32(-30..30)), ..problem },
+            2 => Problem { powers: Some(vec![degree]), ..problem },
             _ => problem,
         }
         .check();
@@ -58,11 +48,7 @@ fn values_on_the_edges_of_the_arithmetic_are_exactly_rounded_or_refused() {
 fn constrained_fits_are_exactly_rounded() {
     for mut rng in seeds(600) {
         let problem = small(&mut rng, 5);
-        let problem = if rng.u8(..4) == 0 {
-            with_weights(&mut rng, problem)
-        } else {
-            problem
-        };
+        let problem = if rng.u8(..4) == 0 { with_weights(&mut rng, problem) } else { problem };
         with_constraints(&mut rng, problem).check();
     }
 }
@@ -81,12 +67,7 @@ fn lengths_around_a_block_are_exactly_rounded() {
     for (mut rng, n) in seeds(10).zip([8191, 8192, 8193, 16_385, 25_000].into_iter().cycle()) {
         let degree = rng.usize(1..=5);
         let problem = plain(&mut rng, n, degree);
-        if rng.bool() {
-            with_weights(&mut rng, problem)
-        } else {
-            problem
-        }
-        .check();
+        if rng.bool() { with_weights(&mut rng, problem) } else { problem }.check();
     }
 }
 
@@ -96,13 +77,7 @@ fn weights_may_span_the_doubles() {
     let y = [1.0, 2.5, 2.0, 4.5, 7.0, 6.0];
     let weights = vec![1e300, 5e-324, 1.0, 1e-300, 1e-150, 1e-310];
     for weighting in [Weighting::Relative, Weighting::Sigma, Weighting::Root] {
-        Problem {
-            weights: weights.clone(),
-            weighting,
-            ..Problem::new(&x, &y, 2)
-        }
-        .check()
-        .unwrap();
+        Problem { weights: weights.clone(), weighting, ..Problem::new(&x, &y, 2) }.check().unwrap();
     }
 }
 
@@ -111,30 +86,17 @@ fn a_ridge_far_from_the_scale_of_the_data_keeps_its_statistics() {
     let y = [7.0, 7.0000004, 7.0000005, 23.0, 7.0000025, 7.0000003];
     for x in [[0.54, 0.6, 0.605, 1e6, 0.9, 0.59], [0.0; 6]] {
         for ridge in [1e-200, 1e-30, 1e11, 1e200] {
-            Problem {
-                ridge,
-                ..Problem::new(&x, &y, 5)
-            }
-            .check()
-            .unwrap();
+            Problem { ridge, ..Problem::new(&x, &y, 5) }.check().unwrap();
         }
     }
-    Problem {
-        ridge: 1.0,
-        ..Problem::new(&[2.0], &[3.0], 2)
-    }
-    .check()
-    .unwrap();
+    Problem { ridge: 1.0, ..Problem::new(&[2.0], &[3.0], 2) }.check().unwrap();
 }
 
 #[test]
 fn each_tier_is_reached() {
     let y = [0.3, 1.1, 0.7, 1.9, 2.2, 0.1, 0.9];
     let with_outlier = |far: f64, degree| {
-        Problem::new(&[0.1, 0.2, 0.3, 0.5, 0.7, 0.9, far], &y, degree)
-            .check()
-            .unwrap()
-            .precision()
+        Problem::new(&[0.1, 0.2, 0.3, 0.5, 0.7, 0.9, far], &y, degree).check().unwrap().precision()
     };
     assert_eq!(with_outlier(1.0, 4), Precision::Double);
     assert_eq!(with_outlier(1e8, 4), Precision::Wide(288));
@@ -143,14 +105,8 @@ fn each_tier_is_reached() {
     assert_eq!(with_outlier(1e70, 4), Precision::Exact);
     let x = even(3000, 0.0, 1.0);
     let rough: Vec<f64> = x.iter().map(|x| (x * 1e4).sin()).collect();
-    assert_eq!(
-        fit(&x, &rough, 20).unwrap().precision(),
-        Precision::Wide(144)
-    );
-    assert_eq!(
-        fit(&x, &rough, 30).unwrap().precision(),
-        Precision::Wide(192)
-    );
+    assert_eq!(fit(&x, &rough, 20).unwrap().precision(), Precision::Wide(144));
+    assert_eq!(fit(&x, &rough, 30).unwrap().precision(), Precision::Wide(192));
 }
 
 #[test]
@@ -158,17 +114,11 @@ fn a_value_on_a_breakpoint_is_settled_by_rationals() {
     // The mean is 1/2 + 2^-54 + 2^-74: half an ulp and half a step of the finer grid above 1/2.
     let y = [1.0, 2f64.powi(-53) + 2f64.powi(-73)];
     let plain = Problem::new(&[0.0, 1.0], &y, 0);
-    let with_sigma = Problem {
-        weights: vec![0.3; 2],
-        weighting: Weighting::Sigma,
-        ..plain.clone()
-    };
+    let with_sigma =
+        Problem { weights: vec![0.3; 2], weighting: Weighting::Sigma, ..plain.clone() };
     for problem in [plain, with_sigma] {
         let fit = problem.check().unwrap();
-        assert_eq!(
-            (fit.coefficients(), fit.precision()),
-            (&[0.5][..], Precision::Rational)
-        );
+        assert_eq!((fit.coefficients(), fit.precision()), (&[0.5][..], Precision::Rational));
     }
 }
 
@@ -176,16 +126,10 @@ fn a_value_on_a_breakpoint_is_settled_by_rationals() {
 fn ordinary_ties_go_to_even_without_escalating() {
     for (y, mean) in [
         ([1.0, 1f64.next_up()], 1.0),
-        (
-            [1f64.next_up(), 1f64.next_up().next_up()],
-            1.0 + 2.0 * f64::EPSILON,
-        ),
+        ([1f64.next_up(), 1f64.next_up().next_up()], 1.0 + 2.0 * f64::EPSILON),
     ] {
         let fit = fit(&[0.0, 1.0], &y, 0).unwrap();
-        assert_eq!(
-            (fit.coefficients(), fit.precision()),
-            (&[mean][..], Precision::Double)
-        );
+        assert_eq!((fit.coefficients(), fit.precision()), (&[mean][..], Precision::Double));
     }
 }
 
@@ -193,9 +137,7 @@ fn ordinary_ties_go_to_even_without_escalating() {
 fn a_singular_system_is_proved_so() {
     let even_powers = Fitter::auto().powers(&[0, 2]);
     assert_eq!(
-        even_powers
-            .fit(&[-1.0, 1.0, 1.0], &[1.0, 2.0, 3.0])
-            .unwrap_err(),
+        even_powers.fit(&[-1.0, 1.0, 1.0], &[1.0, 2.0, 3.0]).unwrap_err(),
         truefit::Error::Singular
     );
 }
@@ -212,10 +154,7 @@ fn the_curve_is_right_to_rounding_on_the_data() {
         for &x in problem.x.iter().take(12) {
             let truth = dot(&answer.coefficients, &powers_of(x, problem.degree + 1));
             let error = (&exact(fit.polynomial().eval(x)) - &truth).value().abs();
-            assert!(
-                error <= 4.0 * f64::EPSILON * size,
-                "off by {error:e} at {x} in {problem:?}"
-            );
+            assert!(error <= 4.0 * f64::EPSILON * size, "off by {error:e} at {x} in {problem:?}");
         }
     }
 }
@@ -223,9 +162,8 @@ fn the_curve_is_right_to_rounding_on_the_data() {
 #[test]
 fn the_highest_degree_is_fitted() {
     // Chebyshev's T_100 has small values and integer coefficients, the last of them 2^99.
-    let x: Vec<f64> = (0..300)
-        .map(|i| (std::f64::consts::PI * f64::from(i) / 299.0).cos())
-        .collect();
+    let x: Vec<f64> =
+        (0..300).map(|i| (std::f64::consts::PI * f64::from(i) / 299.0).cos()).collect();
     let y: Vec<f64> = x.iter().map(|x| (100.0 * x.acos()).cos()).collect();
     let fit = fit(&x, &y, truefit::MAX_DEGREE).unwrap();
     assert!((fit.coefficients()[100] / 2f64.powi(99) - 1.0).abs() < 1e-13);

@@ -16,16 +16,11 @@ pub fn normal(rng: &mut Rng) -> f64 {
 }
 
 pub fn even(n: usize, low: f64, high: f64) -> Vec<f64> {
-    (0..n)
-        .map(|i| low + (high - low) * i as f64 / (n - 1).max(1) as f64)
-        .collect()
+    (0..n).map(|i| low + (high - low) * i as f64 / (n - 1).max(1) as f64).collect()
 }
 
 pub fn horner(coefficients: &[f64], x: f64) -> f64 {
-    coefficients
-        .iter()
-        .rev()
-        .fold(0.0, |sum, term| sum * x + term)
+    coefficients.iter().rev().fold(0.0, |sum, term| sum * x + term)
 }
 
 pub fn bits(values: &[f64]) -> Vec<u64> {
@@ -50,12 +45,8 @@ pub fn abscissae(rng: &mut Rng, n: usize) -> Vec<f64> {
 }
 
 pub fn ordinates(rng: &mut Rng, x: &[f64], degree: usize) -> Vec<f64> {
-    let curve: Vec<f64> = (0..=rng.usize(..=degree))
-        .map(|_| f64::from(rng.i8(-9..=9)))
-        .collect();
-    let span = x.iter().fold(f64::MIN_POSITIVE, |most: f64, value| {
-        most.max((value - x[0]).abs())
-    });
+    let curve: Vec<f64> = (0..=rng.usize(..=degree)).map(|_| f64::from(rng.i8(-9..=9))).collect();
+    let span = x.iter().fold(f64::MIN_POSITIVE, |most: f64, value| most.max((value - x[0]).abs()));
     let kind = rng.u8(..7);
     let value = |&at: &f64| match kind {
         0 => horner(&curve, at - x[0]),
@@ -91,28 +82,17 @@ pub fn with_weights(rng: &mut Rng, problem: Problem) -> Problem {
     let decades = [0.5, 3.0, 20.0][rng.usize(..3)];
     let scale = 10f64.powi([0, 0, -120, 120][rng.usize(..4)]);
     // Few distinct values, because the oracle multiplies all the different sigmas together.
-    let values: Vec<f64> = (0..4)
-        .map(|_| scale * 10f64.powf(decades * rng.f64()))
-        .collect();
+    let values: Vec<f64> = (0..4).map(|_| scale * 10f64.powf(decades * rng.f64())).collect();
     let weights = problem.x.iter().map(|_| values[rng.usize(..4)]).collect();
-    Problem {
-        weights,
-        weighting,
-        ..problem
-    }
+    Problem { weights, weighting, ..problem }
 }
 
 pub fn with_extreme_scales(rng: &mut Rng, mut problem: Problem) -> Problem {
     for column in [&mut problem.x, &mut problem.y] {
-        let largest = column
-            .iter()
-            .fold(1.0, |most: f64, value| most.max(value.abs()));
-        let scale = [
-            1.0, 1e-320, 1e-300, 1e-100, 1e-20, 1e20, 1e100, 1e300, 1.7e308,
-        ][rng.usize(..9)];
-        column
-            .iter_mut()
-            .for_each(|value| *value = *value / largest * scale);
+        let largest = column.iter().fold(1.0, |most: f64, value| most.max(value.abs()));
+        let scale =
+            [1.0, 1e-320, 1e-300, 1e-100, 1e-20, 1e20, 1e100, 1e300, 1.7e308][rng.usize(..9)];
+        column.iter_mut().for_each(|value| *value = *value / largest * scale);
     }
     problem
 }
@@ -121,18 +101,9 @@ pub fn with_extreme_scales(rng: &mut Rng, mut problem: Problem) -> Problem {
 /// images, and magnitudes from all over the range.
 pub fn edgy(rng: &mut Rng, n: usize) -> Vec<f64> {
     let kind = rng.u8(..6);
-    let base = [
-        1.0,
-        -2.0,
-        0.1,
-        1.75e18,
-        1e-300,
-        f64::MIN_POSITIVE,
-        0.0,
-        -1e300,
-    ][rng.usize(..8)]
-    .to_bits()
-    .max(8);
+    let base = [1.0, -2.0, 0.1, 1.75e18, 1e-300, f64::MIN_POSITIVE, 0.0, -1e300][rng.usize(..8)]
+        .to_bits()
+        .max(8);
     let mut values: Vec<f64> = Vec::new();
     for index in 0..n {
         let sign = if rng.bool() { 1.0 } else { -1.0 };
@@ -160,10 +131,8 @@ pub fn with_constraints(rng: &mut Rng, mut problem: Problem) -> Problem {
         let free = problem.powers.as_ref().map_or(problem.degree + 1, Vec::len);
         let row = rng.usize(..problem.x.len());
         // Zero is left out under chosen powers, where the oracle could meet a constraint twice.
-        let points = [
-            (problem.x[row] + 0.5, problem.y[row]),
-            (if kind & 1 == 0 { 0.0 } else { 3.25 }, 0.0),
-        ];
+        let points =
+            [(problem.x[row] + 0.5, problem.y[row]), (if kind & 1 == 0 { 0.0 } else { 3.25 }, 0.0)];
         problem.through = points[..rng.usize(1..=free.min(2))].to_vec();
     }
     if kind & 4 != 0 {

@@ -21,10 +21,8 @@ fn integers(values: &[f64]) -> (Vec<BigInt>, i32) {
 /// The derivative of `order` at `x[at]` of the least-squares polynomial, by Bareiss's elimination.
 fn exact_fit(x: &[f64], y: &[f64], degree: usize, order: usize, at: usize) -> f64 {
     let ((x, x_unit), (y, y_unit)) = (integers(x), integers(y));
-    let (mut sums, mut moments) = (
-        vec![BigInt::zero(); 2 * degree + 1],
-        vec![BigInt::zero(); degree + 1],
-    );
+    let (mut sums, mut moments) =
+        (vec![BigInt::zero(); 2 * degree + 1], vec![BigInt::zero(); degree + 1]);
     for (u, y) in x.iter().map(|value| value - &x[at]).zip(&y) {
         let mut power = BigInt::from(1);
         for (k, sum) in sums.iter_mut().enumerate() {
@@ -36,16 +34,9 @@ fn exact_fit(x: &[f64], y: &[f64], degree: usize, order: usize, at: usize) -> f6
         }
     }
     // The wanted power comes last, so the last row gives its coefficient.
-    let powers: Vec<usize> = (0..=degree)
-        .filter(|&k| k != order)
-        .chain([order])
-        .collect();
+    let powers: Vec<usize> = (0..=degree).filter(|&k| k != order).chain([order]).collect();
     let row = |&j: &usize| {
-        powers
-            .iter()
-            .map(|k| sums[j + k].clone())
-            .chain([moments[j].clone()])
-            .collect()
+        powers.iter().map(|k| sums[j + k].clone()).chain([moments[j].clone()]).collect()
     };
     let mut rows: Vec<Vec<BigInt>> = powers.iter().map(row).collect();
     let mut divisor = BigInt::from(1);
@@ -71,18 +62,8 @@ fn exact_fit(x: &[f64], y: &[f64], degree: usize, order: usize, at: usize) -> f6
 /// Compares the ends and a sample of the other rows with the exact smoother. `x` is monotone.
 #[track_caller]
 fn check(x: &[f64], y: &[f64], window: usize, degree: usize, order: usize) {
-    let found = Smoother::window(window)
-        .degree(degree)
-        .derivative(order)
-        .x(x)
-        .smooth(y)
-        .unwrap();
-    assert!(
-        found
-            .iter()
-            .zip(y)
-            .all(|(found, y)| found.is_nan() == y.is_nan())
-    );
+    let found = Smoother::window(window).degree(degree).derivative(order).x(x).smooth(y).unwrap();
+    assert!(found.iter().zip(y).all(|(found, y)| found.is_nan() == y.is_nan()));
     let rows: Vec<usize> = (0..y.len()).filter(|&row| !y[row].is_nan()).collect();
     let [x, y, found] =
         [x, y, &found].map(|values| rows.iter().map(|&row| values[row]).collect::<Vec<_>>());
@@ -90,33 +71,14 @@ fn check(x: &[f64], y: &[f64], window: usize, degree: usize, order: usize) {
     let step = ((x[count - 1] - x[0]) / count as f64).abs();
     let scale = y.iter().fold(0.0, |scale, y| y.abs().max(scale)) / step.powi(order as i32);
     let samples = if degree > 12 { 2 } else { 17 };
-    let edges = [
-        0,
-        reach.max(1) - 1,
-        reach,
-        count - 1 - reach,
-        count - reach.max(1),
-        count - 1,
-    ];
-    for at in edges
-        .into_iter()
-        .chain((1..samples).map(|k| k * count / samples))
-    {
+    let edges = [0, reach.max(1) - 1, reach, count - 1 - reach, count - reach.max(1), count - 1];
+    for at in edges.into_iter().chain((1..samples).map(|k| k * count / samples)) {
         let from = |lead: usize| {
             let start = at.saturating_sub(lead).min(count - window);
-            exact_fit(
-                &x[start..][..window],
-                &y[start..][..window],
-                degree,
-                order,
-                at - start,
-            )
+            exact_fit(&x[start..][..window], &y[start..][..window], degree, order, at - start)
         };
-        let expected = if window % 2 == 1 {
-            from(reach)
-        } else {
-            from(reach).midpoint(from(reach - 1))
-        };
+        let expected =
+            if window % 2 == 1 { from(reach) } else { from(reach).midpoint(from(reach - 1)) };
         assert!(
             (found[at] - expected).abs() <= 1e-12 * scale.max(expected.abs()),
             "window {window}, degree {degree}, order {order}, row {at}: {} is not {expected}",
@@ -144,11 +106,7 @@ fn a_missing_sample_does_not_spread() {
         let mut y = steps(15, |k| k * k);
         y[missing] = f64::NAN;
         for (row, found) in smooth(&y, 5, 2).unwrap().into_iter().enumerate() {
-            assert!(if row == missing {
-                found.is_nan()
-            } else {
-                (found - y[row]).abs() < 1e-13
-            });
+            assert!(if row == missing { found.is_nan() } else { (found - y[row]).abs() < 1e-13 });
         }
     }
 }
@@ -156,10 +114,7 @@ fn a_missing_sample_does_not_spread() {
 #[test]
 fn derivatives_are_in_the_units_of_uneven_x() {
     let x = [0.0, 1.0, 2.0, 3.0, 7.0, 8.0, 9.0];
-    let slopes = Smoother::window(5)
-        .x(&x)
-        .derivative(1)
-        .smooth(&x.map(|x| 3.0 * x));
+    let slopes = Smoother::window(5).x(&x).derivative(1).smooth(&x.map(|x| 3.0 * x));
     assert_eq!(slopes.unwrap(), [3.0; 7]);
 }
 
@@ -256,18 +211,10 @@ fn a_polynomial_of_the_smoothers_degree_comes_back() {
         for _ in 0..(count - window) / 50 * (trial / 2 % 2) {
             y[rng.usize(..count)] = f64::NAN;
         }
-        let found = Smoother::window(window)
-            .degree(degree)
-            .x(&x)
-            .smooth(&y)
-            .unwrap();
+        let found = Smoother::window(window).degree(degree).x(&x).smooth(&y).unwrap();
         for (found, y) in found.into_iter().zip(y) {
             assert!(
-                if y.is_nan() {
-                    found.is_nan()
-                } else {
-                    (found - y).abs() < 1e-13
-                },
+                if y.is_nan() { found.is_nan() } else { (found - y).abs() < 1e-13 },
                 "trial {trial}"
             );
         }
@@ -295,10 +242,7 @@ fn any_axis_and_any_order_of_x_give_the_results_of_single_series() {
             }
             let x: Vec<f64> = ranks.iter().map(|&rank| rank as f64).collect();
             let mut out = vec![0.0; y.len()];
-            Smoother::window(7)
-                .x(&x)
-                .smooth_axis_into(&y, shape, &mut out)
-                .unwrap();
+            Smoother::window(7).x(&x).smooth_axis_into(&y, shape, &mut out).unwrap();
             for series in 0..outer * inner {
                 let place = |row: usize| (series / inner * length + row) * inner + series % inner;
                 let mut sorted = vec![0.0; length];
@@ -320,49 +264,20 @@ fn repeated_x_fix_values_but_not_always_derivatives() {
     let (x, y) = ([1.0, 1.0, 1.0, 2.0, 2.0], [1.0, 2.0, 6.0, 4.0, 6.0]);
     let smoother = Smoother::window(5).x(&x);
     assert_eq!(smoother.smooth(&y).unwrap(), [3.0, 3.0, 3.0, 5.0, 5.0]);
-    assert_eq!(
-        smoother.degree(1).derivative(1).smooth(&y).unwrap(),
-        [2.0; 5]
-    );
-    assert!(
-        smoother
-            .derivative(1)
-            .smooth(&y)
-            .unwrap_err()
-            .to_string()
-            .contains("2 distinct x")
-    );
+    assert_eq!(smoother.degree(1).derivative(1).smooth(&y).unwrap(), [2.0; 5]);
+    assert!(smoother.derivative(1).smooth(&y).unwrap_err().to_string().contains("2 distinct x"));
 }
 
 #[test]
 fn bad_calls_are_refused() {
     let mut y = [1.0; 40];
-    assert!(matches!(
-        smooth(&y, 0, 0),
-        Err(Error::InvalidOption {
-            option: "window",
-            ..
-        })
-    ));
-    assert!(matches!(
-        smooth(&y, 41, 2),
-        Err(Error::TooFewRows {
-            needed: 41,
-            found: 40,
-            ..
-        })
-    ));
-    assert!(matches!(
-        smooth(&y, usize::MAX, 2),
-        Err(Error::PastLimit { .. })
-    ));
+    assert!(matches!(smooth(&y, 0, 0), Err(Error::InvalidOption { option: "window", .. })));
+    assert!(matches!(smooth(&y, 41, 2), Err(Error::TooFewRows { needed: 41, found: 40, .. })));
+    assert!(matches!(smooth(&y, usize::MAX, 2), Err(Error::PastLimit { .. })));
     assert!(matches!(smooth(&y, 301, 101), Err(Error::PastLimit { .. })));
     assert!(matches!(
         Smoother::window(5).derivative(3).smooth(&y),
-        Err(Error::InvalidOption {
-            option: "derivative",
-            ..
-        })
+        Err(Error::InvalidOption { option: "derivative", .. })
     ));
     assert!(matches!(
         Smoother::window(5).x(&[0.0]).smooth(&y),
@@ -371,30 +286,19 @@ fn bad_calls_are_refused() {
     for fraction in [0.0, 1.5, f64::NAN] {
         assert!(matches!(
             loess(&y, &y, fraction),
-            Err(Error::InvalidOption {
-                option: "fraction",
-                ..
-            })
+            Err(Error::InvalidOption { option: "fraction", .. })
         ));
     }
     assert!(Loess::default().degree(3).smooth(&y, &y).is_err());
 
     let mut out = [0.0; 40];
     y[..18].fill(f64::NAN);
-    Smoother::window(5)
-        .smooth_axis_into(&y, [2, 20, 1], &mut out)
-        .unwrap();
+    Smoother::window(5).smooth_axis_into(&y, [2, 20, 1], &mut out).unwrap();
     assert!(out[..20].iter().all(|value| value.is_nan()) && out[20..] == [1.0; 20]);
     y[33] = f64::INFINITY;
     let infinite = Err(Error::Infinite { name: "y", row: 33 });
-    assert_eq!(
-        Smoother::window(5).smooth_axis_into(&y, [1, 20, 2], &mut out),
-        infinite
-    );
-    assert_eq!(
-        Loess::default().smooth_into(&[0.0; 40], &y, &mut out),
-        infinite
-    );
+    assert_eq!(Smoother::window(5).smooth_axis_into(&y, [1, 20, 2], &mut out), infinite);
+    assert_eq!(Loess::default().smooth_into(&[0.0; 40], &y, &mut out), infinite);
     assert_eq!(
         Smoother::window(5).x(&y).smooth(&[0.0; 40]),
         Err(Error::Infinite { name: "x", row: 33 })
@@ -406,9 +310,7 @@ fn plain_loess(x: &[f64], y: &[f64], fraction: f64, degree: usize, iterations: u
     let count = x.len();
     let radius = |at: &f64| {
         let mut distances: Vec<f64> = x.iter().map(|x| (x - at).abs()).collect();
-        *distances
-            .select_nth_unstable_by((fraction * count as f64) as usize - 1, f64::total_cmp)
-            .1
+        *distances.select_nth_unstable_by((fraction * count as f64) as usize - 1, f64::total_cmp).1
     };
     let radii: Vec<f64> = x.iter().map(radius).collect();
     let (mut robustness, mut fitted) = (vec![1.0; count], vec![0.0; count]);
@@ -418,21 +320,11 @@ fn plain_loess(x: &[f64], y: &[f64], fraction: f64, degree: usize, iterations: u
             // Each neighbour's u, weight and y, and its last two orthogonal polynomials.
             let point = |j: usize| {
                 let u = (x[j] - x[row]) / radii[row];
-                [
-                    u,
-                    robustness[j] * (1.0 - u.abs().powi(3)).powi(3),
-                    y[j],
-                    1.0,
-                    0.0,
-                ]
+                [u, robustness[j] * (1.0 - u.abs().powi(3)).powi(3), y[j], 1.0, 0.0]
             };
             let mut points: Vec<[f64; 5]> =
                 near.map(point).filter(|[_, w, ..]| *w > 1e-12).collect();
-            let terms = if points.len() < 2 {
-                0
-            } else {
-                points.len().min(degree + 1)
-            };
+            let terms = if points.len() < 2 { 0 } else { points.len().min(degree + 1) };
             // A weightless point carries the polynomials' values at this row.
             points.push([0.0, 0.0, 0.0, 1.0, 0.0]);
             let mut last_norm = 1.0;
@@ -440,11 +332,8 @@ fn plain_loess(x: &[f64], y: &[f64], fraction: f64, degree: usize, iterations: u
             for _ in 0..terms {
                 let (mut norm, mut mean, mut projection) = (0.0, 0.0, 0.0);
                 for &[u, w, y, p, _] in &points {
-                    (norm, mean, projection) = (
-                        norm + w * p * p,
-                        mean + w * p * p * u,
-                        projection + w * p * y,
-                    );
+                    (norm, mean, projection) =
+                        (norm + w * p * p, mean + w * p * p * u, projection + w * p * y);
                 }
                 fitted[row] += projection / norm * points[points.len() - 1][3];
                 for [u, _, _, p, before] in &mut points {
@@ -453,11 +342,8 @@ fn plain_loess(x: &[f64], y: &[f64], fraction: f64, degree: usize, iterations: u
                 last_norm = norm;
             }
         }
-        let mut sizes: Vec<f64> = y
-            .iter()
-            .zip(&fitted)
-            .map(|(y, fitted)| (y - fitted).abs())
-            .collect();
+        let mut sizes: Vec<f64> =
+            y.iter().zip(&fitted).map(|(y, fitted)| (y - fitted).abs()).collect();
         robustness.clone_from(&sizes);
         sizes.sort_by(f64::total_cmp);
         let cutoff = 3.0 * (sizes[count / 2] + sizes[(count - 1) / 2]);
@@ -469,11 +355,7 @@ fn plain_loess(x: &[f64], y: &[f64], fraction: f64, degree: usize, iterations: u
 }
 
 fn largest_difference(a: &[f64], b: &[f64]) -> f64 {
-    a.iter()
-        .zip(b)
-        .map(|(a, b)| (a - b).abs())
-        .max_by(f64::total_cmp)
-        .unwrap()
+    a.iter().zip(b).map(|(a, b)| (a - b).abs()).max_by(f64::total_cmp).unwrap()
 }
 
 #[test]
@@ -485,21 +367,12 @@ fn loess_follows_its_definition_on_small_inputs() {
         if trial % 2 == 1 {
             x.iter_mut().for_each(|x| *x = 1.7e9 + (*x * 30.0).round());
         }
-        let y: Vec<f64> = x
-            .iter()
-            .map(|x| (x * 3.0).sin() + rng.f64().powi(9) * 5.0)
-            .collect();
+        let y: Vec<f64> = x.iter().map(|x| (x * 3.0).sin() + rng.f64().powi(9) * 5.0).collect();
         let (fraction, degree, iterations) = ([0.25, 0.5, 1.0][trial / 6], trial % 3, trial % 4);
-        let found = Loess::fraction(fraction)
-            .degree(degree)
-            .iterations(iterations)
-            .smooth(&x, &y)
-            .unwrap();
+        let found =
+            Loess::fraction(fraction).degree(degree).iterations(iterations).smooth(&x, &y).unwrap();
         let expected = plain_loess(&x, &y, fraction, degree, iterations);
-        assert!(
-            largest_difference(&found, &expected) < 1e-11,
-            "trial {trial}"
-        );
+        assert!(largest_difference(&found, &expected) < 1e-11, "trial {trial}");
     }
 }
 
@@ -509,44 +382,21 @@ fn the_loess_shortcut_stays_within_a_hundredth_of_the_residual_deviation() {
     for (trial, amplitude) in [1.0, 0.01, 0.0, 0.003, 0.001, 0.1].into_iter().enumerate() {
         let spread = |x: f64| [x, x.powi(3), x + x.signum()][trial / 2];
         let x: Vec<f64> = noise(&mut rng, 2100).into_iter().map(spread).collect();
-        let y: Vec<f64> = x
-            .iter()
-            .map(|x| (3.0 * x).sin() + amplitude * rng.f64())
-            .collect();
+        let y: Vec<f64> = x.iter().map(|x| (3.0 * x).sin() + amplitude * rng.f64()).collect();
         let (fraction, degree) = ([0.125, 0.0625][trial % 2], [0, 2, 1, 1, 2, 1][trial]);
-        let found = Loess::fraction(fraction)
-            .degree(degree)
-            .smooth(&x, &y)
-            .unwrap();
+        let found = Loess::fraction(fraction).degree(degree).smooth(&x, &y).unwrap();
         let expected = plain_loess(&x, &y, fraction, degree, 3);
-        let variance = y
-            .iter()
-            .zip(&expected)
-            .map(|(y, fit)| (y - fit).powi(2))
-            .sum::<f64>()
-            / 2100.0;
-        assert!(
-            largest_difference(&found, &expected) < 0.01 * variance.sqrt(),
-            "trial {trial}"
-        );
+        let variance =
+            y.iter().zip(&expected).map(|(y, fit)| (y - fit).powi(2)).sum::<f64>() / 2100.0;
+        assert!(largest_difference(&found, &expected) < 0.01 * variance.sqrt(), "trial {trial}");
     }
 }
 
 #[test]
 fn loess_returns_a_polynomial_of_its_degree_and_skips_missing_rows() {
-    for (degree, count) in [
-        (0, 50),
-        (1, 50),
-        (2, 50),
-        (0, 30_000),
-        (1, 30_000),
-        (2, 30_000),
-    ] {
+    for (degree, count) in [(0, 50), (1, 50), (2, 50), (0, 30_000), (1, 30_000), (2, 30_000)] {
         let x = steps(count, |k| -k / count as f64);
-        let mut y: Vec<f64> = x
-            .iter()
-            .map(|x| 3.0 * (x + 0.3).powi(degree as i32))
-            .collect();
+        let mut y: Vec<f64> = x.iter().map(|x| 3.0 * (x + 0.3).powi(degree as i32)).collect();
         let whole = y.clone();
         y[9] = f64::NAN;
         let mut found = Loess::fraction(0.3).degree(degree).smooth(&x, &y).unwrap();
@@ -557,10 +407,9 @@ fn loess_returns_a_polynomial_of_its_degree_and_skips_missing_rows() {
 
 #[test]
 fn loess_averages_ties_that_fill_a_neighbourhood() {
-    let found = Loess::fraction(0.3).iterations(0).smooth(
-        &[1.0, 2.0, 1.0, 2.0, 1.0, 2.0],
-        &[1.0, 5.0, 2.0, 5.0, 6.0, 8.0],
-    );
+    let found = Loess::fraction(0.3)
+        .iterations(0)
+        .smooth(&[1.0, 2.0, 1.0, 2.0, 1.0, 2.0], &[1.0, 5.0, 2.0, 5.0, 6.0, 8.0]);
     assert_eq!(found.unwrap(), [3.0, 6.0, 3.0, 6.0, 3.0, 6.0]);
     assert_eq!(loess(&[1.0], &[4.0], 0.5).unwrap(), [4.0]);
 }

@@ -9,10 +9,7 @@ use crate::samples::*;
 
 /// Everything that a fit can be asked, as text, so that NaN equals NaN.
 fn answers(fit: &Fit) -> String {
-    let x = [
-        fit.x_range()[0],
-        fit.x_range()[0].midpoint(fit.x_range()[1]),
-    ];
+    let x = [fit.x_range()[0], fit.x_range()[0].midpoint(fit.x_range()[1])];
     let figures = (
         fit.coefficients(),
         fit.std_errors(),
@@ -28,13 +25,7 @@ fn answers(fit: &Fit) -> String {
     );
     format!(
         "{figures:?} {curve:?} {:?} {fit}",
-        (
-            fit.names(),
-            fit.time_axis(),
-            fit.warnings(),
-            fit.robustness(),
-            fit.degree_choice()
-        )
+        (fit.names(), fit.time_axis(), fit.warnings(), fit.robustness(), fit.degree_choice())
     )
 }
 
@@ -48,17 +39,11 @@ fn a_saved_model_answers_as_the_fit_did() {
             2 => with_extreme_scales(&mut rng, problem),
             _ => problem,
         };
-        let fitter = if rng.u8(..8) == 0 {
-            Fitter::auto().robust(true)
-        } else {
-            problem.fitter()
-        };
+        let fitter = if rng.u8(..8) == 0 { Fitter::auto().robust(true) } else { problem.fitter() };
         let Ok(fit) = fitter.fit(&problem.x, &problem.y) else {
             continue;
         };
-        let fit = fit
-            .with_names("t \"s\"", "温度")
-            .with_time_axis(TimeAxis::covering(0, 1 << 70));
+        let fit = fit.with_names("t \"s\"", "温度").with_time_axis(TimeAxis::covering(0, 1 << 70));
         assert_eq!(
             answers(&Fit::from_json(fit.to_json().as_bytes()).unwrap()),
             answers(&fit),
@@ -69,9 +54,7 @@ fn a_saved_model_answers_as_the_fit_did() {
 
 #[test]
 fn a_damaged_model_is_refused() {
-    let text = truefit::fit(&[1.0, 2.0, 3.0], &[2.0, 4.5, 6.0], 1)
-        .unwrap()
-        .to_json();
+    let text = truefit::fit(&[1.0, 2.0, 3.0], &[2.0, 4.5, 6.0], 1).unwrap().to_json();
     let damages = [
         ("\"version\":1", "\"version\":2"),
         ("truefit-model", "other"),
@@ -102,10 +85,7 @@ fn version_1_files_open_whole() {
             (stored.coefficients(), stored.n(), stored.skipped()),
             (fresh.coefficients(), fresh.n(), fresh.skipped())
         );
-        assert_eq!(
-            (stored.names(), stored.time_axis()),
-            (fresh.names(), fresh.time_axis())
-        );
+        assert_eq!((stored.names(), stored.time_axis()), (fresh.names(), fresh.time_axis()));
         let outliers = |fit: &Fit| fit.robustness().map(|report| report.outliers.clone());
         assert_eq!(
             (outliers(stored), stored.degree_choice()),
@@ -133,15 +113,10 @@ fn version_1_files_open_whole() {
     for (bytes, mut fresh) in accumulators.into_iter().zip(fixture_accumulators()) {
         let mut stored = Accumulator::from_bytes(bytes).unwrap();
         for accumulator in [&mut stored, &mut fresh] {
-            accumulator
-                .update_weighted(&[20.0], &[10.7], &[0.2], Weighting::Sigma)
-                .unwrap();
+            accumulator.update_weighted(&[20.0], &[10.7], &[0.2], Weighting::Sigma).unwrap();
         }
         assert_eq!((stored.n(), stored.is_exact()), (17, fresh.is_exact()));
-        assert_eq!(
-            stored.fit().unwrap().coefficients(),
-            fresh.fit().unwrap().coefficients()
-        );
+        assert_eq!(stored.fit().unwrap().coefficients(), fresh.fit().unwrap().coefficients());
     }
 }
 
@@ -163,12 +138,7 @@ fn fixture_accumulators() -> [Accumulator; 2] {
     [Accumulator::new(3), Accumulator::exact(3)].map(|blank| {
         let mut accumulator = blank.unwrap();
         accumulator
-            .update_weighted(
-                &even(16, 1.0, 16.0),
-                &SATURATION,
-                &[0.1; 16],
-                Weighting::Sigma,
-            )
+            .update_weighted(&even(16, 1.0, 16.0), &SATURATION, &[0.1; 16], Weighting::Sigma)
             .unwrap();
         accumulator
     })

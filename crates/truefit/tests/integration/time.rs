@@ -48,22 +48,14 @@ fn axes_print_and_survive_json() {
     for (axis, text) in [
         (days, "days since 2025-03-01"),
         (days.with_utc(true), "days since 2025-03-01T00:00:00Z"),
-        (
-            days.with_unit(TimeUnit::Year),
-            "years of 365.25 days since 2025-03-01",
-        ),
+        (days.with_unit(TimeUnit::Year), "years of 365.25 days since 2025-03-01"),
         (from(-1), "days since 1969-12-31T23:59:59.999999999"),
-        (
-            from(10i128.pow(21)),
-            "days since 1000000000000000000000 ns from 1970-01-01",
-        ),
+        (from(10i128.pow(21)), "days since 1000000000000000000000 ns from 1970-01-01"),
     ] {
         assert_eq!(axis.to_string(), text);
     }
     let calendar_ends = [-377_705_023_201 * SECOND, 253_402_207_201 * SECOND];
-    let edges = calendar_ends
-        .into_iter()
-        .flat_map(|end| [end - 1, end, end + 1]);
+    let edges = calendar_ends.into_iter().flat_map(|end| [end - 1, end, end + 1]);
     for origin in edges.chain([MARCH_FIRST, -1, i128::MIN, i128::MAX]) {
         for axis in [from(origin), from(origin).with_utc(true)] {
             let json = serde_json::to_string(&axis).unwrap();

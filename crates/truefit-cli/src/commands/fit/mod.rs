@@ -39,26 +39,17 @@ impl Fits {
                 format!("--robust gave no weight to {rows}; --format json lists the lines")
             });
             let warnings = fit.warnings().iter().map(ToString::to_string);
-            all.extend(
-                warnings
-                    .chain(outliers)
-                    .map(|warning| match self.fits.len() {
-                        1 => warning,
-                        _ => format!("degree {}: {warning}", fit.degree()),
-                    }),
-            );
+            all.extend(warnings.chain(outliers).map(|warning| match self.fits.len() {
+                1 => warning,
+                _ => format!("degree {}: {warning}", fit.degree()),
+            }));
         }
         all
     }
 }
 
 pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
-    let arguments::Fit {
-        data,
-        plot,
-        reading,
-        ..
-    } = arguments;
+    let arguments::Fit { data, plot, reading, .. } = arguments;
     check(arguments)?;
     let picture = Picture::plan(plot)?;
     let mut files = Files::plan(
@@ -70,11 +61,7 @@ pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
         ],
     )?;
     let table = Table::open(&data.file, &reading.options())?;
-    let mut source = Source::new(
-        &table,
-        &Selection::for_model(data, &arguments.model),
-        reading,
-    )?;
+    let mut source = Source::new(&table, &Selection::for_model(data, &arguments.model), reading)?;
     let groups = solve(arguments, &mut source)?;
     results::check_any(&source, &groups)?;
 
@@ -89,10 +76,8 @@ pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
         files.write(path, (fit.to_json() + "\n").as_bytes())?;
     }
     let level = arguments.level.unwrap_or(USUAL_LEVEL);
-    let mut series = picture
-        .is_some()
-        .then(|| residuals::curves(&source, &groups, level))
-        .transpose()?;
+    let mut series =
+        picture.is_some().then(|| residuals::curves(&source, &groups, level)).transpose()?;
     let degrees = &arguments.degree.0;
     match &arguments.residuals {
         Some(path) => files.write_with(path, |file| {
@@ -141,12 +126,7 @@ fn check(arguments: &arguments::Fit) -> Result<()> {
     let several = arguments.model.by.as_ref().map(|_| "--by").or(degrees);
     let is_alone = is_formula_alone(arguments);
     let conflicts = [
-        (
-            arguments.save.is_some(),
-            "--save",
-            several,
-            "a model file holds one fit",
-        ),
+        (arguments.save.is_some(), "--save", several, "a model file holds one fit"),
         (
             is_alone,
             "--equation",
@@ -159,12 +139,7 @@ fn check(arguments: &arguments::Fit) -> Result<()> {
             (arguments.output.format == Format::Csv).then_some("--format csv"),
             "a formula is printed alone, or within --format json",
         ),
-        (
-            arguments.powers.is_some(),
-            "--powers",
-            degrees,
-            "the powers fix the degree",
-        ),
+        (arguments.powers.is_some(), "--powers", degrees, "the powers fix the degree"),
         (
             arguments.level.is_some() && arguments.plot.plot.is_none(),
             "--level",
@@ -208,9 +183,7 @@ fn solve(arguments: &arguments::Fit, source: &mut Source) -> Result<Vec<Group<Fi
         let points = arguments.model.points(source)?;
         let fit = |index: usize| {
             let fitter = fitter(arguments, degrees.get(index).copied(), source, &points);
-            let fitter = fitter
-                .weighted(source.weighting, rows.weights())
-                .robust(true);
+            let fitter = fitter.weighted(source.weighting, rows.weights()).robust(true);
             match fitter.fit(&rows.x, &rows.y) {
                 Ok(fit) => Ok(named(fit, source)),
                 Err(error) => Err(source.explain(error, &rows.lines)),
@@ -221,10 +194,7 @@ fn solve(arguments: &arguments::Fit, source: &mut Source) -> Result<Vec<Group<Fi
             let outliers = fit.robustness().into_iter().flat_map(|it| &it.outliers);
             outliers.map(|&row| rows.lines[row]).collect()
         };
-        Ok(Fits {
-            outlier_lines: fits.iter().map(lines).collect(),
-            fits,
-        })
+        Ok(Fits { outlier_lines: fits.iter().map(lines).collect(), fits })
     })
 }
 

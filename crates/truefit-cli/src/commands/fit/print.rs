@@ -48,9 +48,7 @@ pub fn print(
             let highest = fits.flat_map(|it| &it.fits).map(Fit::degree).max();
             let columns = CsvColumns {
                 source,
-                terms: (0..=highest.unwrap_or(0))
-                    .map(|k| format!("a{k}"))
-                    .collect(),
+                terms: (0..=highest.unwrap_or(0)).map(|k| format!("a{k}")).collect(),
                 has_intervals: arguments.level.is_some(),
             };
             out.write_all(columns.header().as_bytes())?;
@@ -66,13 +64,7 @@ pub fn print(
 fn settings(arguments: &arguments::Fit, source: &Source) -> Vec<(&'static str, String)> {
     let mut settings = results::roles(source);
     let model = &arguments.model;
-    settings.extend(
-        arguments
-            .data
-            .x_range
-            .clone()
-            .map(|range| ("x range", range)),
-    );
+    settings.extend(arguments.data.x_range.clone().map(|range| ("x range", range)));
     settings.extend(model.through.iter().map(|point| ("through", point.clone())));
     settings.extend(model.ridge.map(|ridge| ("ridge", format!("{ridge:?}"))));
     settings
@@ -86,10 +78,7 @@ fn summaries(group: &Fits, level: f64) -> Result<String> {
     let summaries = (0..group.fits.len()).map(summary);
     let mut parts = summaries.collect::<truefit::Result<Vec<_>>>()?;
     if parts.len() > 1 {
-        parts.push(format!(
-            "Side by side\n\n{}",
-            Fit::side_by_side(&group.fits)
-        ));
+        parts.push(format!("Side by side\n\n{}", Fit::side_by_side(&group.fits)));
     }
     Ok(parts.join("\n"))
 }
@@ -103,9 +92,7 @@ fn entries<'a>(arguments: &arguments::Fit, group: &'a Group<Fits>) -> Result<Vec
                 let mut entry = Entry::new(None, &[]);
                 (entry.degree, entry.n) = (arguments.degree.0.get(index).copied(), group.rows);
                 entry.error = Some(failure.message());
-                entry
-                    .warnings
-                    .push(format!("not fitted: {}", failure.message()));
+                entry.warnings.push(format!("not fitted: {}", failure.message()));
                 entry
             }
         };

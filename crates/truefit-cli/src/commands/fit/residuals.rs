@@ -31,10 +31,7 @@ fn fits_per_group(groups: &[Group<Fits>]) -> usize {
 pub fn curves(source: &Source, groups: &[Group<Fits>], level: f64) -> Result<Vec<Series>> {
     let each = fits_per_group(groups);
     let mut all = Vec::new();
-    for (group, index) in groups
-        .iter()
-        .flat_map(|group| (0..each).map(move |it| (group, it)))
-    {
+    for (group, index) in groups.iter().flat_map(|group| (0..each).map(move |it| (group, it))) {
         let fit = group.outcome.as_ref().ok().map(|group| &group.fits[index]);
         let degree = fit.map(|fit| format!("degree {}", fit.degree()));
         let label = match (source.reader.key(), degree) {
@@ -42,10 +39,7 @@ pub fn curves(source: &Source, groups: &[Group<Fits>], level: f64) -> Result<Vec
             (Some(_), Some(degree)) if each > 1 => format!("{}, {degree}", group.key),
             (Some(_), _) => group.key.to_string(),
         };
-        let mut series = Series {
-            label,
-            ..Series::default()
-        };
+        let mut series = Series { label, ..Series::default() };
         if let Some(fit) = fit.filter(|_| all.len() <= POOLED) {
             let samples = (0..CURVE_SAMPLES).map(|it| step(fit.x_range(), it, CURVE_SAMPLES));
             let x: Vec<_> = samples.collect();
@@ -74,18 +68,8 @@ fn headings(source: &Source, groups: &[Group<Fits>], degrees: &[usize]) -> Vec<H
         );
     }
     let keys = groups.iter().map(|group| &*group.key);
-    headings.extend(
-        source
-            .reader
-            .key()
-            .map(|key| Heading::labels(key.name(), keys)),
-    );
-    headings.extend(
-        source
-            .variable
-            .meaning()
-            .map(|meaning| Heading::number("", meaning)),
-    );
+    headings.extend(source.reader.key().map(|key| Heading::labels(key.name(), keys)));
+    headings.extend(source.variable.meaning().map(|meaning| Heading::number("", meaning)));
     headings.push(Heading::whole("line"));
     headings
 }
@@ -112,10 +96,8 @@ pub fn trace(
         file.map(|file| TableWriter::new(file, Format::Csv, headings(source, groups, degrees)));
     let visit = |rows: &Rows| {
         let blank = || vec![f64::NAN; rows.x.len()];
-        let mut misses = Misses {
-            groups: blank(),
-            degrees: (0..each).map(|_| [blank(), blank()]).collect(),
-        };
+        let mut misses =
+            Misses { groups: blank(), degrees: (0..each).map(|_| [blank(), blank()]).collect() };
         let places = series.as_ref().map(|_| source.variable.places(&rows.x));
         for (key, run) in rows.runs() {
             let group = *index.get(&*key).ok_or(truefit::Error::DataChanged)?;
@@ -127,13 +109,9 @@ pub fn trace(
             }
             if let (Some(series), Some(places)) = (&mut series, &places) {
                 let (x, first) = (&places[run.clone()], group * each);
-                series[first.min(POOLED)]
-                    .points
-                    .extend(x, &rows.y[run.clone()]);
+                series[first.min(POOLED)].points.extend(x, &rows.y[run.clone()]);
                 for (own, [_, residuals]) in (first..).zip(&misses.degrees) {
-                    series[own.min(POOLED)]
-                        .residuals
-                        .extend(x, &residuals[run.clone()]);
+                    series[own.min(POOLED)].residuals.extend(x, &residuals[run.clone()]);
                 }
             }
         }

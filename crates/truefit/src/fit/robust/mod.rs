@@ -55,35 +55,21 @@ struct Settled {
 }
 
 pub(super) fn fit(fitter: &Fitter, columns: &Columns) -> Result<Fit> {
-    let ordinary = Fitter {
-        robust: false,
-        ..*fitter
-    };
+    let ordinary = Fitter { robust: false, ..*fitter };
     // Faults in the data and in the options are those of any fit, and are found as in any fit.
     let (skipped, x_range) = match ordinary.fit_columns(columns)? {
         fit if fit.quality.degrees_of_freedom() == 0.0 => {
             return Ok(with_report(
                 fit,
-                Robustness {
-                    outliers: Vec::new(),
-                    scale: 0.0,
-                    iterations: 0,
-                    converged: true,
-                },
+                Robustness { outliers: Vec::new(), scale: 0.0, iterations: 0, converged: true },
             ));
         }
         fit => (fit.skipped, fit.x_range),
     };
     let mut scratch = Default::default();
     let rows = Rows::new(&columns.block(0..columns.len(), &mut scratch));
-    let model = Fitter::default()
-        .through(fitter.through)
-        .ridge(fitter.ridge);
-    let model = Fitter {
-        degree: fitter.degree,
-        powers: fitter.powers,
-        ..model
-    };
+    let model = Fitter::default().through(fitter.through).ridge(fitter.ridge);
+    let model = Fitter { degree: fitter.degree, powers: fitter.powers, ..model };
     let (settled, chosen) = match model.fixed_degree() {
         Some(_) => (settle(&model, &rows)?, None),
         None => choose_degree(&model, &rows).map(|(settled, chosen)| (settled, Some(chosen)))?,
@@ -102,20 +88,10 @@ pub(super) fn fit(fitter: &Fitter, columns: &Columns) -> Result<Fit> {
 /// Raises the degree until the rows that a robust fit keeps ask for no higher one.
 /// Also returns the ordinary automatic fit of those rows.
 fn choose_degree(model: &Fitter, rows: &Rows) -> Result<(Settled, Fit)> {
-    let at = |degree: usize| {
-        settle(
-            &Fitter {
-                degree: Some(degree),
-                ..*model
-            },
-            rows,
-        )
-    };
+    let at = |degree: usize| settle(&Fitter { degree: Some(degree), ..*model }, rows);
     let judge = |degree: usize| {
         let settled = at(degree)?;
-        settled
-            .fit_kept(model, rows)
-            .map(|chosen| (settled, chosen))
+        settled.fit_kept(model, rows).map(|chosen| (settled, chosen))
     };
     let sample = rows.sample(SAMPLE_ROWS[0]);
     let is_whole = sample.len() == rows.usable();
@@ -170,33 +146,23 @@ fn reweight(
     let mut before = witnesses.weighted_values(&state.fit);
     // A curve can pass through as many rows as it has parameters, which must not bring the scale to 0.
     let parameters = state.fit.quality.parameters.ceil() as usize;
-    let ignored = if rows.usable() < 5 * parameters {
-        parameters.min(rows.usable() - 1)
-    } else {
-        0
-    };
+    let ignored =
+        if rows.usable() < 5 * parameters { parameters.min(rows.usable() - 1) } else { 0 };
     while !state.converged && state.iterations < MOST_ROUNDS {
-        let median = rows.residuals(
-            &state.fit,
-            &mut state.residuals,
-            ignored,
-            state.scale * NORMAL_MEDIAN,
-        )?;
+        let median =
+            rows.residuals(&state.fit, &mut state.residuals, ignored, state.scale * NORMAL_MEDIAN)?;
         let size = before.iter().fold(0.0, |most, value| value.abs().max(most));
         let rounding = (4.0 * f64::EPSILON * size).max(f64::MIN_POSITIVE);
         if state.iterations < ROUNDS_WITH_FREE_SCALE {
             state.scale = (median / NORMAL_MEDIAN).max(rounding);
         }
         let scale = state.scale;
-        state.fit = match rows.fit_discounted(model, &state.residuals, |distance| {
-            root_weight(distance, scale)
-        }) {
+        state.fit = match rows
+            .fit_discounted(model, &state.residuals, |distance| root_weight(distance, scale))
+        {
             // The rows that would be left do not determine a curve.
             Err(Error::TooFewDistinct { .. } | Error::Singular | Error::NoRows { .. }) => {
-                state
-                    .residuals
-                    .iter_mut()
-                    .for_each(|residual| *residual *= 0.0);
+                state.residuals.iter_mut().for_each(|residual| *residual *= 0.0);
                 break;
             }
             fit => fit?,
@@ -235,57 +201,31 @@ impl Settled {
 
 /// The robust curve, with statistics that give the rows it kept their own weights again.
 fn describe(model: &Fitter, rows: &Rows, settled: Settled) -> Result<Fit> {
-    let model = Fitter {
-        degree: Some(settled.fit.degree()),
-        ..*model
-    };
+    let model = Fitter { degree: Some(settled.fit.degree()), ..*model };
     let kept = settled.fit_kept(&model, rows)?;
     let mut residuals = vec![0.0; rows.len()];
-    rows.residuals(
-        &settled.fit,
-        &mut residuals,
-        0,
-        settled.scale * NORMAL_MEDIAN,
-    )?;
+    rows.residuals(&settled.fit, &mut residuals, 0, settled.scale * NORMAL_MEDIAN)?;
     let is_kept = |row: &usize| settled.keeps(*row);
-    let squares: f64 = (0..rows.len())
-        .filter(is_kept)
-        .map(|row| (residuals[row] / settled.scale).powi(2))
-        .sum();
-    let outliers = (0..rows.len())
-        .filter(|row| !is_kept(row) && !residuals[*row].is_nan())
-        .collect();
-    let Settled {
-        mut fit,
-        scale,
-        iterations,
-        converged,
-        ..
-    } = settled;
+    let squares: f64 =
+        (0..rows.len()).filter(is_kept).map(|row| (residuals[row] / settled.scale).powi(2)).sum();
+    let outliers =
+        (0..rows.len()).filter(|row| !is_kept(row) && !residuals[*row].is_nan()).collect();
+    let Settled { mut fit, scale, iterations, converged, .. } = settled;
     fit.quality = kept.quality;
     if !kept.quality.rss.is_zero() {
         fit.quality.rss = Scaled::from(squares) * scale * scale;
         fit.quality.explained = kept.quality.explained - (fit.quality.rss - kept.quality.rss);
     }
     fit.y_range = kept.y_range;
-    Ok(with_report(
-        fit,
-        Robustness {
-            outliers,
-            scale,
-            iterations,
-            converged,
-        },
-    ))
+    Ok(with_report(fit, Robustness { outliers, scale, iterations, converged }))
 }
 
 fn with_report(mut fit: Fit, robustness: Robustness) -> Fit {
     let notes = fit.notes_mut();
-    notes
-        .warnings
-        .extend((!robustness.converged).then_some(Warning::NotConverged {
-            iterations: robustness.iterations,
-        }));
+    notes.warnings.extend(
+        (!robustness.converged)
+            .then_some(Warning::NotConverged { iterations: robustness.iterations }),
+    );
     notes.robustness = Some(robustness);
     fit
 }

@@ -23,15 +23,9 @@ pub(super) struct Rows<'a> {
 impl<'a> Rows<'a> {
     pub(super) fn new(block: &Block<'a>) -> Self {
         let root = |value: f64| {
-            if value == 0.0 {
-                f64::NAN
-            } else {
-                block.weighting.root(value)
-            }
+            if value == 0.0 { f64::NAN } else { block.weighting.root(value) }
         };
-        let usable = (0..block.x.len())
-            .filter(|&row| block.row(row).is_some())
-            .count();
+        let usable = (0..block.x.len()).filter(|&row| block.row(row).is_some()).count();
         Self {
             x: block.x.into(),
             y: block.y.into(),
@@ -69,9 +63,7 @@ impl<'a> Rows<'a> {
             chosen.iter_mut().for_each(|rank| *rank = usable[*rank]);
         }
         chosen.sort_unstable_by(|&a, &b| {
-            self.x[a]
-                .total_cmp(&self.x[b])
-                .then(self.y[a].total_cmp(&self.y[b]))
+            self.x[a].total_cmp(&self.x[b]).then(self.y[a].total_cmp(&self.y[b]))
         });
         self.select(&chosen)
     }
@@ -79,10 +71,7 @@ impl<'a> Rows<'a> {
     /// The given rows, which must be usable.
     pub(super) fn select(&self, chosen: &[usize]) -> Rows<'static> {
         let pick = |column: &[f64]| {
-            chosen
-                .iter()
-                .filter_map(|&row| column.get(row).copied())
-                .collect::<Vec<f64>>()
+            chosen.iter().filter_map(|&row| column.get(row).copied()).collect::<Vec<f64>>()
         };
         Rows {
             x: pick(&self.x).into(),
@@ -96,14 +85,7 @@ impl<'a> Rows<'a> {
     pub(super) fn fit(&self, model: &Fitter) -> Result<Fit> {
         let roots = (!self.roots.is_empty()).then(|| (&self.roots).into());
         model
-            .weighted(
-                if roots.is_some() {
-                    Weighting::Root
-                } else {
-                    Weighting::Equal
-                },
-                roots,
-            )
+            .weighted(if roots.is_some() { Weighting::Root } else { Weighting::Equal }, roots)
             .fit(&self.x, &self.y)
     }
 
@@ -120,43 +102,30 @@ impl<'a> Rows<'a> {
                     .zip(&distances[start..])
                     .for_each(|(out, &distance)| *out = factor(distance))
             );
-            out.iter_mut()
-                .zip(self.roots.iter().skip(start))
-                .for_each(|(out, root)| *out *= root);
+            out.iter_mut().zip(self.roots.iter().skip(start)).for_each(|(out, root)| *out *= root);
         };
         model
-            .weighted(
-                Weighting::Root,
-                Some(Column::from_reader(self.len(), &read)),
-            )
+            .weighted(Weighting::Root, Some(Column::from_reader(self.len(), &read)))
             .fit(&self.x, &self.y)
     }
 
     /// The curve at each row, in the units of the weighted residuals.
     pub(super) fn weighted_values(&self, fit: &Fit) -> Vec<f64> {
         let mut values = vec![0.0; self.len()];
-        fit.solved()
-            .curve()
-            .residuals_into(&self.x, None, &mut values);
-        values
-            .iter_mut()
-            .zip(&self.roots)
-            .for_each(|(value, root)| *value *= root);
+        fit.solved().curve().residuals_into(&self.x, None, &mut values);
+        values.iter_mut().zip(&self.roots).for_each(|(value, root)| *value *= root);
         values
     }
 
     /// Writes the magnitude of each weighted residual from the row `start` on, or NaN.
     pub(super) fn distances(&self, fit: &Fit, start: usize, out: &mut [f64]) {
         let rows = start..start + out.len();
-        fit.solved()
-            .curve()
-            .residuals_into(&self.x[rows.clone()], Some(&self.y[rows]), out);
+        fit.solved().curve().residuals_into(&self.x[rows.clone()], Some(&self.y[rows]), out);
 
         out.iter_mut()
             .zip(self.roots.iter().skip(start))
             .for_each(|(residual, root)| *residual *= root);
-        out.iter_mut()
-            .for_each(|residual| *residual = residual.abs());
+        out.iter_mut().for_each(|residual| *residual = residual.abs());
     }
 
     /// Writes all the [distances](Self::distances), and returns their median once the smallest
@@ -176,11 +145,7 @@ impl<'a> Rows<'a> {
             || (0, Vec::new()),
             |(below, near), (task, out)| {
                 self.distances(fit, task * TASK_ROWS, out);
-                *below += fused!(
-                    out.iter()
-                        .filter(|distance| distance.to_bits() < low)
-                        .count()
-                );
+                *below += fused!(out.iter().filter(|distance| distance.to_bits() < low).count());
                 // One comparison that seldom holds, where the first of two would be a coin toss.
                 near.extend(
                     out.iter()
@@ -196,9 +161,7 @@ impl<'a> Rows<'a> {
             (below, near) = (0, out.to_vec());
         }
         let mut at_rank = |rank: usize| {
-            *near
-                .select_nth_unstable_by_key(rank - below, |distance| distance.to_bits())
-                .1
+            *near.select_nth_unstable_by_key(rank - below, |distance| distance.to_bits()).1
         };
         Ok(at_rank(ranks[0]).midpoint(at_rank(ranks[1])))
     }

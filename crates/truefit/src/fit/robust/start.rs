@@ -27,10 +27,7 @@ pub(super) fn least_trimmed_squares(model: &Fitter, rows: &Rows) -> Result<Optio
     let Some(ordinary) = attempt(model, rows)? else {
         return Ok(None);
     };
-    let (n, parameters) = (
-        rows.len(),
-        (ordinary.quality.parameters.ceil() as usize).max(1),
-    );
+    let (n, parameters) = (rows.len(), (ordinary.quality.parameters.ceil() as usize).max(1));
     let covered = (n - n / 4).max(parameters + 1).min(n);
     let improve = |trial: &Trial| {
         Ok::<_, Error>(
@@ -65,10 +62,7 @@ pub(super) fn least_trimmed_squares(model: &Fitter, rows: &Rows) -> Result<Optio
             }
         }
     }
-    Ok(trials
-        .into_iter()
-        .min_by(|a, b| a.score.total_cmp(&b.score))
-        .map(|trial| trial.fit))
+    Ok(trials.into_iter().min_by(|a, b| a.score.total_cmp(&b.score)).map(|trial| trial.fit))
 }
 
 /// The fit of some rows, if they give one.
@@ -85,21 +79,12 @@ impl Trial {
         let mut distances = vec![0.0; rows.len()];
         rows.distances(&fit, 0, &mut distances);
         let mut nearest: Vec<usize> = (0..rows.len()).collect();
-        let furthest = distances[*nearest
-            .select_nth_unstable_by_key(covered - 1, |&row| distances[row].to_bits())
-            .1];
+        let furthest = distances
+            [*nearest.select_nth_unstable_by_key(covered - 1, |&row| distances[row].to_bits()).1];
         nearest.truncate(covered);
         let unit = furthest.clamp(f64::MIN_POSITIVE, f64::MAX);
-        let score = unit
-            * nearest
-                .iter()
-                .map(|&row| (distances[row] / unit).powi(2))
-                .sum::<f64>()
-                .sqrt();
-        Self {
-            fit,
-            score,
-            nearest,
-        }
+        let score =
+            unit * nearest.iter().map(|&row| (distances[row] / unit).powi(2)).sum::<f64>().sqrt();
+        Self { fit, score, nearest }
     }
 }

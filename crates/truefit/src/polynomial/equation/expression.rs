@@ -34,10 +34,7 @@ impl Expression {
     /// `exact` rounded to `digits` significant decimal digits.
     pub(super) fn rounded(exact: f64, digits: usize) -> Self {
         let value = to_digits(exact, digits);
-        Self::Number {
-            value,
-            shown: if value == exact { 0 } else { digits },
-        }
+        Self::Number { value, shown: if value == exact { 0 } else { digits } }
     }
 
     pub(super) fn exact(value: f64) -> Self {

@@ -19,10 +19,7 @@ pub(super) struct Powers {
 
 impl Powers {
     pub(super) fn plain(curve: &Polynomial) -> Self {
-        Self {
-            centre: 0.0,
-            coefficients: curve.coefficients.clone(),
-        }
+        Self { centre: 0.0, coefficients: curve.coefficients.clone() }
     }
 
     /// The curve about `centre`, without the terms that stay below `negligible` on its domain.
@@ -34,17 +31,11 @@ impl Powers {
             let in_x = term.times_power_of_two(-curve.centred.x_exponent * power);
             if matters { in_x.value() } else { 0.0 }
         };
-        Self {
-            centre,
-            coefficients: terms.iter().zip(0..).map(coefficient).collect(),
-        }
+        Self { centre, coefficients: terms.iter().zip(0..).map(coefficient).collect() }
     }
 
     pub(super) fn formula(&self, notation: Notation, digits: usize) -> Formula {
-        let numbers = self
-            .coefficients
-            .iter()
-            .map(|&value| Expression::rounded(value, digits));
+        let numbers = self.coefficients.iter().map(|&value| Expression::rounded(value, digits));
         let term = |(power, number): (usize, Expression)| match power {
             0 => number,
             _ => Expression::product([number, Expression::Variable.power(power)]),
@@ -59,10 +50,7 @@ impl Powers {
             // A large constant that is added last is rounded only once.
             Expression::sum(numbers.enumerate().rev().map(term))
         };
-        Formula {
-            centre: self.centre,
-            body,
-        }
+        Formula { centre: self.centre, body }
     }
 }
 
@@ -82,20 +70,13 @@ impl Factors {
         terms[0] = terms[0].minus(&level.into());
         let degree = terms.iter().rposition(|term| !term.is_zero())?;
         let at_centre = terms.iter().position(|term| !term.is_zero())?;
-        let leading = terms[degree]
-            .times_power_of_two(-x_exponent * degree as i32)
-            .value();
+        let leading = terms[degree].times_power_of_two(-x_exponent * degree as i32).value();
         let rest = terms[at_centre..=degree].to_vec();
         let mut roots = complex_roots(rest, 0.0, x_exponent, 0.0.into()).ok()?;
         roots.extend(vec![Complex::default(); at_centre]);
         roots.retain(|root| root.im >= 0.0);
         roots.sort_by(|a, b| a.re.total_cmp(&b.re));
-        Some(Self {
-            centre,
-            level,
-            leading,
-            roots,
-        })
+        Some(Self { centre, level, leading, roots })
     }
 
     pub(super) fn formula(&self, digits: usize) -> Formula {
@@ -110,10 +91,7 @@ impl Factors {
         };
         let factors = std::iter::once(number(self.leading)).chain(self.roots.iter().map(factor));
         let body = Expression::sum([Expression::exact(self.level), Expression::product(factors)]);
-        Formula {
-            centre: self.centre,
-            body,
-        }
+        Formula { centre: self.centre, body }
     }
 }
 
@@ -129,7 +107,5 @@ pub(super) fn round_number_between(low: f64, high: f64) -> f64 {
     let middle = low.midpoint(high);
     let mut candidates =
         std::iter::once(0.0).chain((1..ALL_DIGITS).map(|digits| to_digits(middle, digits)));
-    candidates
-        .find(|candidate| (low..=high).contains(candidate))
-        .unwrap_or(middle)
+    candidates.find(|candidate| (low..=high).contains(candidate)).unwrap_or(middle)
 }

@@ -59,10 +59,7 @@ impl FromStr for Language {
         let named = |language: &Self| language.name().eq_ignore_ascii_case(text.trim());
         Self::ALL.into_iter().find(named).ok_or_else(|| {
             let known = Self::ALL.map(Self::name).join(", ");
-            Error::invalid(
-                "the language",
-                format!("must be one of {known}, not {text:?}"),
-            )
+            Error::invalid("the language", format!("must be one of {known}, not {text:?}"))
         })
     }
 }
@@ -135,11 +132,7 @@ impl Notation {
             }
             Export(C) => format!(
                 "{}{}double fitted(double x)\n{{\n{}    return {body};\n}}",
-                if body.contains("pow(") {
-                    "#include <math.h>\n\n"
-                } else {
-                    ""
-                },
+                if body.contains("pow(") { "#include <math.h>\n\n" } else { "" },
                 remark("/* x", ". */\n"),
                 first_line("(void)x", "const double"),
             ),
@@ -195,9 +188,7 @@ impl Notation {
 
     fn plus(self, left: &str, right: &str) -> String {
         let space = if self == Export(Excel) { "" } else { " " };
-        let (sign, right) = right
-            .strip_prefix('-')
-            .map_or(('+', right), |rest| ('-', rest));
+        let (sign, right) = right.strip_prefix('-').map_or(('+', right), |rest| ('-', rest));
         format!("{left}{space}{sign}{space}{right}")
     }
 

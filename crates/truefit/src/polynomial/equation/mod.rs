@@ -70,9 +70,7 @@ impl Polynomial {
         let print = |formula: &Formula| notation.print(formula, time_axis);
         let fits = |formula: &Formula| notation.can_hold(formula, time_axis);
         let (formula, is_close) = self.formula(notation, EXPORT_TOLERANCE, y_range, fits);
-        (is_close.then(|| print(&formula))).ok_or(Error::NoEquation {
-            degree: self.degree(),
-        })
+        (is_close.then(|| print(&formula))).ok_or(Error::NoEquation { degree: self.degree() })
     }
 
     /// The text that [`Display`](fmt::Display) gives, but within 1e-6 of the data's `y_range` if
@@ -163,11 +161,7 @@ impl Samples {
         let least = y.iter().copied().fold(f64::INFINITY, f64::min);
         let most = y.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let half_range = (most / 2.0 - least / 2.0).min(y_range.unwrap_or(f64::INFINITY) / 2.0);
-        Self {
-            x,
-            y,
-            allowed: 2.0 * tolerance * half_range.max(0.0),
-        }
+        Self { x, y, allowed: 2.0 * tolerance * half_range.max(0.0) }
     }
 
     /// The largest error as a share of what is allowed: as measured, and as it could be at another x
@@ -175,19 +169,13 @@ impl Samples {
     fn errors(&self, formula: &Formula, to_beat: f64) -> Option<[f64; 2]> {
         let mut worst = [0.0f64; 2];
         for (&x, &y) in self.x.iter().zip(&self.y) {
-            let allowed = self
-                .allowed
-                .max(RESOLUTION * y.abs())
-                .max(f64::from_bits(4));
+            let allowed = self.allowed.max(RESOLUTION * y.abs()).max(f64::from_bits(4));
             let (value, rounding) = formula.evaluate(x);
             let measured = (value - y).abs() / allowed;
             if !(measured + rounding).is_finite() || measured >= to_beat.max(1.0) {
                 return None;
             }
-            worst = [
-                worst[0].max(measured),
-                worst[1].max(measured + 2.0 * rounding / allowed),
-            ];
+            worst = [worst[0].max(measured), worst[1].max(measured + 2.0 * rounding / allowed)];
         }
         Some(worst)
     }

@@ -75,17 +75,11 @@ fn starting_points(terms: &[Big], centre: f64, x_exponent: i32, noise: Scaled) -
         hull.push(corner);
     }
     // Starting well outside the noise lets a multiple root at the centre be seen for what it is.
-    let least = if noise.is_zero() {
-        f64::NEG_INFINITY
-    } else {
-        -3.0
-    };
+    let least = if noise.is_zero() { f64::NEG_INFINITY } else { -3.0 };
     let mut points = Vec::new();
     for edge in hull.windows(2) {
         let radius = ((-slope(edge[0], edge[1])).max(least) + f64::from(x_exponent) * LN_2).exp();
-        let radius = radius
-            .max(centre.abs() * f64::EPSILON * 8.0)
-            .max(f64::MIN_POSITIVE);
+        let radius = radius.max(centre.abs() * f64::EPSILON * 8.0).max(f64::MIN_POSITIVE);
         let count = edge[1].0 - edge[0].0;
         points.extend((0..count).map(|index| {
             // The offsets keep the points off the real axis, and unlike those of other circles.
@@ -123,18 +117,12 @@ impl Search {
                 continue;
             }
             let others = self.points.iter().map(|&other| z.minus(other).reciprocal());
-            let deflated = others
-                .filter(|push| push.is_finite())
-                .fold(pull, Complex::minus);
+            let deflated = others.filter(|push| push.is_finite()).fold(pull, Complex::minus);
             let step = deflated.reciprocal();
             self.points[index] = z.minus(step);
             // Close neighbours also shorten the step, so Newton's own step has to be short too.
             let settled = step.size() <= resolution(z) && pull.size() * resolution(z) >= 0.25;
-            self.steps[index] = if settled {
-                0.0
-            } else {
-                step.size().max(resolution(z))
-            };
+            self.steps[index] = if settled { 0.0 } else { step.size().max(resolution(z)) };
         }
     }
 
@@ -175,10 +163,7 @@ impl Search {
 
         let distance = |point: Complex| point.minus(root).size();
         let reach = members.map(distance).fold(0.0, f64::max);
-        let within = self
-            .points
-            .iter()
-            .filter(|&&point| distance(point) <= reach);
+        let within = self.points.iter().filter(|&&point| distance(point) <= reach);
         if within.count() != order {
             return None;
         }
@@ -274,10 +259,7 @@ impl Evaluator {
 
     fn at(&self, z: Complex) -> Evaluation {
         let scale = power_of_two(-self.x_exponent);
-        let u = [
-            Double::sum(z.re * scale, -self.centre * scale),
-            Double::new(z.im * scale),
-        ];
+        let u = [Double::sum(z.re * scale, -self.centre * scale), Double::new(z.im * scale)];
         let radius = u[0].high.hypot(u[1].high);
         let total = (self.sizes.iter().rev()).fold(Scaled::ZERO, |sum, &size| sum * radius + size);
         let harmless = Scaled::new(resolution(z) / 16.0, -self.x_exponent);
@@ -295,14 +277,8 @@ impl Evaluator {
             .then(|| accepted(parts.map(|part| Scaled::new(part, self.y_exponent)), 106));
         let careful = |bits: usize| {
             let u = [Big::from(z.re).minus(&self.centre.into()), z.im.into()];
-            let u = u.map(|part| {
-                part.times_power_of_two(-self.x_exponent)
-                    .with_precision(bits)
-            });
-            accepted(
-                value_and_slope(&self.exact, &u).map(|part| part.to_scaled()),
-                bits,
-            )
+            let u = u.map(|part| part.times_power_of_two(-self.x_exponent).with_precision(bits));
+            accepted(value_and_slope(&self.exact, &u).map(|part| part.to_scaled()), bits)
         };
         (quick.flatten())
             .or_else(|| PRECISIONS.into_iter().find_map(careful))
@@ -311,11 +287,7 @@ impl Evaluator {
 
     fn evaluation(&self, [re, im, slope_re, slope_im]: [Scaled; 4]) -> Evaluation {
         let norm = re * re + im * im;
-        let part = |product: Scaled| {
-            (product / norm)
-                .times_power_of_two(-self.x_exponent)
-                .value()
-        };
+        let part = |product: Scaled| (product / norm).times_power_of_two(-self.x_exponent).value();
         Evaluation {
             size: norm.sqrt(),
             logarithmic_derivative: Complex::new(

@@ -43,9 +43,7 @@ impl Polynomial {
             shift_origin(&mut terms, &Big::default().minus(&zero));
         }
         let noise = self.size_on_domain(&terms).times_power_of_two(FIT_NOISE);
-        let Centred {
-            centre, x_exponent, ..
-        } = self.centred;
+        let Centred { centre, x_exponent, .. } = self.centred;
         let mut roots = complex_roots(terms, centre, x_exponent, noise)?;
         roots.extend(vec![Complex::default(); at_zero]);
         roots.sort_by(|a, b| a.re.total_cmp(&b.re).then(a.im.total_cmp(&b.im)));
@@ -104,9 +102,6 @@ fn differentiated(terms: &[Big]) -> Vec<Big> {
 fn balancing_exponent(terms: &[Big]) -> i32 {
     let present = terms.iter().filter(|term| !term.is_zero());
     let exponents = present.map(|term| term.to_scaled().exponent());
-    let (least, most) = (
-        exponents.clone().min().unwrap_or(0),
-        exponents.max().unwrap_or(0),
-    );
+    let (least, most) = (exponents.clone().min().unwrap_or(0), exponents.max().unwrap_or(0));
     least.midpoint(most).max(most - 1000)
 }

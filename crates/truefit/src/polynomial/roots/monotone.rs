@@ -76,11 +76,7 @@ impl Polynomial {
             threads::checkpoint()?;
             let (curve, own_exponent) = derivatives.pop().expect("the loop ends with the curve");
             let is_last = derivatives.is_empty();
-            let terms = if is_last {
-                self.significant_terms()
-            } else {
-                curve.exact_terms()
-            };
+            let terms = if is_last { self.significant_terms() } else { curve.exact_terms() };
             let size = self.size_on_domain(&terms);
             let mut places = [&[low], &turns[..], &[high]].concat();
             places.dedup();
@@ -111,18 +107,8 @@ impl Polynomial {
             }
             Digits::Big(_) => Digits::Big(terms.collect()),
         };
-        let Centred {
-            centre, x_exponent, ..
-        } = self.centred;
-        (
-            Centred {
-                centre,
-                x_exponent,
-                y_exponent: 0,
-                terms,
-            },
-            exponent,
-        )
+        let Centred { centre, x_exponent, .. } = self.centred;
+        (Centred { centre, x_exponent, y_exponent: 0, terms }, exponent)
     }
 
     fn knot(&self, terms: &[Big], size: Scaled, x: f64) -> Knot {
@@ -130,16 +116,9 @@ impl Polynomial {
         let value = at(x);
         let y = value.value();
         if y.is_infinite() {
-            return Knot {
-                x,
-                y,
-                noise: 0.0,
-                slack: 0.0,
-            };
+            return Knot { x, y, noise: 0.0, slack: 0.0 };
         }
-        let neighbours = [x.next_down(), x.next_up()]
-            .into_iter()
-            .filter(|x| x.is_finite());
+        let neighbours = [x.next_down(), x.next_up()].into_iter().filter(|x| x.is_finite());
         let changes = neighbours.map(|x| at(x).minus(&value).to_scaled().abs());
         let rounding = larger(size, y.abs().into()) * (2.0 * f64::EPSILON);
         Knot {
@@ -227,10 +206,7 @@ impl MonotonePieces {
             (shortfall[0], self.slope.eval(x))
         });
         let radius = times_power_of_two((x - self.curve.centre).abs(), -self.curve.x_exponent);
-        let error = self
-            .curve
-            .evaluation_error(radius)
-            .times_power_of_two(-self.slope_exponent);
+        let error = self.curve.evaluation_error(radius).times_power_of_two(-self.slope_exponent);
         if error.value() <= f64::EPSILON * (x * slope).abs() {
             return x;
         }
@@ -240,10 +216,7 @@ impl MonotonePieces {
         let exact = |x: f64| {
             let u = self.curve.exact_u(x);
             let slope = horner(&slope_terms, &u).times_power_of_two(-slope_exponent);
-            (
-                Big::from(y).minus(&horner(&terms, &u)).value(),
-                slope.value(),
-            )
+            (Big::from(y).minus(&horner(&terms, &u)).value(), slope.value())
         };
         self.newton(from, to, x, exact).0
     }
@@ -259,11 +232,7 @@ impl MonotonePieces {
     ) -> (f64, f64) {
         let rising = from.y < to.y;
         let (mut low, mut high) = (from.x, to.x);
-        let mut x = if (low..=high).contains(&guess) {
-            guess
-        } else {
-            low.midpoint(high)
-        };
+        let mut x = if (low..=high).contains(&guess) { guess } else { low.midpoint(high) };
         let mut last_move = f64::INFINITY;
         let mut count = 0;
         loop {
@@ -271,11 +240,7 @@ impl MonotonePieces {
             if shortfall == 0.0 {
                 return (x, slope);
             }
-            *(if (shortfall > 0.0) == rising {
-                &mut low
-            } else {
-                &mut high
-            }) = x;
+            *(if (shortfall > 0.0) == rising { &mut low } else { &mut high }) = x;
             let step = times_power_of_two(shortfall, -self.slope_exponent) / slope;
             let mut next = x + step;
             if step != 0.0 && step.abs() <= 4.0 * f64::EPSILON * x.abs() {
@@ -284,11 +249,7 @@ impl MonotonePieces {
             count += 1;
             let converging = count < NEWTON_STEPS && step.abs() < last_move / 2.0;
             if !(converging && low < next && next < high) {
-                next = if count < 8 {
-                    low.midpoint(high)
-                } else {
-                    median_double(low, high)
-                };
+                next = if count < 8 { low.midpoint(high) } else { median_double(low, high) };
                 if next == low || next == high {
                     return (x, slope);
                 }
