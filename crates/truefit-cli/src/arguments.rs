@@ -264,7 +264,7 @@ pub struct Regress {
 pub struct Data {
     /// Delimited text, xlsx or Parquet, or - for standard input
     pub file: PathBuf,
-    /// The column of x: a name, or a number from 1 [default: the evident one]
+    /// The column of x: a name, a number from 1, or 0 for the row number [default: the evident one]
     #[arg(short, value_name = "COL")]
     pub x: Option<String>,
     /// The column of y [default: the evident one]

@@ -1,5 +1,6 @@
 //! Which columns a request means.
 
+use crate::cell::time;
 use crate::column::{Column, Kind};
 use crate::error::{Error, Result, list, printable, quote};
 
@@ -25,7 +26,7 @@ impl From<Option<String>> for Choice {
 /// The columns to read, each by name or by number from 1. The default is the evident x and y.
 #[derive(Debug, Clone, Default)]
 pub struct Request {
-    /// Numbers or times. The evident x of a table with only y is the row number.
+    /// Numbers or times. Column 0 is the row number, and so is the evident x of a table with only y.
     pub x: Choice,
     /// Numbers. Only y is searched for missing-value markers.
     pub y: Choice,
@@ -116,7 +117,8 @@ pub(crate) fn choose<'a>(columns: &'a [Column], request: &Request) -> Result<Cho
         Choice::Named(name) => find(columns, name).map(Some),
         _ => Ok(None),
     };
-    let (mut x, mut y) = (named(&request.x)?, named(&request.y)?);
+    let by_row = matches!(&request.x, Choice::Named(name) if name.trim() == "0");
+    let (mut x, mut y) = (if by_row { None } else { named(&request.x)? }, named(&request.y)?);
     let mut numbers =
         request.numbers.iter().map(|name| find(columns, name)).collect::<Result<Vec<_>>>()?;
     let key = request.key.as_ref().map(|name| find(columns, name)).transpose()?;
@@ -173,14 +175,14 @@ pub(crate) fn choose<'a>(columns: &'a [Column], request: &Request) -> Result<Cho
     // Counting rows in place of an x that could not be read would give a wrong fit.
     let is_suspect = |column: &&Column| {
         column.kind() == Kind::Text
-            && column.profile.example.iter().filter(|b| b.is_ascii_digit()).count() * 2
-                > column.profile.example.len()
+            && column.profile.example.iter().any(u8::is_ascii_digit)
+            && (!column.profile.counts_rows || time::has_day_or_year(&column.profile.example))
     };
     if wants_x
         && x.is_none()
         && let Some(column) = untaken().find(is_suspect)
     {
-        return Err(unreadable(column));
+        return Err(Error::data(format!("{}; -x 0 takes the row number", unreadable(column))));
     }
     if wants_x
         && x.is_none()
@@ -219,6 +221,12 @@ pub(crate) fn choose<'a>(columns: &'a [Column], request: &Request) -> Result<Cho
 
 fn unreadable(column: &Column) -> Error {
     let example = quote(&column.profile.example);
+    if time::has_day_or_year(&column.profile.example) {
+        return Error::ambiguous(format!(
+            "{} holds dates such as {example}, whose number may be a day or a year; save them with the year in full",
+            column.mention()
+        ));
+    }
     Error::data(format!(
         "{} holds text such as {example}, which is no number and no date such as 2025-03-01 14:30",
         column.mention()

@@ -122,8 +122,8 @@ pub(crate) struct Profile {
 impl Profile {
     fn of(cells: &[&[u8]]) -> Self {
         let mut profile = Self::default();
-        let (mut numbers, mut dates, mut texts) = (0, 0, 0);
-        let mut clocks = Vec::new();
+        let (mut numbers, mut texts) = (0, 0);
+        let (mut clocks, mut dates) = (Vec::new(), Vec::new());
         for &cell in cells.iter().filter(|cell| !is_missing(cell)) {
             if profile.example.is_empty() {
                 profile.example = cell.to_vec();
@@ -133,7 +133,7 @@ impl Profile {
             } else if let Some(time) = time::parse_any(cell) {
                 match time.form {
                     Form::Clock => clocks.push(time.nanos),
-                    _ => dates += 1,
+                    _ => dates.push(time.nanos),
                 }
                 profile.has_time_of_day |= time.form == Form::DateTime;
                 continue;
@@ -165,19 +165,33 @@ impl Profile {
         let counts = [
             (texts, Kind::Text),
             (clocks.len(), Kind::Clock),
-            (dates, Kind::Date),
+            (dates.len(), Kind::Date),
             (numbers, Kind::Number),
         ];
         let commonest = counts.into_iter().filter(|&(n, _)| n > 0).max_by_key(|&(n, _)| n);
         profile.kind = commonest.map_or(Kind::Empty, |(_, kind)| kind);
+        // `Mar-25` is a month if the rows mostly go by months. `Mar-26` next could be the next day.
+        dates.dedup();
+        let leaps = dates.windows(2).filter(|pair| (pair[1] - pair[0]).abs() >= 365 * time::DAY);
+        if profile.kind == Kind::Date
+            && 4 * leaps.count() >= dates.len()
+            && cells.iter().all(|cell| is_missing(cell) || time::has_day_or_year(cell))
+        {
+            profile.kind = Kind::Text;
+        }
         profile.rows = cells.len();
         profile.is_sparse = commonest.is_some_and(|(n, _)| 2 * n < cells.len());
         profile.runs_forward =
             clocks.windows(2).all(|pair| pair[1] >= pair[0] || passes_midnight(pair[0], pair[1]));
-        let integers: Option<Vec<u64>> =
-            cells.iter().map(|cell| str::from_utf8(cell).ok()?.parse().ok()).collect();
+        // A label such as `S12` counts by its digits.
+        let integer = |cell: &&[u8]| {
+            let start = cell.iter().position(u8::is_ascii_digit);
+            let start = start.filter(|_| profile.kind == Kind::Text).unwrap_or(0);
+            str::from_utf8(&cell[start..]).ok()?.parse().ok()
+        };
+        let integers: Option<Vec<u64>> = cells.iter().map(integer).collect();
         if let Some(integers) = integers.filter(|integers| !integers.is_empty()) {
-            profile.is_index = true;
+            profile.is_index = profile.kind == Kind::Number;
             profile.counts_rows =
                 integers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
         }

@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
                 missing_word,
                 missing_number: missing_word.and_then(as_number),
             },
-            counts_rows: request.x == Choice::Evident && chosen.x.is_none(),
+            counts_rows: request.x != Choice::Unused && chosen.x.is_none(),
             chosen,
             verdict: OnceLock::new(),
         })

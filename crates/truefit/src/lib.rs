@@ -64,5 +64,6 @@ pub const MAX_DEGREE: usize = 100;
 /// Runs the Rust examples of the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/many-series.md")]
 #[doc = include_str!("../../../docs/smoothing.md")]
 struct Manual;

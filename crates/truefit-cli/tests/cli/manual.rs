@@ -13,7 +13,8 @@ fn the_examples_run() {
     fs::create_dir_all(folder.path("docs/images")).unwrap();
     let programs = Path::new(PROGRAM).parent().unwrap().display();
     let search_path = format!("{programs}:{}", env::var("PATH").unwrap());
-    let manual = fs::read_to_string(project().join("docs/command-line.md")).unwrap();
+    let pages = ["README.md", "docs/command-line.md"];
+    let manual = pages.map(|page| fs::read_to_string(project().join(page)).unwrap()).concat();
     for block in manual.split("```sh\n").skip(1) {
         let (script, _) = block.split_once("```").unwrap();
         let mut shell = folder.program("sh");

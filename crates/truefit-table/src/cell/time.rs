@@ -70,6 +70,14 @@ pub(crate) fn parse_any(cell: &[u8]) -> Option<Time> {
         .find_map(|order| parse(cell, order))
 }
 
+/// Whether a cell is a month and a number that could be a day or a year, as in Excel's `Mar-25`.
+pub(crate) fn has_day_or_year(cell: &[u8]) -> bool {
+    let mut text = Cursor(cell);
+    text.name(&MONTHS).is_some()
+        && text.small().is_some_and(|number| (1..=31).contains(&number))
+        && text.0.is_empty()
+}
+
 /// The text that is still to be read.
 #[derive(Clone, Copy)]
 struct Cursor<'a>(&'a [u8]);
@@ -155,6 +163,14 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    /// The first month of a quarter such as `Q3`.
+    fn quarter(&mut self) -> Option<i64> {
+        self.one_of(b"Qq")?;
+        let quarter = self.one_of(b"1234")? - b'1';
+        self.punctuation();
+        Some(3 * i64::from(quarter) + 1)
+    }
+
     fn ordinal_suffix(&mut self) {
         let _ = ["st", "nd", "rd", "th"].iter().any(|suffix| self.literal(suffix));
         self.punctuation();
@@ -162,15 +178,17 @@ impl<'a> Cursor<'a> {
 
     fn date_time(&mut self, order: DateOrder) -> Option<Time> {
         let mut clock = None;
+        let is_hyphenated = matches!(self.0, [.., b'-', _, _]);
         let month = if self.0.first()?.is_ascii_digit() {
             None
         } else {
             self.name(&WEEKDAYS);
-            self.name(&MONTHS)
+            self.name(&MONTHS).or_else(|| self.attempt(Self::quarter))
         };
         let (year, month, day) = match month {
             Some(month) => match self.integer()? {
                 (year, 4) => (year, month, 1),
+                (year, 2) if self.0.is_empty() && is_hyphenated => (full_year(year), month, 1),
                 (day, _) => {
                     self.ordinal_suffix();
                     // C's `ctime` puts the time before the year.
@@ -202,11 +220,12 @@ impl<'a> Cursor<'a> {
             return Some((first / 10_000, first / 100 % 100, first % 100));
         }
         if length == 4 {
-            if let [b'Q', quarter @ b'1'..=b'4'] | [b'-' | b' ', b'Q', quarter @ b'1'..=b'4'] =
-                *self.0
-            {
-                self.0 = &[];
-                return Some((first, 3 * i64::from(quarter - b'1') + 1, 1));
+            let quarter = self.attempt(|text| {
+                text.one_of(b"- ");
+                text.quarter()
+            });
+            if let Some(month) = quarter {
+                return Some((first, month, 1));
             }
             let Some(separator) = self.one_of(b"-/.") else {
                 let month = self.literal("年").then(|| self.small())??;

@@ -165,11 +165,13 @@ fn cells(shape: &Shape, record: &Record) -> Option<Vec<String>> {
         }
         let phrases = String::from_utf8_lossy(text).replace('\t', "  ");
         let phrases = phrases.split("  ").map(printable).filter(|phrase| !phrase.is_empty());
+        let is_quoted = record.text.starts_with(b"\"");
         return exact(glue_units(&cells))
             .or_else(|| exact(phrases.collect()))
             .or_else(|| exact(split(Delimiter::COMMA, text)))
             .or_else(|| exact(cells.clone()))
             .or_else(|| exact(split(delimiter, record.text)).filter(|cells| cells[0] == "#"))
+            .or_else(|| with_row_names(shape, record, cells.clone()).filter(|_| is_quoted))
             .or_else(|| by_position(shape, record))
             .or_else(|| with_row_names(shape, record, cells));
     }

@@ -33,6 +33,37 @@ fn a_wrong_choice_says_what_there_is() {
 }
 
 #[test]
+fn the_row_number_never_stands_in_for_an_x_that_cannot_be_read() {
+    let counted = [(1.0, 5.0), (2.0, 7.0), (3.0, 8.0)];
+    assert_eq!(read("name,v\nann,5\nbob,7\ncy,8\n", &[]).points, counted);
+    assert_eq!(read("sample,v\nS9,5\nS10,7\nS11,8\n", &[]).points, counted);
+    let days = "when,v\nDay 1,5\nDay 3,7\nDay 7,8\n";
+    refusal(days, &[], "-x 0");
+    assert_eq!(read(days, &["-x", "0"]).points, counted);
+    assert_eq!(read("t,v\n10,5\n30,7\n70,8\n", &["-x", "0", "-y", "v"]).points, counted);
+}
+
+#[test]
+fn months_and_quarters_are_dates_unless_they_could_be_days() {
+    let times = |cells: [&str; 3]| {
+        read(format!("t,v\n{},5\n{},7\n{},8\n", cells[0], cells[1], cells[2]), &[]).points
+    };
+    assert_eq!(times(["Nov-20", "Dec-20", "Jan-21"]), times(["2020-11", "2020-12", "2021-01"]));
+    assert_eq!(times(["Jan-98", "Jan-99", "Jan-00"]), times(["1998-01", "1999-01", "2000-01"]));
+    assert_eq!(times(["Q3 2020", "Q4-2020", "2021 Q1"]), times(["2020-07", "2020-10", "2021-01"]));
+    refusal("t,v\nJan-20,5\nJan-21,7\nJan-22,8\n", &[], "a day or a year");
+    refusal(format!("t,v\n{}Jan-21,7\n", "Jan-20,5\n".repeat(9)), &[], "a day or a year");
+    refusal("t,v,w\nJan 20,5,1\nJan 27,7,2\nFeb 03,8,3\n", &["-x", "t"], "a day or a year");
+}
+
+#[test]
+fn r_leaves_its_row_names_out_of_the_header() {
+    let read = read("\"a\" \"b\"\n\"1\" 5 2\n\"2\" 6 4\n\"3\" 9 7\n", &[]);
+    assert_eq!(read.labels, ["a", "b"]);
+    assert_eq!(read.points, [(5.0, 2.0), (6.0, 4.0), (9.0, 7.0)]);
+}
+
+#[test]
 fn keys_are_text_and_names_are_printable() {
     let read = read("g,x,\u{1b}[0my\n01,1,2\n\"a \"\"b\"\"\",2,3\n,3,4\nNA,4,5\n", &["--by", "g"]);
     assert_eq!(read.keys, ["01", "a \"b\"", "NA"]);
