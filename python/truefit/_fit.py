@@ -41,9 +41,9 @@ class Fit(Statistics):
     >>> import truefit as tf
     >>> fit = tf.fit([1, 2, 3, 4, 5], [2.1, 3.9, 6.2, 7.6, 11], 1)
     >>> fit.std_errors.round(3)
-    array([0.676, 0.204])
+    array([0.564, 0.17 ])
     >>> [round(end, 2) for end in fit.confidence_interval(3)]
-    [5.24, 7.08]
+    [5.39, 6.93]
     """
 
     __module__ = "truefit"

@@ -57,7 +57,8 @@ def is_dask(*inputs: Any) -> bool:
     dask = sys.modules.get("dask")
     if dask is not None:
         for values in inputs:
-            if _may_be_dask(type(values)) and dask.is_dask_collection(values):
+            kind: type = type(values)
+            if _may_be_dask(kind) and dask.is_dask_collection(values):
                 return True
     return False
 

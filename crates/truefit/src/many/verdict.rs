@@ -15,6 +15,9 @@ use crate::solve::bound::Estimate;
 use crate::solve::double::VARIANCE_TOLERANCE;
 use crate::solve::rounding::{NEGLIGIBLE_BITS, round_if_certain};
 
+/// An error in R² that counts as none.
+const NEGLIGIBLE_R_SQUARED: f64 = 1e-24;
+
 /// 0 where every row is valid, the scales are moderate and the variances are certain.
 #[inline(always)]
 pub(super) fn unless_sound<V: Lanes>(basis: &Basis<V>, y: &Axis<V>) -> V {
@@ -76,6 +79,12 @@ impl<S: Simd> LaneFitter<S> {
         let mut explained = zero;
         for gain in &estimate.gains[1..] {
             explained = explained + gain.high;
+        }
+        if figures.terms > 1 {
+            // The explained sum is the difference of two minima, and R² may be tiny.
+            let allowed = explained * zero.filled(VARIANCE_TOLERANCE)
+                + rss * zero.filled(NEGLIGIBLE_R_SQUARED);
+            rss = allowed.if_less(estimate.minimum_error + estimate.minimum_error, nan, rss);
         }
         let deviation = (rss / freedom).sqrt();
         let noise = match self.weighting {
