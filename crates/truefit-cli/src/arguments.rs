@@ -362,6 +362,7 @@ impl Reading {
             date_order: self.date_order,
             encoding: self.encoding.clone(),
             sheet: self.sheet.clone(),
+            threads: truefit::max_threads(),
         }
     }
 }

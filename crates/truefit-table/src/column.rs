@@ -2,9 +2,12 @@
 
 use crate::cell::is_missing;
 use crate::cell::number::{self, Evidence};
-use crate::cell::time::{self, Form};
+use crate::cell::time::{self, Form, Time};
 use crate::error::{printable, quote};
 use crate::options::Decimal;
+
+/// A name with one of these words heads dates, even if a spreadsheet has left them as numbers.
+const DATE_WORDS: [&str; 5] = ["date", "datetime", "datum", "fecha", "日期"];
 
 /// What a column holds, judged by its first rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -89,6 +92,17 @@ impl Column {
         {
             self.profile.kind = Kind::Date;
         }
+        // Past 2040 a number is likelier a modified Julian date than Excel's count of days.
+        let serials =
+            || cells.iter().filter(|cell| !is_missing(cell)).map(|c| time::parse_serial(c));
+        let is_recent = |time: Time| (0..70 * 365 * time::DAY).contains(&time.nanos);
+        if self.kind() == Kind::Number
+            && name.split(|c: char| !c.is_alphabetic()).any(|word| DATE_WORDS.contains(&word))
+            && serials().all(|time| time.is_some_and(is_recent))
+        {
+            (self.profile.kind, self.profile.is_serial) = (Kind::Date, true);
+            self.profile.has_time_of_day = serials().flatten().any(|time| time.form != Form::Date);
+        }
         if self.unit.is_none() {
             self.unit = self.profile.suffix.as_ref().map(printable);
         }
@@ -105,6 +119,8 @@ pub(crate) struct Profile {
     pub decimal: Option<Evidence>,
     /// The unit that its numbers carry.
     pub suffix: Option<Vec<u8>>,
+    /// Whether its dates are Excel's serial numbers.
+    pub is_serial: bool,
     /// Whether some date in it comes with a time.
     pub has_time_of_day: bool,
     /// Whether its clock only ever runs forward, or past midnight.

@@ -1,6 +1,8 @@
 //! The crate's one error type.
 
-use std::{fmt, io};
+use std::cell::Cell;
+use std::sync::Once;
+use std::{fmt, io, panic};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -103,12 +105,26 @@ pub(crate) fn list(mut items: impl Iterator<Item = String>) -> String {
     shown.join(", ")
 }
 
-/// Runs a third-party decoder on untrusted bytes, turning its errors and panics into ours.
+/// Runs a third-party decoder on untrusted bytes, turning its errors and panics into our errors.
+/// Its panics are not printed.
 pub(crate) fn decode<T, E: fmt::Display>(
     format: &str,
     decoder: impl FnOnce() -> Result<T, E>,
 ) -> Result<T> {
-    let cause = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(decoder)) {
+    thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
+    static HUSH: Once = Once::new();
+    HUSH.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !DECODING.get() {
+                report(panic);
+            }
+        }));
+    });
+    DECODING.set(true);
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(decoder));
+    DECODING.set(false);
+    let cause = match outcome {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => printable(error.to_string()),
         Err(_) => "it is damaged".to_owned(),

@@ -115,9 +115,11 @@ impl Fields<'_> {
             }
             Slot::Time(order) => {
                 let is_clock = field.column.kind() == Kind::Clock;
-                let Some(time) =
-                    time::parse(cell, order).filter(|time| (time.form == Form::Clock) == is_clock)
-                else {
+                let time = match field.column.profile.is_serial {
+                    true => time::parse_serial(cell),
+                    false => time::parse(cell, order),
+                };
+                let Some(time) = time.filter(|time| (time.form == Form::Clock) == is_clock) else {
                     return Err(misordered(field, cell).map_or_else(unreadable, Fault::from));
                 };
                 batch.has_offsets |= time.has_offset;

@@ -21,6 +21,8 @@ pub struct Options {
     pub encoding: Option<String>,
     /// `--sheet`: a worksheet's name, or its number from 1.
     pub sheet: Option<String>,
+    /// The most threads that may parse a workbook. The default of 0 means one.
+    pub threads: usize,
 }
 
 fn expected(what: &str, given: &str) -> Error {

@@ -51,7 +51,9 @@ impl<'a> Reader<'a> {
             slots.push((
                 x,
                 match (x.kind(), options.date_order) {
-                    (Kind::Date, None) => Slot::Time(settle_date_order(&table.source, x)?),
+                    (Kind::Date, None) if !x.profile.is_serial => {
+                        Slot::Time(settle_date_order(&table.source, x)?)
+                    }
                     (Kind::Date | Kind::Clock, order) => {
                         Slot::Time(order.unwrap_or(DateOrder::Dmy))
                     }

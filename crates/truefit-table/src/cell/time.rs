@@ -2,7 +2,8 @@
 
 use jiff::civil::Date;
 
-use crate::options::DateOrder;
+use super::number;
+use crate::options::{DateOrder, Decimal};
 
 pub(crate) const SECOND: i128 = 1_000_000_000;
 pub(crate) const DAY: i128 = 86_400 * SECOND;
@@ -68,6 +69,17 @@ pub(crate) fn parse_any(cell: &[u8]) -> Option<Time> {
     [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd]
         .into_iter()
         .find_map(|order| parse(cell, order))
+}
+
+/// Reads Excel's count of days, to the millisecond, which is all that Excel keeps.
+pub(crate) fn parse_serial(cell: &[u8]) -> Option<Time> {
+    const UNIX_EPOCH: f64 = 25_569.0;
+    let days = number::parse(cell, Decimal::Point).or_else(|| number::parse(cell, Decimal::Comma));
+    // From March 1900, past Excel's false leap day, to the year 9999.
+    let days = days.filter(|days| (61.0..2_958_466.0).contains(days))?;
+    let nanos = ((days - UNIX_EPOCH) * 86_400_000.0).round() as i128 * 1_000_000;
+    let form = if nanos % DAY == 0 { Form::Date } else { Form::DateTime };
+    Some(Time { nanos, form, has_offset: false })
 }
 
 /// Whether a cell is a month and a number that could be a day or a year, as in Excel's `Mar-25`.

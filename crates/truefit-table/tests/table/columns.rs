@@ -57,6 +57,14 @@ fn months_and_quarters_are_dates_unless_they_could_be_days() {
 }
 
 #[test]
+fn excels_serial_numbers_are_dates_under_a_name_that_says_so() {
+    let written = read("Date;v\n2025-03-01 00:00;5\n2025-03-02 18:00;7\n", &[]).points;
+    assert_eq!(read("Date;v\n45717;5\n45718,75;7\n", &[]).points, written);
+    assert_eq!(read("updates,v\n45717,5\n45718,7\n", &[]).points[0].0, 45717.0);
+    assert_eq!(read("date (MJD),v\n60735,5\n60736,7\n", &[]).points[0].0, 60735.0);
+}
+
+#[test]
 fn r_leaves_its_row_names_out_of_the_header() {
     let read = read("\"a\" \"b\"\n\"1\" 5 2\n\"2\" 6 4\n\"3\" 9 7\n", &[]);
     assert_eq!(read.labels, ["a", "b"]);

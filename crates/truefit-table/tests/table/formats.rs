@@ -1,6 +1,10 @@
 //! xlsx and Parquet. The fixtures are written by `fixtures/write.py`.
 
+use std::io::{Cursor, Write};
+
 use truefit_table::{ErrorKind, Reason};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod::Stored, ZipArchive, ZipWriter};
 
 use crate::{read, refusal, try_read};
 
@@ -16,6 +20,40 @@ fn a_sheet_is_read_like_text() {
     assert_eq!(levels.points, [(86_400.0, 1.234), (129_600.0, 0.3), (259_200.0, 7.0)]);
     assert_eq!(levels.lines, [4, 5, 7]);
     assert_eq!(read(WORKBOOK, &["--sheet", "3"]).points, [(60.0, 1.5), (90.5, 2.5), (120.0, 3.5)]);
+}
+
+/// The fixture, with these `rows` in its second sheet.
+fn workbook_with(rows: &str) -> Vec<u8> {
+    let mut fixture = ZipArchive::new(Cursor::new(WORKBOOK)).unwrap();
+    let mut workbook = ZipWriter::new(Cursor::new(Vec::new()));
+    let sheet = "xl/worksheets/sheet2.xml";
+    for index in 0..fixture.len() {
+        let part = fixture.by_index(index).unwrap();
+        if part.name().unwrap() != sheet {
+            workbook.raw_copy_file(part).unwrap();
+        }
+    }
+    workbook.start_file(sheet, SimpleFileOptions::default().compression_method(Stored)).unwrap();
+    write!(workbook, "<worksheet><sheetData>{rows}</sheetData></worksheet>").unwrap();
+    workbook.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_long_sheet_keeps_its_rows_and_lines_across_threads() {
+    let point = |line: u64| (line as f64 / 8.0, 1e-7 * line as f64 - 1e-3);
+    let row = |line: u64, numbered: bool| {
+        let ((x, y), number) =
+            (point(line), if numbered { format!(" r=\"{line}\"") } else { String::new() });
+        format!("<row{number}><c><v>{x}</v></c><c><v>{y}</v></c></row>")
+    };
+    for (numbered, step) in [(true, 1), (true, 2), (false, 1)] {
+        let lines = Vec::from_iter((1..=20_000 * step).step_by(step as usize));
+        let rows = String::from_iter(lines.iter().map(|&line| row(line, numbered)));
+        let found = read(workbook_with(&rows), &["--sheet", "2"]);
+        assert!(found.lines == lines && found.points.into_iter().eq(lines.into_iter().map(point)));
+    }
+    let twice = String::from_iter((1..=6_000).map(|line| row(line, true))).repeat(2);
+    refusal(workbook_with(&twice), &["--sheet", "2"], "line 1: a cell is out of place");
 }
 
 #[test]

@@ -20,7 +20,8 @@ struct Read {
 }
 
 fn parse_arguments(arguments: &[&str]) -> Result<(Options, Request), Error> {
-    let (mut options, mut request) = (Options::default(), Request::default());
+    let (mut options, mut request) =
+        (Options { threads: 3, ..Options::default() }, Request::default());
     for pair in arguments.chunks(2) {
         let value = pair[1].to_owned();
         match pair[0] {
