@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 Call = Callable[[], object]
 
-BUDGET_SECONDS = 0.3
-SLOW_SECONDS = 1.0
+ROUNDS = 3
+BUDGET_SECONDS = 0.1
+#: A peer that takes longer than this is timed once.
+SLOW_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Workload:
 def seconds(call: Call) -> float:
     """The least time for one call, over batches of at least a millisecond."""
     start, best, batch, batches = time.perf_counter(), math.inf, 1, 0
-    while batches < 3 or time.perf_counter() - start < BUDGET_SECONDS:
+    while batches < 2 or time.perf_counter() - start < BUDGET_SECONDS:
         before = time.perf_counter()
         for _ in range(batch):
             call()
@@ -47,7 +49,12 @@ def seconds(call: Call) -> float:
 
 
 def race(ours: Call, peer: Call, peer_name: str) -> Result:
-    """Times both on the same data, one after the other."""
-    # A peer's BLAS threads spin for a while after a call, and would take a core from the next one.
-    time.sleep(0.15)
-    return Result(seconds(ours), seconds(peer), peer_name)
+    """Times both on the same data, in turns, so that a busy spell cannot fall on one alone."""
+    ours_best = peer_best = math.inf
+    for _ in range(ROUNDS):
+        # A peer's BLAS threads spin for a while after a call, and would take a core from us.
+        time.sleep(0.15)
+        ours_best, peer_best = min(ours_best, seconds(ours)), min(peer_best, seconds(peer))
+        if peer_best > SLOW_SECONDS:
+            break
+    return Result(ours_best, peer_best, peer_name)

@@ -23,6 +23,8 @@ Point: TypeAlias = float | np.number[Any] | np.datetime64 | datetime.date
 #: Numbers or dates, some of which may be missing.
 Data: TypeAlias = ArrayLike | Point | Iterable[Any]
 
+DOUBLE = np.dtype(np.float64)
+
 #: The nanoseconds in each unit of `datetime64` that has a fixed length, longest first.
 _TICKS = {
     "D": 86_400 * 10**9,
@@ -73,7 +75,7 @@ def refuse_dask(task: str, *inputs: object) -> None:
 
 def read(values: Any, name: str) -> NDArray[Any] | Dates:
     """Dates, or an array of real numbers in the machine's byte order. It is a view if it can be."""
-    if type(values) is np.ndarray and values.dtype == np.float64:
+    if type(values) is np.ndarray and values.dtype is DOUBLE:
         return values
     array, zoned = as_array(values, name)
     if array.dtype.kind == "M":
@@ -291,6 +293,8 @@ def parsed_date(value: Any, name: str) -> Any:
 
 def points(values: Any, axis: TimeAxis | None, name: str = "x") -> Floats:
     """Where to evaluate a curve, as doubles in C order. Numbers on a time axis are in its unit."""
+    if type(values) is np.ndarray and values.dtype is DOUBLE and values.flags.carray:
+        return values
     x = read(values if axis is None else parsed_date(values, name), name)
     if not isinstance(x, Dates):
         return contiguous(x)

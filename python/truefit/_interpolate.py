@@ -6,6 +6,7 @@ import numpy as np
 
 from truefit import _core
 from truefit._inputs import (
+    DOUBLE,
     Data,
     Floats,
     Point,
@@ -118,7 +119,10 @@ def interpolate(
     >>> curve([1.5, 3]), curve.derivative()(1.5)
     (array([2.25,  nan]), 3.0)
     """
+    extrapolate = bool(extrapolate)
+    if type(x) is type(y) is np.ndarray and x.dtype is DOUBLE and time_unit is None:
+        return Interpolant(_core.Interpolant(x, y, method, extrapolate), None, 0, extrapolate, 0)
     refuse_dask("interpolate", x, y)
     knots, axis, offset = positions(x, time_unit)
-    core = _core.Interpolant(knots, y, method, bool(extrapolate))
-    return Interpolant(core, axis, offset, bool(extrapolate), 0)
+    core = _core.Interpolant(knots, y, method, extrapolate)
+    return Interpolant(core, axis, offset, extrapolate, 0)
