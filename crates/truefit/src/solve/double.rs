@@ -1,10 +1,12 @@
 //! The attempt that settles nearly every fit: a plain polynomial in double-double arithmetic.
 
 use super::bound::Design;
+use super::factor::Factor;
 use super::rounding::{Quanta, round_if_certain};
-use super::solution::{Detail, Precision, Solution, Solved};
+use super::solution::{Detail, Precision, Solution, Solved, framed_curve};
 use crate::arithmetic::simd::fused;
 use crate::arithmetic::{Double, Scaled, Terms, filled, power_of_two, times_power_of_two};
+use crate::polynomial::Centred;
 use crate::sums::{Frame, PowerSums};
 
 /// The largest relative error allowed in a variance, which leaves its root 12 digits and more.
@@ -77,6 +79,20 @@ fn solve(
         frame: *frame,
         detail: Detail::Double(Solved { design, estimate, general: None }),
     })
+}
+
+/// The curve that these sums give, with no bound on its error.
+pub(super) fn sketch(sums: &PowerSums<Double, f64>, degree: usize) -> Option<Centred> {
+    let PowerSums { frame, moments, .. } = sums;
+    let mut terms = Terms::from_slice(&moments.cross[..=degree]);
+    fused!({
+        let entry = |row: usize, column: usize| moments.powers[row + column];
+        Factor::new(degree + 1, entry).map(
+            #[inline(always)]
+            |factor| factor.solve(&mut terms),
+        )
+    })?;
+    Some(framed_curve(frame, terms))
 }
 
 /// The quantum of a framed coefficient, or NaN if it is too far from 1 to compute with.

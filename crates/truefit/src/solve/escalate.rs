@@ -12,6 +12,7 @@ use super::solution::{Needs, Precision, Solution};
 use super::solver::{Solver, Tier};
 use crate::arithmetic::Scaled;
 use crate::error::{Error, Result};
+use crate::polynomial::Centred;
 use crate::sums::{Curve, ExactSums, ResidualSums, Task};
 use crate::threads;
 
@@ -45,6 +46,11 @@ impl Solver<'_> {
             }
         }
         self.solve_long(model, needs, quanta, conditioned)
+    }
+
+    /// The curve of a plain `model` from the first reading, which may be far off and is not checked.
+    pub(crate) fn sketch(&self, model: &Model) -> Option<Centred> {
+        double::sketch(self.double_sums(model)?, model.degree)
     }
 
     /// Whether the RSS is as certain as `needs` asks. One that is negligible becomes zero.

@@ -120,16 +120,7 @@ impl Solution {
     pub(crate) fn curve(&self) -> Centred {
         let Frame { x, y, .. } = self.frame;
         match &self.detail {
-            Detail::Double(solved) => {
-                let mut terms = solved.estimate.unknowns.clone();
-                terms[0] = terms[0] - Double::new(y.origin());
-                Centred {
-                    centre: x.centre,
-                    x_exponent: x.exponent,
-                    y_exponent: y.exponent,
-                    terms: Digits::Double(terms),
-                }
-            }
+            Detail::Double(solved) => framed_curve(&self.frame, solved.estimate.unknowns.clone()),
             Detail::Big(solved) => {
                 let mut terms = solved.in_u(&solved.estimate.unknowns, self.coefficients.len());
                 for (term, offset) in terms
@@ -337,5 +328,16 @@ impl Double {
 impl Big {
     fn to_big(&self) -> Big {
         self.with_precision(0)
+    }
+}
+
+/// The curve whose framed y has these coefficients of u.
+pub(super) fn framed_curve(Frame { x, y, .. }: &Frame, mut terms: Terms<Double>) -> Centred {
+    terms[0] = terms[0] - Double::new(y.origin());
+    Centred {
+        centre: x.centre,
+        x_exponent: x.exponent,
+        y_exponent: y.exponent,
+        terms: Digits::Double(terms),
     }
 }

@@ -3,9 +3,12 @@
 use std::borrow::Cow;
 
 use crate::arithmetic::simd::fused;
-use crate::column::{Block, Column, Weighting};
+use crate::column::{Block, Column, Columns, Weighting};
 use crate::error::Result;
 use crate::fit::{Fit, Fitter};
+use crate::polynomial::Centred;
+use crate::solve::Model;
+use crate::sums::Pass;
 use crate::threads;
 
 /// Rows that a thread takes at a time.
@@ -81,12 +84,26 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// `model` with the rows' own weights.
+    fn weighted<'m>(&'m self, model: &Fitter<'m>) -> Fitter<'m> {
+        match self.roots.is_empty() {
+            true => model.weighted(Weighting::Equal, None),
+            false => model.weighted(Weighting::Root, Some((&self.roots).into())),
+        }
+    }
+
     /// The ordinary fit.
     pub(super) fn fit(&self, model: &Fitter) -> Result<Fit> {
-        let roots = (!self.roots.is_empty()).then(|| (&self.roots).into());
-        model
-            .weighted(if roots.is_some() { Weighting::Root } else { Weighting::Equal }, roots)
-            .fit(&self.x, &self.y)
+        self.weighted(model).fit(&self.x, &self.y)
+    }
+
+    /// A plain polynomial that is the ordinary fit only if these rows determine that well.
+    pub(super) fn sketch(&self, degree: usize) -> Result<Option<Centred>> {
+        let fitter = self.weighted(&Fitter::degree(degree));
+        let columns =
+            Columns::new((&*self.x).into(), (&*self.y).into(), fitter.weights, fitter.weighting)?;
+        let read = &mut |pass: &mut Pass| pass.read(&columns, false);
+        fitter.with_solver(degree, false, read, |solver| Ok(solver.sketch(&Model::plain(degree))))
     }
 
     /// The fit in which each row's residual is also multiplied by `factor` of its distance.
@@ -118,10 +135,9 @@ impl<'a> Rows<'a> {
     }
 
     /// Writes the magnitude of each weighted residual from the row `start` on, or NaN.
-    pub(super) fn distances(&self, fit: &Fit, start: usize, out: &mut [f64]) {
+    pub(super) fn distances(&self, curve: &Centred, start: usize, out: &mut [f64]) {
         let rows = start..start + out.len();
-        fit.solved().curve().residuals_into(&self.x[rows.clone()], Some(&self.y[rows]), out);
-
+        curve.residuals_into(&self.x[rows.clone()], Some(&self.y[rows]), out);
         out.iter_mut()
             .zip(self.roots.iter().skip(start))
             .for_each(|(residual, root)| *residual *= root);
@@ -139,12 +155,13 @@ impl<'a> Rows<'a> {
     ) -> Result<f64> {
         // Magnitudes sort as their bits do, with NaN last.
         let [low, high] = [0.99, 1.01].map(|factor: f64| (factor * guess).to_bits());
+        let curve = fit.solved().curve();
         let shares = threads::fold(
             threads::worthwhile(2.0 * self.len() as f64),
             out.chunks_mut(TASK_ROWS).enumerate(),
             || (0, Vec::new()),
             |(below, near), (task, out)| {
-                self.distances(fit, task * TASK_ROWS, out);
+                self.distances(&curve, task * TASK_ROWS, out);
                 *below += fused!(out.iter().filter(|distance| distance.to_bits() < low).count());
                 // One comparison that seldom holds, where the first of two would be a coin toss.
                 near.extend(

@@ -6,6 +6,8 @@
 use super::rows::Rows;
 use crate::error::{Error, Result};
 use crate::fit::{Fit, Fitter};
+use crate::polynomial::Centred;
+use crate::solve::Precision;
 
 /// The accepted chance that no trial is free of wild rows, when a quarter of the rows are wild.
 const RISK: f64 = 1e-4;
@@ -16,7 +18,6 @@ const FINALISTS: usize = 3;
 const MOST_STEPS: usize = 20;
 
 struct Trial {
-    fit: Fit,
     /// The root of the trimmed sum of squares.
     score: f64,
     nearest: Vec<usize>,
@@ -29,14 +30,21 @@ pub(super) fn least_trimmed_squares(model: &Fitter, rows: &Rows) -> Result<Optio
     };
     let (n, parameters) = (rows.len(), (ordinary.quality.parameters.ceil() as usize).max(1));
     let covered = (n - n / 4).max(parameters + 1).min(n);
-    let improve = |trial: &Trial| {
-        Ok::<_, Error>(
-            attempt(model, &rows.select(&trial.nearest))?.map(|fit| Trial::new(fit, rows, covered)),
-        )
+    // Where all the rows are easy to fit, a subset that is not gives a wild curve, which loses
+    // whether it is exact or not. So trials are then spared their proofs.
+    let is_easy =
+        ordinary.precision() == Precision::Double && model.model(ordinary.degree())?.is_plain();
+    let try_rows = |subset: &[usize]| {
+        let subset = rows.select(subset);
+        let curve = match is_easy {
+            true => subset.sketch(ordinary.degree())?,
+            false => attempt(model, &subset)?.map(|fit| fit.solved().curve()),
+        };
+        Ok::<_, Error>(curve.and_then(|curve| Trial::new(&curve, rows, covered)))
     };
 
-    let mut trials = vec![Trial::new(ordinary, rows, covered)];
-    let mut random = fastrand::Rng::with_seed(0);
+    let mut trials = Vec::from_iter(Trial::new(&ordinary.solved().curve(), rows, covered));
+    let (mut random, mut order) = (fastrand::Rng::with_seed(0), Vec::from_iter(0..n));
     let count = (RISK.ln() / (1.0 - 0.75f64.powi(parameters as i32)).ln()).clamp(10.0, MOST_TRIALS)
         as usize;
     // Wild rows often come in a run, which at a high degree random subsets seldom all avoid.
@@ -45,24 +53,33 @@ pub(super) fn least_trimmed_squares(model: &Fitter, rows: &Rows) -> Result<Optio
             .filter(|row| !(0..n - covered).contains(&row.wrapping_sub(sixth * covered / 6)))
             .collect()
     });
-    let drawn = (0..count).map(|_| random.choose_multiple(0..n, parameters));
-    for subset in without_run.chain(drawn).collect::<Vec<Vec<usize>>>() {
-        if let Some(fit) = attempt(model, &rows.select(&subset))? {
-            let trial = Trial::new(fit, rows, covered);
-            trials.push(improve(&trial)?.unwrap_or(trial));
+    let drawn = (0..count).map(|_| {
+        let size = parameters.min(n);
+        (0..size).for_each(|place| order.swap(place, random.usize(place..n)));
+        order[..size].to_vec()
+    });
+    for subset in without_run.chain(drawn) {
+        if let Some(trial) = try_rows(&subset)? {
+            trials.push(try_rows(&trial.nearest)?.unwrap_or(trial));
         }
     }
     trials.sort_by(|a, b| a.score.total_cmp(&b.score));
     trials.truncate(FINALISTS);
     for trial in &mut trials {
         for _ in 0..MOST_STEPS {
-            match improve(trial)? {
+            match try_rows(&trial.nearest)? {
                 Some(better) if better.score < trial.score => *trial = better,
                 _ => break,
             }
         }
     }
-    Ok(trials.into_iter().min_by(|a, b| a.score.total_cmp(&b.score)).map(|trial| trial.fit))
+    trials.sort_by(|a, b| a.score.total_cmp(&b.score));
+    for trial in trials {
+        if let Some(fit) = attempt(model, &rows.select(&trial.nearest))? {
+            return Ok(Some(fit));
+        }
+    }
+    Ok(Some(ordinary))
 }
 
 /// The fit of some rows, if they give one.
@@ -75,9 +92,10 @@ fn attempt(model: &Fitter, rows: &Rows) -> Result<Option<Fit>> {
 }
 
 impl Trial {
-    fn new(fit: Fit, rows: &Rows, covered: usize) -> Self {
+    /// `None` for a curve that is not finite at enough rows.
+    fn new(curve: &Centred, rows: &Rows, covered: usize) -> Option<Self> {
         let mut distances = vec![0.0; rows.len()];
-        rows.distances(&fit, 0, &mut distances);
+        rows.distances(curve, 0, &mut distances);
         let mut nearest: Vec<usize> = (0..rows.len()).collect();
         let furthest = distances
             [*nearest.select_nth_unstable_by_key(covered - 1, |&row| distances[row].to_bits()).1];
@@ -85,6 +103,6 @@ impl Trial {
         let unit = furthest.clamp(f64::MIN_POSITIVE, f64::MAX);
         let score =
             unit * nearest.iter().map(|&row| (distances[row] / unit).powi(2)).sum::<f64>().sqrt();
-        Self { fit, score, nearest }
+        (!score.is_nan()).then_some(Self { score, nearest })
     }
 }
