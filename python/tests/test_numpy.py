@@ -237,6 +237,9 @@ def test_polyval_keeps_its_digits():
     exact = float((Fraction(near_root) - 1) ** 3)
     assert tf.polyval([1, -3, 3, -1], near_root) == pytest.approx(exact, rel=1e-15, abs=0)
     assert tf.polyval([1, 0, 0, 0], [10**7]).tolist() == [1e21]
+    assert tf.polyval([1, 1], [2**63 - 2]).tolist() == [2**63 - 1]
+    assert tf.polyval([1, 2], [2**63 - 2]).tolist() == [2.0**63]
+    assert tf.polyval([1, 0], np.uint64([2**63])).tolist() == [2.0**63]
     assert tf.polyval(np.int8([1, 0, 1]), np.int8([100])).tolist() == [10001]
     assert tf.polyval(np.float32([1, 1]), np.float32([2**24])).tolist() == [2**24 + 1]
 

@@ -1,5 +1,6 @@
 """The rest of NumPy's contract for `polyval`, whose common calls stay in Rust."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,22 +20,20 @@ def polyval(p: Any, x: Any) -> Any:
     ordinary = type(at) is np.ndarray or isinstance(at, np.ma.MaskedArray | np.memmap)
     if coefficients.ndim != 1 or not coefficients.size or wider or not kinds <= set("biuf"):
         return np.polyval(coefficients, at)
-    if not ordinary or not np.isfinite(coefficients).all():
+    terms = coefficients.tolist()
+    if not ordinary or not all(map(math.isfinite, terms)):
         return np.polyval(coefficients, at)
-    if "f" not in kinds and _stays_in_int64(coefficients, at):
-        return np.polyval(coefficients.astype(np.int64), at.astype(np.int64, copy=False))
-    values = _core.Polynomial(coefficients[::-1].astype(np.float64)).evaluate(contiguous(at))
+    values: NDArray[Any] | None = None
+    if "f" not in kinds and _are_int64(coefficients) and _are_int64(at):
+        integers = np.array(at, np.int64, copy=None if at.flags.aligned else True)
+        values = _core.integer_polyval(terms, integers.ravel())
+    if values is None:
+        values = _core.Polynomial(coefficients[::-1].astype(np.float64)).evaluate(contiguous(at))
+    values = values.reshape(at.shape)
     if isinstance(at, np.ma.MaskedArray):
         return np.ma.array(values, mask=np.ma.getmaskarray(at).copy())[()]
     return values[()]
 
 
-def _stays_in_int64(coefficients: NDArray[Any], x: NDArray[Any]) -> bool:
-    """Whether Horner's scheme on these integers cannot overflow."""
-    x = np.asarray(x)
-    reach, bound = max(-int(x.min(initial=0)), int(x.max(initial=1))), 0
-    for coefficient in coefficients.tolist():
-        bound = bound * reach + abs(coefficient)
-        if max(bound, reach) >= 2**63:
-            return False
-    return True
+def _are_int64(integers: NDArray[Any]) -> bool:
+    return integers.dtype.kind != "u" or int(np.asarray(integers).max(initial=0)) < 2**63

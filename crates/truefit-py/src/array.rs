@@ -76,9 +76,9 @@ pub(crate) fn float64(py: Python<'_>, value: f64) -> PyResult<Bound<'_, PyAny>> 
     FLOAT64.import(py, "numpy", "float64")?.call1((value,))
 }
 
-/// The numpy crate panics when it is refused memory, so large requests go through Python.
+/// The numpy crate zeroes its memory, and panics when it is refused, so large requests go through Python.
 fn allocate<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<Array<'py>> {
-    if shape.iter().product::<usize>() < 1 << 20 {
+    if shape.iter().product::<usize>() < 1 << 14 {
         return Ok(PyArrayDyn::zeros(py, IxDyn(shape), false));
     }
     let array = py.import("numpy")?.call_method1("empty", (shape,))?;

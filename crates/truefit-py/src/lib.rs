@@ -20,7 +20,6 @@ mod values;
 use pyo3::prelude::*;
 
 /// Runs the command line, and gives its exit status.
-#[cfg(feature = "command")]
 #[pyfunction]
 fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
     py.detach(|| truefit_cli::run(arguments))
@@ -36,9 +35,9 @@ fn extension(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<polynomial::Polynomial>()?;
     module.add_class::<quality::Quality>()?;
     module.add_class::<time::TimeAxis>()?;
-    #[cfg(feature = "command")]
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(polynomial::polyval, module)?)?;
+    module.add_function(wrap_pyfunction!(polynomial::integer_polyval, module)?)?;
     fit::register(module)?;
     passes::register(module)?;
     polyfit::register(module)?;

@@ -188,6 +188,20 @@ impl<'py> Series<'py> {
         })
     }
 
+    /// Whether `rcond` is sure to leave every singular value.
+    fn has_full_rank(&self, rcond: &Bound<'py, PyAny>) -> PyResult<bool> {
+        let (rows, terms) = (self.x.len(), self.degree.saturating_add(1));
+        let is_regular = self.degree <= truefit::MAX_DEGREE
+            && rows >= terms
+            && self.w.as_ref().is_none_or(|w| w.len() == rows);
+        let Some(rcond) = rcond.extract::<f64>().ok().filter(|&rcond| is_regular && rcond > 0.0)
+        else {
+            return Ok(false);
+        };
+        let values = unless_failed(self.singular_values())?;
+        Ok(values.is_some_and(|values| values[terms - 1] > rcond * values[0]))
+    }
+
     /// Rows of zero weight are skipped by right, and NaN is not.
     fn has_only_zero_weights_to_skip(&self) -> bool {
         let is_finite = |values: &Values| values.to_slice().iter().all(|value| value.is_finite());
@@ -302,8 +316,9 @@ fn polyfit<'py>(
         },
         _ => Extra::Nothing,
     };
-    if rcond.is_none()
+    if (rcond.is_none() || !matches!(extra, Extra::Diagnostics))
         && let Some(series) = Series::common([x, y, deg], w)
+        && rcond.map_or(Ok(true), |rcond| series.has_full_rank(rcond))?
         && let Some(answer) = series.answer(extra)?
     {
         return Ok(answer);

@@ -1,6 +1,8 @@
 //! Polynomials, and NumPy's `polyval`, whose rarer calls go on to `_polyval.py`.
 
-use numpy::{Complex64, PyArray1, PyUntypedArray, PyUntypedArrayMethods, ToPyArray};
+use numpy::{
+    Complex64, PyArray1, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods, ToPyArray,
+};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyFloat;
@@ -68,6 +70,25 @@ impl Polynomial {
         let equation = language.parse().and_then(|language| self.0.equation(language));
         equation.map_err(raise)
     }
+}
+
+/// Horner's rule on integers, highest power first, unless a step overflows.
+#[pyfunction]
+pub(crate) fn integer_polyval<'py>(
+    p: Vec<i64>,
+    x: PyReadonlyArray1<'py, i64>,
+) -> PyResult<Option<Bound<'py, PyArray1<i64>>>> {
+    let (&first, rest) = p.split_first().unwrap_or((&0, &[]));
+    let mut overflows = false;
+    let values = x.as_slice()?.iter().map(|&x| {
+        let value = rest.iter().try_fold(first, |sum, &term| sum.checked_mul(x)?.checked_add(term));
+        value.unwrap_or_else(|| {
+            overflows = true;
+            0
+        })
+    });
+    let values = PyArray1::from_iter(x.py(), values);
+    Ok((!overflows).then_some(values))
 }
 
 /// The polynomial whose coefficients, highest power first, are plain and finite.

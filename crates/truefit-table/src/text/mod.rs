@@ -221,6 +221,9 @@ fn locate(input: &Input, from: Place, options: &Options) -> Result<Layout> {
             }
             None if is_last => {
                 let first = sample.text().trim_ascii_start();
+                if first.is_empty() {
+                    return Err(Error::data("found only blank lines"));
+                }
                 return Err(Error::data(format!(
                     "found no rows of numbers in the text that starts {}; if it has some, point to them with --lines or --delimiter",
                     quote(&first[..next_line(first, 0)])

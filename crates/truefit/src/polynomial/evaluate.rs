@@ -13,7 +13,9 @@ use crate::error::{Error, Result};
 use crate::threads;
 
 /// Vectors evaluated side by side, to hide the latency of Horner's chain.
-const CHAINS: usize = 2;
+const CHAINS: usize = 4;
+/// The most points in that many vectors.
+const GROUP: usize = CHAINS * 8;
 
 impl Centred {
     pub(crate) fn eval(&self, x: f64) -> f64 {
@@ -85,34 +87,45 @@ impl Centred {
         y: Option<&[f64]>,
         out: &mut [f64],
     ) -> bool {
-        let width = Vector::<S>::LEN;
-        let zero = Vector::splat(simd, 0.0);
-        let mut poison = zero;
-        for start in (0..x.len()).step_by(CHAINS * width) {
-            let mut arguments = [zero; CHAINS];
-            for (chain, argument) in arguments.iter_mut().enumerate() {
-                *argument = Vector::load_padded(
-                    simd,
-                    &x[x.len().min(start + chain * width)..],
-                    self.centre,
-                );
-            }
-            let values = self.horner(terms, arguments);
-            for (chain, value) in values.into_iter().enumerate() {
-                let at = x.len().min(start + chain * width);
-                let result = match y {
-                    None => self.unscale(value.value()),
-                    Some(y) => {
-                        let y = Vector::load_padded(simd, &y[at..], 0.0);
-                        let rest = Double::sum(y, -self.unscale(value.high));
-                        rest.high + (rest.low - self.unscale(value.low))
-                    }
-                };
-                poison = result.fma(zero, poison);
-                result.store(&mut out[at..]);
+        let group = CHAINS * Vector::<S>::LEN;
+        let (whole, rest) = (x.len() / group * group, x.len() % group);
+        let (mut last_x, mut last_y, mut last_out) =
+            ([self.centre; GROUP], [0.0; GROUP], [0.0; GROUP]);
+        last_x[..rest].copy_from_slice(&x[whole..]);
+        if let Some(y) = y {
+            last_y[..rest].copy_from_slice(&y[whole..]);
+        }
+        let (zero, width) = (Vector::splat(simd, 0.0), Vector::<S>::LEN);
+        let mut poison = [zero; CHAINS];
+        let last =
+            (&last_x[..rest.next_multiple_of(group)], y.map(|_| &last_y[..]), &mut last_out[..]);
+        for (x, y, out) in [(x, y, &mut *out), last] {
+            for (index, (x, out)) in
+                x.chunks_exact(group).zip(out.chunks_exact_mut(group)).enumerate()
+            {
+                let mut arguments = [zero; CHAINS];
+                for (chain, argument) in arguments.iter_mut().enumerate() {
+                    *argument = Vector::load(simd, &x[chain * width..]);
+                }
+                let values = self.horner(terms, arguments);
+                let y = y.map(|y| &y[index * group..][..group]);
+                for chain in 0..CHAINS {
+                    let value = values[chain];
+                    let result = match y {
+                        None => self.unscale(value.value()),
+                        Some(y) => {
+                            let y = Vector::load(simd, &y[chain * width..]);
+                            let rest = Double::sum(y, -self.unscale(value.high));
+                            rest.high + (rest.low - self.unscale(value.low))
+                        }
+                    };
+                    poison[chain] = result.fma(zero, poison[chain]);
+                    result.store(&mut out[chain * width..][..width]);
+                }
             }
         }
-        poison.sum() == 0.0
+        out[whole..].copy_from_slice(&last_out[..rest]);
+        ((poison[0] + poison[1]) + (poison[2] + poison[3])).sum() == 0.0
     }
 
     #[inline(always)]

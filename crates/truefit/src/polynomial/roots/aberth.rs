@@ -214,6 +214,8 @@ struct Evaluator {
     short: Vec<Double>,
     y_exponent: i32,
     sizes: Vec<Scaled>,
+    /// Whether no short term is anywhere near underflow.
+    is_moderate: bool,
 }
 
 struct Evaluation {
@@ -226,13 +228,17 @@ struct Evaluation {
 impl Evaluator {
     fn new(exact: Vec<Big>, centre: f64, x_exponent: i32) -> Self {
         let y_exponent = balancing_exponent(&exact);
+        let sizes: Vec<Scaled> = exact.iter().map(|term| term.to_scaled().abs()).collect();
         let shortened = |term: &Big| term.times_power_of_two(-y_exponent).to_double();
         Self {
             centre,
             x_exponent,
             short: exact.iter().filter_map(shortened).collect(),
             y_exponent,
-            sizes: exact.iter().map(|term| term.to_scaled().abs()).collect(),
+            is_moderate: sizes
+                .iter()
+                .all(|size| size.is_zero() || size.exponent() > y_exponent - 500),
+            sizes,
             exact,
         }
     }
@@ -261,7 +267,7 @@ impl Evaluator {
         let scale = power_of_two(-self.x_exponent);
         let u = [Double::sum(z.re * scale, -self.centre * scale), Double::new(z.im * scale)];
         let radius = u[0].high.hypot(u[1].high);
-        let total = (self.sizes.iter().rev()).fold(Scaled::ZERO, |sum, &size| sum * radius + size);
+        let total = self.sum_of_sizes(radius);
         let harmless = Scaled::new(resolution(z) / 16.0, -self.x_exponent);
         // Either the value has several correct bits, or its error cannot move a root.
         let accepted = |parts: [Scaled; 4], bits: usize| {
@@ -283,6 +289,15 @@ impl Evaluator {
         (quick.flatten())
             .or_else(|| PRECISIONS.into_iter().find_map(careful))
             .expect("the last precision is exact")
+    }
+
+    /// `Σ |term[k]|·radius^k`, in doubles unless they lack the range.
+    fn sum_of_sizes(&self, radius: f64) -> Scaled {
+        let quick = self.short.iter().rev().fold(0.0, |sum, term| sum * radius + term.high.abs());
+        if self.is_moderate && (1e-200..1e200).contains(&quick) {
+            return Scaled::new(quick, self.y_exponent);
+        }
+        self.sizes.iter().rev().fold(Scaled::ZERO, |sum, &size| sum * radius + size)
     }
 
     fn evaluation(&self, [re, im, slope_re, slope_im]: [Scaled; 4]) -> Evaluation {
