@@ -100,6 +100,17 @@ def intervals(n: int) -> Result:
     return race(lambda: tf.fit(x, y, 3).confidence_interval(x), peer, "statsmodels")
 
 
+def with_options(n: int, columns: int, **options: Any) -> Result:
+    x, y = data.series(n, columns)
+    ours, peer = (partial(fit, x, y.squeeze(), 3, **options) for fit in (tf.polyfit, np.polyfit))
+    return race(ours, peer, "numpy.polyfit")
+
+
+def roots(degree: int) -> Result:
+    p = data.generator().standard_normal(degree + 1)
+    return race(lambda: tf.Polynomial(p[::-1]).roots(), lambda: np.roots(p), "numpy.roots")
+
+
 def many(length: int, count: int, noise_free: bool = False) -> Result:
     x, y = data.series(length, count)
     if noise_free:
@@ -108,7 +119,7 @@ def many(length: int, count: int, noise_free: bool = False) -> Result:
 
 
 def workloads() -> Iterator[Workload]:
-    """In the order of the table."""
+    """In the order of the table. The floor is 0 for a small fit that needs long numbers."""
     million = 1_000_003
     floors = {
         "plain": 30,
@@ -133,6 +144,7 @@ def workloads() -> Iterator[Workload]:
         ("noise-free", 101, 3, 1),
         ("exact integers", 101, 3, 1),
         ("timestamps", 101, 2, 1),
+        ("timestamps", 101, 4, 0),
     ]
     for change, n, degree, floor in shapes:
         for ours in (tf.polyfit, tf.fit):
@@ -147,12 +159,17 @@ def workloads() -> Iterator[Workload]:
     for option in ("w", "weights", "sigma"):
         yield Workload(f"with {option}, n = {million:,}, degree 3", partial(weighted, option), 30)
     yield Workload(f"fit, 5% NaN, n = {million:,}, degree 3", with_gaps, 30)
-    for n in (30, 1009, million):
+    for n in (30, 101, 1009, million):
         yield Workload(f"automatic degree, n = {n:,}", partial(automatic, n), 1 / 1.5)
         yield Workload(f"covariance, n = {n:,}", partial(with_errors, n))
         yield Workload(f"confidence band, n = {n:,}", partial(intervals, n))
-        yield Workload(f"through the origin, n = {n:,}", partial(through_origin, n))
+        yield Workload(f"through the origin, n = {n:,}", partial(through_origin, n), int(n > 1000))
         yield Workload(f"ridge, n = {n:,}", partial(with_ridge, n))
+        for columns, option, value in ((1, "rcond", 1e-12), (1, "full", True), (3, "full", True)):
+            yield Workload(
+                f"polyfit, {option}, y of {n:,} by {columns}",
+                partial(with_options, n, columns, **{option: value}),
+            )
         for degree in (2, 30):
             yield Workload(f"fit(x), {n:,} points, degree {degree}", partial(evaluation, n, degree))
     for length, count in ((7, 300_007), (3001, 3001), (300_007, 7), (20, 5)):
@@ -168,7 +185,14 @@ def workloads() -> Iterator[Workload]:
                 f"interpolate, {method}, {n:,} knots, shuffled x",
                 partial(targets.interpolation, method, n, 10 * n, True),
             )
-    for rows, columns in ((300, 100), (100, 1000)):
+    yield Workload("robust, n = 211, degree 10", partial(targets.robust, 211, 10))
+    for fraction in (0.01, 0.1):
+        yield Workload(
+            f"loess, n = 200,003, fraction {fraction}", partial(targets.loess, 200_003, fraction)
+        )
+    for degree in (5, 40):
+        yield Workload(f"roots, degree {degree}", partial(roots, degree))
+    for rows, columns in ((300, 100), (500, 500), (100, 1000)):
         yield Workload(
             f"lstsq, {rows:,} by {columns:,}", partial(targets.least_squares, rows, columns)
         )

@@ -63,15 +63,15 @@ def evaluation(as_fit: bool) -> Result:
     return race(ours, lambda: np.polyval(plain, x), "numpy.polyval")
 
 
-def robust(n: int) -> Result:
+def robust(n: int, degree: int = 3) -> Result:
     import statsmodels.api as sm
 
     x, y = data.curve(n)
     y[::10] += 5
     bisquare = sm.robust.norms.TukeyBiweight()
     return race(
-        lambda: tf.fit(x, y, 3, robust=True),
-        lambda: sm.RLM(y, np.vander(x, 4), bisquare).fit(),
+        lambda: tf.fit(x, y, degree, robust=True),
+        lambda: sm.RLM(y, np.vander(x / 5 - 1, degree + 1), bisquare).fit(),
         "statsmodels RLM",
     )
 
@@ -91,13 +91,13 @@ def smoothing(n: int, window: int) -> Result:
     )
 
 
-def loess(n: int) -> Result:
+def loess(n: int, fraction: float = 0.3) -> Result:
     import fastlowess
 
     x, y = data.signal(n)
     return race(
-        lambda: tf.loess(x, y, 0.3),
-        lambda: fastlowess.Lowess(fraction=0.3, iterations=3).fit(x, y),
+        lambda: tf.loess(x, y, fraction),
+        lambda: fastlowess.Lowess(fraction=fraction, iterations=3).fit(x, y),
         "fastlowess",
     )
 

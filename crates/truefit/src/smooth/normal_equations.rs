@@ -27,8 +27,6 @@ pub(super) fn solve<V: Lanes>(powers: &[Double<V>], moments: &mut [Double<V>]) -
 }
 
 /// As [`solve`], by an inverse factor in doubles and one correction from a double-double residual.
-///
-/// [`Factor`] would serve, but its growable rows cost more here than all the arithmetic.
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "loops over constant ranges unroll")]
 pub(super) fn refine<V: Lanes, const TERMS: usize>(
