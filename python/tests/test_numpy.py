@@ -281,3 +281,17 @@ def test_units_do_not_decide_the_rank():
     k = np.arange(10)
     x, _, rank, _ = tf.lstsq(np.column_stack([k**0, 1_750_000_000 + 30 * k]), 20 + k / 2)
     assert (x[1], rank) == (1 / 60, 2)
+
+
+@pytest.mark.parametrize("shape", [(150, 131), (97, 97), (70, 203)])
+@pytest.mark.parametrize("rank", [None, 41])
+def test_lstsq_of_matrices_past_one_panel(rng, shape, rank):
+    a = rng.integers(-9, 10, shape).astype(float)
+    if rank is not None:
+        a = a[:, :rank] @ rng.integers(-9, 10, (rank, shape[1]))
+    b = rng.normal(size=shape[0])
+    x, _, found, values = tf.lstsq(a, b)
+    expected_x, _, expected_rank, expected_values = np.linalg.lstsq(a, b)
+    assert found == expected_rank
+    assert np.abs(x - expected_x).max() < 1e-11 * np.abs(expected_x).max()
+    assert np.abs(values - expected_values).max() < 1e-13 * values[0]

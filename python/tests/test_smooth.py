@@ -90,3 +90,18 @@ def test_interpolate_names_what_is_wrong():
         tf.interpolate([1, 2, 1], [1, 2, 3])
     with pytest.raises(tf.OptionError, match="pchip"):
         tf.interpolate([1, 2], [1, 2], "spline")
+
+
+@pytest.mark.parametrize(("rows", "fraction"), [(1500, 0.3), (4000, 0.06)])
+def test_loess_from_running_sums_matches_statsmodels(rng, rows, fraction):
+    x = rng.lognormal(size=rows)
+    y = np.sin(x) + 0.1 * rng.standard_t(3, rows)
+    expected = lowess(y, x, fraction, return_sorted=False)
+    assert np.abs(tf.loess(x, y, fraction) - expected).max() < (1e-8 if rows <= 2000 else 1e-3)
+
+
+def test_a_long_spline_has_no_seams(rng):
+    x = np.cumsum(rng.uniform(0.1, 1, 100_003))
+    y = rng.normal(size=len(x))
+    expected = interpolate.CubicSpline(x, y)(x, 1)
+    assert np.abs(tf.interpolate(x, y, "cubic").derivative()(x) - expected).max() < 1e-12

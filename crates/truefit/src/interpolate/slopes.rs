@@ -95,14 +95,14 @@ fn eliminate(x: &[f64], y: &[f64], rows: &mut [Row]) {
     let mut left = at(1);
     let (mut upper, mut known) = (share(at(0), left), reduced(at(0), left));
     (rows[1].above, rows[1].slope) = (upper, known);
-    for knot in 2..last - 1 {
+    for (knot, row) in (2..).zip(&mut rows[2..last - 1]) {
         let right = at(knot);
         let joint = 1.0 / (left.width + right.width);
         let (l, r) = (left.width * joint, right.width * joint);
         let pivot = 1.0 / (2.0 - r * upper);
         upper = l * pivot;
         known = (3.0 * (r * left.secant + l * right.secant) - r * known) * pivot;
-        (rows[knot].above, rows[knot].slope, left) = (upper, known, right);
+        (row.above, row.slope, left) = (upper, known, right);
     }
     let below = share(at(last - 1), left);
     let mut next = (reduced(at(last - 1), left) - below * known) / (1.0 - below * upper);

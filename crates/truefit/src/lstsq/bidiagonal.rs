@@ -1,9 +1,8 @@
 //! Reducing a matrix to a bidiagonal one with the same singular values, by reflections.
 //!
 //! Each step reflects a column and then a row onto their first entries. Memory sets the pace, so a
-//! step reads the matrix once: while a column is in the cache it gets
-//! the last step's reflections, and joins the products that both of this step's need. faer's
-//! reduction reads the matrix twice a step.
+//! step reads the matrix once: while a column is in the cache it gets the last step's reflections,
+//! and joins the products that both of this step's need. faer's reduction reads it twice a step.
 
 use faer::MatRef;
 use fearless_simd::Simd;
@@ -70,9 +69,9 @@ impl Reduction {
         let (top, lane, next) = (step / WIDTH, step % WIDTH, step + 1);
         std::mem::swap(&mut self.left, &mut self.last_left);
         let column = &self.lines[step * self.height..][..self.height];
-        for line in top..self.height {
+        for (line, own) in (top..).zip(&column[top..]) {
             for lane in 0..WIDTH {
-                self.left[line].0[lane] = column[line].0[lane]
+                self.left[line].0[lane] = own.0[lane]
                     - self.last_left[line].0[lane] * self.along_left[step]
                     - self.along_right[line].0[lane] * self.right[step];
             }
@@ -99,9 +98,9 @@ impl Reduction {
         right[0] += shift;
         right.iter_mut().for_each(|entry| *entry *= scale);
         let column = &self.lines[next * self.height..][..self.height];
-        for line in top..self.height {
+        for (line, own) in (top..).zip(&column[top..]) {
             for lane in 0..WIDTH {
-                let product = self.along_row[line].0[lane] + shift * column[line].0[lane];
+                let product = self.along_row[line].0[lane] + shift * own.0[lane];
                 self.along_right[line].0[lane] =
                     (product - overlap * self.left[line].0[lane]) * scale;
             }

@@ -73,10 +73,10 @@ fn the_spline_is_smooth_and_not_a_knot() {
     for count in 4..20 {
         let (x, y) = knots(&mut rng, count);
         let spline = interpolate(&x, &y, Cubic).unwrap();
-        for knot in 1..count - 1 {
+        for (knot, &at) in (1..).zip(&x[1..count - 1]) {
             let highest = if knot == 1 || knot == count - 2 { 3 } else { 2 };
             for curve in (0..=highest).map(|order| spline.derivative(order)) {
-                assert_near(curve.eval(x[knot].next_down()), curve.eval(x[knot]), 1e-10);
+                assert_near(curve.eval(at.next_down()), curve.eval(at), 1e-10);
             }
         }
     }
