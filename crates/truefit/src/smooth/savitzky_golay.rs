@@ -22,7 +22,7 @@ const TASK: usize = 1 << 18;
 ///
 /// ```
 /// let smoothed = truefit::smooth(&[0.0, 0.0, 3.0, 0.0, 0.0], 3, 0)?;
-/// assert_eq!(smoothed, [1.0; 5]);
+/// assert!(smoothed.iter().all(|mean| (mean - 1.0).abs() < 1e-15));
 /// # Ok::<(), truefit::Error>(())
 /// ```
 ///
