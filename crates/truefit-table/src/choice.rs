@@ -173,27 +173,23 @@ pub(crate) fn choose<'a>(columns: &'a [Column], request: &Request) -> Result<Cho
     }
 
     // Counting rows in place of an x that could not be read would give a wrong fit.
-    let is_suspect = |column: &&Column| {
-        column.kind() == Kind::Text
-            && column.profile.example.iter().any(u8::is_ascii_digit)
-            && (!column.profile.counts_rows || time::has_day_or_year(&column.profile.example))
-    };
-    if wants_x
-        && x.is_none()
-        && let Some(column) = untaken().find(is_suspect)
-    {
-        return Err(Error::data(format!("{}; -x 0 takes the row number", unreadable(column))));
-    }
-    if wants_x
-        && x.is_none()
-        && y.is_some()
-        && let Some(column) = untaken().find(|column| {
+    if let (true, None, Some(y)) = (wants_x, x, y) {
+        if let Some(column) = untaken().find(|column| column.profile.hides_x) {
+            let (cause, y) = (unreadable(column), y.mention());
+            return Err(Error::data(format!(
+                "{cause}; to fit {y} against the row number, give -x 0"
+            )));
+        }
+        if let Some(column) = untaken().find(|column| {
             column.kind() == Kind::Empty && column.name.is_some() && columns.len() == 2
-        })
-    {
-        return Err(Error::data(format!("{} has no values", column.mention())));
+        }) {
+            return Err(Error::data(format!("{} has no values", column.mention())));
+        }
     }
     if wants_y && y.is_none() || wants_x && x.is_none() && y.is_none() {
+        if let Some(column) = untaken().find(|column| column.profile.hides_x) {
+            return Err(unreadable(column));
+        }
         let option = if wants_y { "-y" } else { "-x" };
         return Err(Error::data(format!(
             "no column of numbers is left for {option}; {}",

@@ -127,6 +127,8 @@ pub(crate) struct Profile {
     pub runs_forward: bool,
     /// Whether it counts up by one.
     pub counts_rows: bool,
+    /// Whether it is text with numbers or months in it, for which the row number is no substitute.
+    pub hides_x: bool,
     /// How many cells were sampled.
     pub rows: usize,
     /// Whether fewer than half of them are of its kind.
@@ -189,30 +191,42 @@ impl Profile {
         // `Mar-25` is a month if the rows mostly go by months. `Mar-26` next could be the next day.
         dates.dedup();
         let leaps = dates.windows(2).filter(|pair| (pair[1] - pair[0]).abs() >= 365 * time::DAY);
+        let all = |test: fn(&[u8]) -> bool| cells.iter().all(|cell| is_missing(cell) || test(cell));
         if profile.kind == Kind::Date
-            && 4 * leaps.count() >= dates.len()
-            && cells.iter().all(|cell| is_missing(cell) || time::has_day_or_year(cell))
+            && (4 * leaps.count() >= dates.len() && all(time::has_day_or_year)
+                || dates.len() > 1 && all(time::is_season))
         {
             profile.kind = Kind::Text;
         }
+        profile.hides_x = profile.kind == Kind::Text && hides_x(&profile.example, cells);
         profile.rows = cells.len();
         profile.is_sparse = commonest.is_some_and(|(n, _)| 2 * n < cells.len());
         profile.runs_forward =
             clocks.windows(2).all(|pair| pair[1] >= pair[0] || passes_midnight(pair[0], pair[1]));
-        // A label such as `S12` counts by its digits.
-        let integer = |cell: &&[u8]| {
-            let start = cell.iter().position(u8::is_ascii_digit);
-            let start = start.filter(|_| profile.kind == Kind::Text).unwrap_or(0);
-            str::from_utf8(&cell[start..]).ok()?.parse().ok()
-        };
-        let integers: Option<Vec<u64>> = cells.iter().map(integer).collect();
+        let integers: Option<Vec<u64>> =
+            cells.iter().map(|cell| str::from_utf8(cell).ok()?.parse().ok()).collect();
         if let Some(integers) = integers.filter(|integers| !integers.is_empty()) {
-            profile.is_index = profile.kind == Kind::Number;
+            profile.is_index = true;
             profile.counts_rows =
                 integers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
         }
         profile
     }
+}
+
+/// Whether labels such as `Day 3` or `Mar`, of which `first` is one, do more than count the rows.
+fn hides_x(first: &[u8], labels: &[&[u8]]) -> bool {
+    let number = |label: &[u8]| -> Option<i64> {
+        let digits = &label[label.iter().position(u8::is_ascii_digit)?..];
+        str::from_utf8(digits).ok()?.parse().ok()
+    };
+    let follows = |pair: &[&[u8]]| match (time::month(pair[0]), number(pair[0])) {
+        (Some(month), _) => time::month(pair[1]) == Some(month % 12 + 1),
+        (_, Some(count)) => number(pair[1]) == Some(count.wrapping_add(1)),
+        _ => false,
+    };
+    let is_numbered = first.iter().any(u8::is_ascii_digit) || time::month(first).is_some();
+    time::has_day_or_year(first) || is_numbered && !labels.windows(2).all(follows)
 }
 
 /// Whether a clock that shows `earlier` and then `later` has started a new day.

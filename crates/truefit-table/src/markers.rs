@@ -1,9 +1,12 @@
 //! Numbers such as −999 that stand for a missing y, unless the data reaches them.
 
-/// In descending order.
-pub(crate) const MARKERS: [f64; 12] = [
+/// How instruments that follow SCPI write an overload. A little more is their NaN.
+const OVERLOAD: f64 = 9.9e37;
+
+/// Those of each sign are in order of size.
+pub(crate) const MARKERS: [f64; 15] = [
     -99.0, -99.9, -99.99, -999.0, -999.25, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99_999.0,
-    -999_999.0,
+    -999_999.0, -OVERLOAD, OVERLOAD, 9.91e37,
 ];
 
 /// Which markers mean "missing".
@@ -45,7 +48,7 @@ impl Spread {
                 singles.iter().fold(found, |found, &marker| found | (y as f32 == marker))
             })
         };
-        let has_marker = min <= MARKERS[0]
+        let has_marker = (min <= MARKERS[0] || max as f32 >= OVERLOAD as f32)
             && values.chunks(256).filter(may_hold_marker).flatten().any(|&y| position(y).is_some());
         (!has_marker).then_some(Self { min, max, count: values.len() as u64 })
     }
@@ -62,7 +65,8 @@ impl Spread {
     pub fn verdict(mut self, present: impl Fn(usize) -> bool) -> Verdict {
         std::array::from_fn(|index| {
             let marker = MARKERS[index];
-            let is_far = self.is_far_above(marker);
+            let mirrored = Self { min: -self.max, max: -self.min, ..self };
+            let is_far = if marker < 0.0 { self } else { mirrored }.is_far_above(-marker.abs());
             if present(index) && !is_far {
                 self.merge(Self { min: marker, max: marker, count: 1 });
             }

@@ -27,6 +27,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Missing => f.write_str("missing value"),
+            Self::Marker(marker) if marker.abs() > 1e9 => write!(f, "overload marker {marker:e}"),
             Self::Marker(marker) => write!(f, "missing-value marker {marker}"),
             Self::Unreadable => f.write_str("unreadable value"),
             Self::ExtraCells => f.write_str("more cells than the table has columns"),

@@ -7,9 +7,9 @@ const SYMBOLS: [char; 8] = ['$', '€', '£', '¥', '￥', '₹', '%', '‰'];
 
 /// The correctly rounded value of a whole cell, which may be infinite but is never NaN.
 ///
-/// Beyond plain decimals this reads grouped thousands, Fortran's `D` exponent, a typographic or
-/// trailing minus, full-width digits,
-/// an accountant's brackets, a currency or percent sign, and a trailing `# comment`.
+/// Beyond plain decimals this reads grouped thousands, Fortran's `D` exponent, `×10^3`, a
+/// typographic or trailing minus, full-width digits, an accountant's brackets, a currency or percent
+/// sign, and a trailing `# comment`.
 pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
     let text = str::from_utf8(cell).ok()?;
     if decimal == Decimal::Point
@@ -24,6 +24,12 @@ pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
             if is_wide(c) { char::from((c as u32 - 0xfee0) as u8) } else { c }
         };
         return parse(text.chars().map(narrow).collect::<String>().as_bytes(), decimal);
+    }
+    if let Some((digits, exponent)) = text.split_once("10^")
+        && let Some(digits) = digits.trim_end().strip_suffix(['×', 'x', '*', '·'])
+        && !exponent.contains('^')
+    {
+        return parse(format!("{}e{exponent}", digits.trim_end()).as_bytes(), decimal);
     }
     let is_padding = |c: char| c.is_whitespace() || SYMBOLS.contains(&c) || "'\"=".contains(c);
     let text = text.split('#').next().filter(|head| head.ends_with(' ')).unwrap_or(text);

@@ -82,6 +82,20 @@ pub(crate) fn parse_serial(cell: &[u8]) -> Option<Time> {
     Some(Time { nanos, form, has_offset: false })
 }
 
+/// The number from 1 of the month that a cell names.
+pub(crate) fn month(cell: &[u8]) -> Option<i64> {
+    let mut text = Cursor(cell);
+    text.name(&MONTHS).filter(|_| text.0.is_empty())
+}
+
+/// Whether a cell could be two years, such as `2009-10`, as well as a month.
+pub(crate) fn is_season(cell: &[u8]) -> bool {
+    let mut text = Cursor(cell);
+    let years = (text.integer(), text.one_of(b"-/"), text.small());
+    matches!(years, (Some((year, 4)), Some(_), Some(next)) if (year + 1) % 100 == next)
+        && text.0.is_empty()
+}
+
 /// Whether a cell is a month and a number that could be a day or a year, as in Excel's `Mar-25`.
 pub(crate) fn has_day_or_year(cell: &[u8]) -> bool {
     let mut text = Cursor(cell);

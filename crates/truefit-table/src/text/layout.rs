@@ -50,6 +50,7 @@ pub(super) fn find<'a>(sample: &'a Chunk, options: &Options) -> Result<Option<Ca
     let delimiters = b"\t;,| "
         .iter()
         .filter(|&&byte| byte == b'\t' || holds(byte) || byte == b' ' && holds(b'\t'));
+    refuse_quoted_lines(sample, options)?;
     let mut tables: Vec<_> = delimiters.filter_map(|&byte| read(Delimiter(byte))).collect();
     let scores: Vec<_> = tables
         .iter()
@@ -73,6 +74,24 @@ pub(super) fn find<'a>(sample: &'a Chunk, options: &Options) -> Result<Option<Ca
             if is_one_column(&tables[pairs], &tables[single], options)? { single } else { pairs };
     }
     Ok(Some(tables.swap_remove(best).with_joined_times(sample)))
+}
+
+/// A spreadsheet that expects semicolons saves each line of a file with commas as one quoted cell.
+fn refuse_quoted_lines(sample: &Chunk, options: &Options) -> Result<()> {
+    let is_quoted = |line: &[u8]| matches!(line, [b'"', inner @ .., b'"'] if inner.contains(&b',') && !inner.contains(&b'"'));
+    let mut lines = sample.text().split(|b| b"\r\n".contains(b)).filter(|line| !line.is_empty());
+    let Some(first) = lines.next().filter(|line| options.decimal.is_none() && is_quoted(line))
+    else {
+        return Ok(());
+    };
+    // Without a header, `"1,5"` is how one column of decimal commas is saved.
+    if number::is_number(&first[1..first.len() - 1]) || !lines.take(32).all(is_quoted) {
+        return Ok(());
+    }
+    Err(Error::ambiguous(format!(
+        "each line, such as {}, is one quoted cell; remove the quotes, or if there is one column give --decimal",
+        quote(first)
+    )))
 }
 
 fn is_one_column(pairs: &Candidate, single: &Candidate, options: &Options) -> Result<bool> {

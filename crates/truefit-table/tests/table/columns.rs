@@ -37,6 +37,9 @@ fn the_row_number_never_stands_in_for_an_x_that_cannot_be_read() {
     let counted = [(1.0, 5.0), (2.0, 7.0), (3.0, 8.0)];
     assert_eq!(read("name,v\nann,5\nbob,7\ncy,8\n", &[]).points, counted);
     assert_eq!(read("sample,v\nS9,5\nS10,7\nS11,8\n", &[]).points, counted);
+    assert_eq!(read("month,v\nDec,5\nJan,7\nFeb,8\n", &[]).points, counted);
+    refusal("month,v\nJan,5\nFeb,7\nApr,8\n", &[], "-x 0");
+    refusal("season,v\n2009-10,5\n2010-11,7\n2011-12,8\n", &[], "-x 0");
     let days = "when,v\nDay 1,5\nDay 3,7\nDay 7,8\n";
     refusal(days, &[], "-x 0");
     assert_eq!(read(days, &["-x", "0"]).points, counted);
@@ -62,6 +65,13 @@ fn excels_serial_numbers_are_dates_under_a_name_that_says_so() {
     assert_eq!(read("Date;v\n45717;5\n45718,75;7\n", &[]).points, written);
     assert_eq!(read("updates,v\n45717,5\n45718,7\n", &[]).points[0].0, 45717.0);
     assert_eq!(read("date (MJD),v\n60735,5\n60736,7\n", &[]).points[0].0, 60735.0);
+}
+
+#[test]
+fn lines_that_a_spreadsheet_has_quoted_whole_are_no_decimal_commas() {
+    let file = "\"x,y\"\n\"1,25\"\n\"2,45\"\n";
+    refusal(file, &[], "one quoted cell");
+    assert_eq!(read(file, &["--decimal", "comma"]).points, [(1.0, 1.25), (2.0, 2.45)]);
 }
 
 #[test]

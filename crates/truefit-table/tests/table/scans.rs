@@ -39,6 +39,9 @@ fn a_marker_is_missing_only_far_from_the_data() {
     assert_eq!(read(file, &[]).report.skipped[0].reason, Reason::Marker(-999.0));
     assert_eq!(read(file, &["--missing", "none"]).report.used, 4);
     assert_eq!(read(file, &["--missing", "5.0"]).lines, [2, 4, 5]);
+    let overloaded = read(file.replace("-999", "+9.90000000E+37"), &[]).report;
+    assert!(overloaded.skipped[0].to_string().contains("overload marker 9.9e37: line 4"));
+    assert_eq!(read("x,y\n1,3e37\n2,6e37\n3,9.9e37\n4,12e37\n", &[]).report.used, 4);
     assert_eq!(read("x,y\n0,0\n1,-11\n2,-44\n3,-99\n", &[]).report.used, 4);
     let report = read(
         long("x,y\n", 200_000, |k| {
