@@ -108,5 +108,6 @@ pub(crate) fn framed_quantum(quanta: Quanta, frame: &Frame, power: usize) -> f64
 #[inline(always)]
 pub(crate) fn unframed(rounded: f64, frame: &Frame, power: usize) -> Option<f64> {
     let value = times_power_of_two(rounded, frame.coefficient_exponent(power));
-    (value.is_normal() || rounded == 0.0).then_some(value)
+    // The least normal double may have been rounded a second time, from just below it.
+    (value.is_finite() && value.abs() > f64::MIN_POSITIVE || rounded == 0.0).then_some(value)
 }

@@ -123,6 +123,13 @@ fn a_value_on_a_breakpoint_is_settled_by_rationals() {
 }
 
 #[test]
+fn a_value_just_below_the_normal_doubles_is_rounded_once() {
+    // The mean is two thirds of a step below the least normal double.
+    let (least, below) = (f64::MIN_POSITIVE, f64::MIN_POSITIVE.next_down());
+    assert_eq!(fit(&[0.0, 1.0, 2.0], &[least, below, below], 0).unwrap().coefficients(), [below]);
+}
+
+#[test]
 fn ordinary_ties_go_to_even_without_escalating() {
     for (y, mean) in [
         ([1.0, 1f64.next_up()], 1.0),
