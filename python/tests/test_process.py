@@ -8,6 +8,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -74,3 +75,15 @@ except KeyboardInterrupt:
         [sys.executable, "-c", script], capture_output=True, text=True, timeout=120
     )
     assert done.stdout == "[0. 1.]\n", done.stderr
+
+
+def test_a_job_too_large_for_memory_is_an_exception():
+    endless = np.broadcast_to(1.0, 2**50)
+    for call in (
+        lambda: tf.interpolate(endless, endless),
+        lambda: tf.fit(endless, endless, 1, robust=True),
+    ):
+        with pytest.raises(MemoryError):
+            call()
+    with pytest.raises(tf.OptionError, match="limit"):
+        tf.polyfit([1, 2], [1, 2], 10**9)

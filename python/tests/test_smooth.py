@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import interpolate, signal
@@ -105,3 +106,8 @@ def test_a_long_spline_has_no_seams(rng):
     y = rng.normal(size=len(x))
     expected = interpolate.CubicSpline(x, y)(x, 1)
     assert np.abs(tf.interpolate(x, y, "cubic").derivative()(x) - expected).max() < 1e-12
+
+
+def test_a_data_frame_is_smoothed_down_its_columns(rng):
+    table = rng.normal(size=(9, 7))
+    assert_array_equal(tf.smooth(pd.DataFrame(table), 5), tf.smooth(table, 5, axis=0))

@@ -17,6 +17,7 @@ from truefit import _core
 from truefit._errors import (
     ConditioningWarning,
     DataTypeError,
+    OptionError,
     RankWarning,
     UndeterminedError,
     warn,
@@ -25,6 +26,8 @@ from truefit._inputs import Floats, as_array, contiguous, from_origin, has_large
 from truefit._linear import lstsq
 
 Array: TypeAlias = NDArray[Any]
+
+_HIGHEST_DEGREE = 10_000
 
 
 def warn_adjusted() -> None:
@@ -50,6 +53,8 @@ def polyfit(x: Any, y: Any, deg: Any, rcond: Any, full: Any, w: Any, cov: Any) -
     (x, hidden), (y, gaps) = _operand(x, "x"), _operand(y, "y")
     if deg < 0:
         raise ValueError("expected deg >= 0")
+    if degree > _HIGHEST_DEGREE:
+        raise OptionError(f"deg is {degree}, past the limit of {_HIGHEST_DEGREE}")
     if x.ndim != 1:
         raise TypeError("expected 1D vector for x")
     if x.size == 0:

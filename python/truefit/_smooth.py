@@ -17,14 +17,15 @@ def smooth(
     *,
     x: Data | None = None,
     derivative: int = 0,
-    axis: int = -1,
+    axis: int | None = None,
     time_unit: str | None = None,
 ) -> Floats:
     """A least-squares polynomial over a moving window of points (Savitzky-Golay), or a derivative.
 
-    `y` may have any shape, and is smoothed along `axis`. `x` places the samples, in any order and
-    spacing; without it they are 1 apart. Derivatives are per unit of `x`, which for dates is
-    `time_unit`, chosen as in `fit`. A missing sample stays NaN, and windows reach past it.
+    `y` may have any shape, and is smoothed along `axis`: by default the last, or down the columns
+    of a data frame. `x` places the samples, in any order and spacing; without it they are 1 apart.
+    Derivatives are per unit of `x`, which for dates is `time_unit`, chosen as in `fit`. A missing
+    sample stays NaN, and windows reach past it.
 
     >>> import truefit as tf
     >>> tf.smooth([0, 3, 6, 9, 21, 24, 27], 5, x=[0, 1, 2, 3, 7, 8, 9], derivative=1)
@@ -34,6 +35,8 @@ def smooth(
     samples = floats(y, "y")
     if not samples.ndim:
         raise DataError("y must be an array, not one number")
+    if axis is None:
+        axis = 0 if hasattr(y, "columns") else -1
     axis = normalize_axis_index(axis, samples.ndim)
     before, length, after = samples.shape[:axis], samples.shape[axis], samples.shape[axis + 1 :]
     places = positions(x, time_unit)[0] if x is not None or time_unit is not None else None

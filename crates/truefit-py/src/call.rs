@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::types::PyBool;
 use truefit::Error;
@@ -68,6 +69,7 @@ pub(crate) fn raise(error: Error) -> PyErr {
         return raised;
     }
     let class = match error {
+        Error::OutOfMemory { .. } => return PyMemoryError::new_err(error.to_string()),
         Error::TooFewDistinct { .. } | Error::Singular | Error::Collinear { .. } => {
             "UndeterminedError"
         }

@@ -58,7 +58,13 @@ fn with_columns<T>(
 ) -> PyResult<T> {
     let columns = predictors.iter().map(|column| Values::new(column, "x"));
     let columns: Vec<Values> = columns.collect::<PyResult<_>>()?;
-    task(&columns.iter().map(Values::to_slice).collect::<Vec<_>>())
+    task(
+        &columns
+            .iter()
+            .map(Values::to_slice)
+            .collect::<truefit::Result<Vec<_>>>()
+            .map_err(raise)?,
+    )
 }
 
 #[pyfunction]
@@ -68,7 +74,7 @@ fn regress(
     intercept: bool,
 ) -> PyResult<Regression> {
     let (py, y) = (y.py(), Values::new(y, "y")?);
-    let y = y.to_slice();
+    let y = y.to_slice().map_err(raise)?;
     let work = y.len().saturating_mul((predictors.len() + 1).pow(2));
     with_columns(&predictors, |columns| {
         compute(py, work, || truefit::regress(columns, &y, intercept)).map(Regression)

@@ -16,7 +16,7 @@ use truefit::{
 
 use crate::array::{Vector, filled, float64, reversed, shaped};
 use crate::call::{compute, fitting, raise, run};
-use crate::values::Values;
+use crate::values::{Values, room_for};
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PlainFits>()?;
@@ -149,7 +149,7 @@ impl<'py> Series<'py> {
     /// The fit with its statistics, in which `w` is 1/sigma if `absolute` and otherwise relative.
     fn fit(&self, absolute: bool) -> truefit::Result<Fit> {
         let (x, y) = (self.x.column(), self.y.column());
-        let w = self.w.as_ref().filter(|_| absolute).map(Values::to_slice);
+        let w = self.w.as_ref().filter(|_| absolute).map(Values::to_slice).transpose()?;
         let read_sigma = |start: usize, out: &mut [f64]| match &w {
             Some(w) => (out.iter_mut().zip(&w[start..])).for_each(|(out, w)| *out = 1.0 / w.abs()),
             None => out.fill(1.0),
@@ -166,10 +166,10 @@ impl<'py> Series<'py> {
 
     /// Those of the weighted Vandermonde matrix with columns of unit length.
     fn singular_values(&self) -> truefit::Result<Vec<f64>> {
-        let (x, rows, terms) = (self.x.to_slice(), self.x.len(), self.degree + 1);
-        let w = self.w.as_ref().map(Values::to_slice);
+        let (x, rows, terms) = (self.x.to_slice()?, self.x.len(), self.degree + 1);
+        let w = self.w.as_ref().map(Values::to_slice).transpose()?;
         run(self.py, fitting(rows * terms, terms), || {
-            let mut columns = Vec::with_capacity(rows * terms);
+            let mut columns = room_for(rows * terms)?;
             let mut column = w.map_or_else(|| vec![1.0; rows], Cow::into_owned);
             for _ in 0..terms {
                 let length = column.iter().map(|entry| entry * entry).sum::<f64>().sqrt();
@@ -204,7 +204,9 @@ impl<'py> Series<'py> {
 
     /// Rows of zero weight are skipped by right, and NaN is not.
     fn has_only_zero_weights_to_skip(&self) -> bool {
-        let is_finite = |values: &Values| values.to_slice().iter().all(|value| value.is_finite());
+        let is_finite = |values: &Values| {
+            values.to_slice().is_ok_and(|values| values.iter().all(|value| value.is_finite()))
+        };
         (self.w.as_ref()).is_some_and(|w| [w, &self.x, &self.y].into_iter().all(is_finite))
     }
 

@@ -30,7 +30,7 @@ impl Polynomial {
     #[new]
     fn new(coefficients: &Bound<'_, PyAny>) -> PyResult<Self> {
         let coefficients = Values::new(coefficients, "coefficients")?;
-        let polynomial = truefit::Polynomial::new(&coefficients.to_slice());
+        let polynomial = truefit::Polynomial::new(&coefficients.to_slice().map_err(raise)?);
         polynomial.map(Self).map_err(raise)
     }
 
@@ -93,7 +93,7 @@ pub(crate) fn integer_polyval<'py>(
 
 /// The polynomial whose coefficients, highest power first, are plain and finite.
 fn common_polynomial(p: &Bound<'_, PyAny>) -> Option<truefit::Polynomial> {
-    let mut coefficients = Values::plain(p)?.to_slice().into_owned();
+    let mut coefficients = Values::plain(p)?.to_slice().ok()?.into_owned();
     coefficients.reverse();
     truefit::Polynomial::new(&coefficients).ok()
 }

@@ -27,7 +27,7 @@ fn smooth<'py>(
 ) -> PyResult<Array<'py>> {
     let window = count(window, "window")?;
     let x = x.map(|x| Values::new(x, "x")).transpose()?;
-    let x = x.as_ref().map(Values::to_slice);
+    let x = x.as_ref().map(Values::to_slice).transpose().map_err(raise)?;
     let mut smoother = Smoother::window(window)
         .degree(count(degree, "degree")?)
         .derivative(count(derivative, "derivative")?);
@@ -51,7 +51,7 @@ fn loess<'py>(
         .degree(count(degree, "degree")?)
         .iterations(count(iterations, "iterations")?);
     let (py, x, y) = (x.py(), Values::new(x, "x")?, Values::new(y, "y")?);
-    let (x, y) = (x.to_slice(), y.to_slice());
+    let (x, y) = (x.to_slice().map_err(raise)?, y.to_slice().map_err(raise)?);
     filled(py, &[x.len()], x.len().saturating_pow(2), |out| loess.smooth_into(&x, &y, out))
 }
 
@@ -70,7 +70,7 @@ impl Interpolant {
     ) -> PyResult<Self> {
         let method = method.parse().map_err(raise)?;
         let (py, x, y) = (x.py(), Values::new(x, "x")?, Values::new(y, "y")?);
-        let (x, y) = (x.to_slice(), y.to_slice());
+        let (x, y) = (x.to_slice().map_err(raise)?, y.to_slice().map_err(raise)?);
         let curve = compute(py, 30 * x.len(), || truefit::interpolate(&x, &y, method))?;
         Ok(Self(curve.extrapolate(extrapolate)))
     }

@@ -124,15 +124,13 @@ impl<'py> Values<'py> {
     }
 
     /// The values as a slice, which is a copy unless they are contiguous doubles.
-    pub(crate) fn to_slice(&self) -> Cow<'_, [f64]> {
-        self.in_memory().map_or_else(
-            |read| {
-                let mut values = vec![0.0; self.len()];
-                read(0, &mut values);
-                values.into()
-            },
-            Cow::from,
-        )
+    pub(crate) fn to_slice(&self) -> truefit::Result<Cow<'_, [f64]>> {
+        self.in_memory().map(Cow::from).or_else(|read| {
+            let mut values = room_for(self.len())?;
+            values.resize(self.len(), 0.0);
+            read(0, &mut values);
+            Ok(values.into())
+        })
     }
 
     /// Appends the first value and every `step`th after it to `out`.
@@ -225,6 +223,15 @@ impl Source {
         };
         Some(Self::Reader(range.len().ok()?, Box::new(read)))
     }
+}
+
+/// An empty vector with room for so many `doubles`. A range or a view can be longer than memory.
+pub(crate) fn room_for(doubles: usize) -> truefit::Result<Vec<f64>> {
+    let mut values = Vec::new();
+    let refused =
+        |_| truefit::Error::OutOfMemory { bytes: doubles.saturating_mul(size_of::<f64>()) };
+    values.try_reserve_exact(doubles).map_err(refused)?;
+    Ok(values)
 }
 
 fn small(integer: f64) -> Option<f64> {

@@ -38,6 +38,8 @@ pub enum Error {
     OutOfRange { name: &'static str },
     /// `found` is more than the `limit` on what `name` describes.
     PastLimit { name: &'static str, limit: usize, found: usize },
+    /// The system refuses the `bytes` of memory that the job needs.
+    OutOfMemory { bytes: usize },
     /// `option` has a value that means nothing, for the given `reason`.
     InvalidOption { option: &'static str, reason: String },
     /// Two `options` cannot be used together, for the given `reason`.
@@ -98,6 +100,18 @@ impl Error {
 
     pub(crate) fn check_limit(name: &'static str, limit: usize, found: usize) -> Result<()> {
         if found <= limit { Ok(()) } else { Err(Self::PastLimit { name, limit, found }) }
+    }
+
+    /// Asks for the memory of so many `doubles` and gives it back, as a later refusal would abort.
+    pub(crate) fn check_room(doubles: usize) -> Result<()> {
+        let bytes = doubles.saturating_mul(size_of::<f64>());
+        if bytes < 1 << 28
+            || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok()
+        {
+            Ok(())
+        } else {
+            Err(Self::OutOfMemory { bytes })
+        }
     }
 
     fn row_mut(&mut self) -> Option<&mut usize> {
@@ -173,6 +187,13 @@ impl fmt::Display for Error {
             }
             Self::PastLimit { name, limit, found } => {
                 write!(f, "{name} is {found}, past the limit of {limit}")
+            }
+            Self::OutOfMemory { bytes } => {
+                write!(
+                    f,
+                    "this needs {:.1} GB of memory, which the system refuses",
+                    *bytes as f64 / 1e9
+                )
             }
             Self::InvalidOption { option, reason } => write!(f, "{option} {reason}"),
             Self::ConflictingOptions { options: [first, second], reason } => {

@@ -92,6 +92,7 @@ impl Table {
 
     pub(super) fn new(figures: Figures, series: usize) -> Result<Self> {
         Error::check_limit("the number of series", Self::MOST_SERIES, series)?;
+        Error::check_room(series.saturating_mul(figures.count() + 2))?;
         Ok(Self {
             figures,
             values: zeroed(0.0, figures.count() * series),

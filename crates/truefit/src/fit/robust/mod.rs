@@ -55,6 +55,7 @@ struct Settled {
 }
 
 pub(super) fn fit(fitter: &Fitter, columns: &Columns) -> Result<Fit> {
+    Error::check_room(columns.len().saturating_mul(3))?;
     let ordinary = Fitter { robust: false, ..*fitter };
     // Faults in the data and in the options are those of any fit, and are found as in any fit.
     let (skipped, x_range) = match ordinary.fit_columns(columns)? {
