@@ -110,7 +110,9 @@ impl<S: Simd> LaneFitter<S> {
             put(figures.curve_term(power) + 1, term.low * unit);
             unit = unit * basis.x.scale;
         }
-        rss.if_equal(rss, zero, nan)
+        // A second attempt settles only the coefficients, so the curve needs a test of its own.
+        let curve_error = estimate.curve_error * basis.design.sensitivity;
+        rss.if_equal(rss, zero, nan) + unless_less(curve_error, zero.filled(ROUNDOFF))
     }
 
     /// The RSS from the residuals themselves, and a bound on its error.

@@ -20,8 +20,9 @@ const MAX_ITERATIONS: usize = 100;
 /// Up to this many rows, or this many neighbours, every x gets its own fit.
 const EXACT_ROWS: usize = 2000;
 const EXACT_NEIGHBOURS: usize = 100;
-/// From this many neighbours on, interpolating is faster than running sums.
-const HUGE_NEIGHBOURS: usize = 20_000;
+/// For each degree, the neighbours from which interpolating is faster than running sums or, at
+/// degree 2, from which the rounding of those nears 1e-12 of y.
+const HUGE_NEIGHBOURS: [usize; 3] = [20_000, 20_000, 4000];
 /// A part of the median absolute residual, far below the promise of 1% because the robustness
 /// passes can magnify an error. It shrinks in proportion below [`SMOOTH_NEIGHBOURS`], where the
 /// curve is rougher and two probes say less about it. Both are empirical.
@@ -139,7 +140,7 @@ impl Loess {
             if pass == 0 && !exact {
                 median = sampled_median(&local)?;
             }
-            if pass == 0 && neighbours < HUGE_NEIGHBOURS {
+            if pass == 0 && neighbours < HUGE_NEIGHBOURS[self.degree] {
                 starts = neighbourhood_starts(&local)?;
             }
             let is_last = pass == self.iterations;

@@ -191,6 +191,28 @@ fn a_gap_in_one_series_leaves_the_others_alone() {
 }
 
 #[test]
+fn the_curve_is_right_at_a_far_x_of_little_weight() {
+    let x = [
+        0.8048273215481163,
+        0.22392427521185676,
+        0.0057225635378393555,
+        1000.0,
+        0.42262975760810967,
+        0.088197535193239,
+    ];
+    let (light, heavy) = (3842247.9796854067, 3.433213737251958e17);
+    let weights = vec![light, heavy, light, 19397.656810520573, 42981328.71728735, heavy];
+    let y = [2.0, 2.0, 1.0, 0.0, 1.0, 1.0];
+    let series = Problem { weights, weighting: Weighting::Relative, ..Problem::new(&x, &y, 2) };
+    let (all, layout) = (y.repeat(8), Layout::along(&[8, 6], 1).unwrap());
+    let fits = fitter(&series, &series.weights).fit(&x, &all, layout).unwrap();
+    let exact = series.answer().unwrap().coefficients;
+    let far = crate::oracle::exact(1000.0);
+    let value = &(&(&(&exact[2] * &far) + &exact[1]) * &far) + &exact[0];
+    assert!((fits.residuals(&x, &all, layout).unwrap()[3] + value.value()).abs() < 1e-15);
+}
+
+#[test]
 fn every_series_is_its_single_fit() {
     for mut rng in seeds(250) {
         let degree = [0, 1, 1, 2, 2, 3, 3, 4, 5, 8][rng.usize(..10)];
