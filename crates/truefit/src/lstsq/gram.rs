@@ -13,10 +13,10 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::design::{Design, Units};
+use super::design::{Column, Design, Units};
 use super::double_matrix::{Block, Line, WIDTH, vector_starts};
 use crate::arithmetic::simd::{prefetch, vectorised};
-use crate::arithmetic::{Double, Lanes, OffsetSum, UNIT_SQUARED, Vector};
+use crate::arithmetic::{Double, Lanes, OffsetSum, UNIT_SQUARED, Vector, power_of_two};
 use crate::error::Result;
 
 /// The rows in a tile. The error of a run grows with its length.
@@ -171,7 +171,9 @@ fn add_tile<S: Simd>(
 #[inline(always)]
 fn pack<S: Simd>(simd: S, design: &Design, panel: usize, rows: &Range<usize>, lines: &mut [Line]) {
     let (norms, lines) = lines.split_at_mut(1);
-    for (lane, column) in (0..WIDTH).zip(&design.columns[panel * WIDTH..]) {
+    let columns = &design.columns[panel * WIDTH..design.columns.len().min((panel + 1) * WIDTH)];
+    let left = pack_rows(simd, columns, rows, lines);
+    for (lane, column) in (0..WIDTH).zip(&columns[..left]) {
         for (line, value) in lines.iter_mut().zip(column.read(rows.clone())) {
             line.0[lane] = value;
         }
@@ -194,6 +196,43 @@ fn pack<S: Simd>(simd: S, design: &Design, panel: usize, rows: &Range<usize>, li
         let norm = ((squares[0] + squares[1]) + (squares[2] + squares[3])).sqrt();
         (norm + norm).store(&mut norms[0].0[lane..]);
     }
+}
+
+/// Copies, a row at a time, the last of `columns` that lie side by side in memory. Returns how many
+/// are left. Lanes that have no column get neighbouring entries, whose sums are never read.
+#[inline(always)]
+fn pack_rows<S: Simd>(
+    simd: S,
+    columns: &[Column],
+    rows: &Range<usize>,
+    lines: &mut [Line],
+) -> usize {
+    let adjoin = |pair: &&[Column]| {
+        pair[0].step == pair[1].step
+            && pair[0].values.as_ptr().wrapping_add(1) == pair[1].values.as_ptr()
+    };
+    let first = columns.len() - 1 - columns.windows(2).rev().take_while(adjoin).count();
+    let Column { values, step, .. } = columns[first];
+    let start = (rows.start * step).checked_sub(first).filter(|_| first + 1 < columns.len());
+    let Some(tile) =
+        start.and_then(|start| values.get(start..start + (rows.len() - 1) * step + WIDTH))
+    else {
+        return columns.len();
+    };
+    let (mut shifts, mut scales) = ([0.0; WIDTH], [0.0; WIDTH]);
+    for (lane, column) in (0..WIDTH).zip(columns) {
+        (shifts[lane], scales[lane]) = (column.shift, power_of_two(-column.exponent));
+    }
+    for (row, line) in lines[..rows.len()].iter_mut().enumerate() {
+        let entries = &tile[row * step..][..WIDTH];
+        prefetch(tile, (row + HEIGHT) * step);
+        for lane in vector_starts(simd) {
+            let shifted =
+                Vector::load(simd, &entries[lane..]) - Vector::load(simd, &shifts[lane..]);
+            (shifted * Vector::load(simd, &scales[lane..])).store(&mut line.0[lane..]);
+        }
+    }
+    first
 }
 
 #[inline(always)]
