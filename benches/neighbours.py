@@ -185,6 +185,10 @@ def workloads() -> Iterator[Workload]:
                 f"interpolate, {method}, {n:,} knots, shuffled x",
                 partial(targets.interpolation, method, n, 10 * n, True),
             )
+    yield Workload(
+        "interpolate, linear, 200,003 knots, 10 x",
+        partial(targets.interpolation, "linear", 200_003, 10),
+    )
     yield Workload("robust, n = 211, degree 10", partial(targets.robust, 211, 10))
     for fraction in (0.01, 0.1):
         yield Workload(

@@ -2,7 +2,7 @@
 //!
 //! The approximations are doubles in the user's x, and start on the circles that the Newton
 //! polygon gives (Bini, Numerical Algorithms 13, 1996). The polynomial is evaluated in
-//! double-doubles, and with more digits wherever their error bound could move a root by part of an
+//! doubles, and with more digits wherever their error bound could move a root by part of an
 //! ulp. So each root is right to an ulp or two of its modulus however ill-conditioned it is, which
 //! the eigenvalues of a companion matrix in doubles are not.
 //!
@@ -212,6 +212,8 @@ struct Evaluator {
     exact: Vec<Big>,
     /// The terms divided by `2^y_exponent`.
     short: Vec<Double>,
+    /// Their leading parts, which serve far from a root.
+    leading: Vec<f64>,
     y_exponent: i32,
     sizes: Vec<Scaled>,
     /// Whether no short term is anywhere near underflow.
@@ -230,10 +232,12 @@ impl Evaluator {
         let y_exponent = balancing_exponent(&exact);
         let sizes: Vec<Scaled> = exact.iter().map(|term| term.to_scaled().abs()).collect();
         let shortened = |term: &Big| term.times_power_of_two(-y_exponent).to_double();
+        let short: Vec<Double> = exact.iter().filter_map(shortened).collect();
         Self {
             centre,
             x_exponent,
-            short: exact.iter().filter_map(shortened).collect(),
+            leading: short.iter().map(|term| term.high).collect(),
+            short,
             y_exponent,
             is_moderate: sizes
                 .iter()
@@ -277,23 +281,25 @@ impl Evaluator {
             (bits == 0 || error <= enough).then(|| self.evaluation(parts))
         };
 
-        let parts = fused!(value_and_slope(&self.short, &u)).map(Double::value);
         let clear_of_underflow = total > Scaled::new(1.0, self.y_exponent - 900);
-        let quick = (clear_of_underflow && parts.iter().all(|part| part.is_finite()))
-            .then(|| accepted(parts.map(|part| Scaled::new(part, self.y_exponent)), 106));
+        let quick = |parts: [f64; 4], bits: usize| {
+            (clear_of_underflow && parts.iter().all(|part| part.is_finite()))
+                .then(|| accepted(parts.map(|part| Scaled::new(part, self.y_exponent)), bits))?
+        };
         let careful = |bits: usize| {
             let u = [Big::from(z.re).minus(&self.centre.into()), z.im.into()];
             let u = u.map(|part| part.times_power_of_two(-self.x_exponent).with_precision(bits));
             accepted(value_and_slope(&self.exact, &u).map(|part| part.to_scaled()), bits)
         };
-        (quick.flatten())
+        quick(fused!(value_and_slope(&self.leading, &u.map(|part| part.high))), 53)
+            .or_else(|| quick(fused!(value_and_slope(&self.short, &u)).map(Double::value), 106))
             .or_else(|| PRECISIONS.into_iter().find_map(careful))
             .expect("the last precision is exact")
     }
 
     /// `Σ |term[k]|·radius^k`, in doubles unless they lack the range.
     fn sum_of_sizes(&self, radius: f64) -> Scaled {
-        let quick = self.short.iter().rev().fold(0.0, |sum, term| sum * radius + term.high.abs());
+        let quick = self.leading.iter().rev().fold(0.0, |sum, term| sum * radius + term.abs());
         if self.is_moderate && (1e-200..1e200).contains(&quick) {
             return Scaled::new(quick, self.y_exponent);
         }
