@@ -117,8 +117,13 @@ pub(crate) fn evidence(cell: &[u8]) -> Option<Evidence> {
     }
 }
 
+/// The value with a decimal point or, failing that, with a decimal comma.
+pub(crate) fn parse_any(cell: &[u8]) -> Option<f64> {
+    parse(cell, Decimal::Point).or_else(|| parse(cell, Decimal::Comma))
+}
+
 pub(crate) fn is_number(cell: &[u8]) -> bool {
-    parse(cell, Decimal::Point).or_else(|| parse(cell, Decimal::Comma)).is_some()
+    parse_any(cell).is_some()
 }
 
 /// Splits `12.5 mV` into its number and its unit.

@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 
 use super::number;
-use crate::options::{DateOrder, Decimal};
+use crate::options::DateOrder;
 
 pub(crate) const SECOND: i128 = 1_000_000_000;
 pub(crate) const DAY: i128 = 86_400 * SECOND;
@@ -74,9 +74,8 @@ pub(crate) fn parse_any(cell: &[u8]) -> Option<Time> {
 /// Reads Excel's count of days, to the millisecond, which is all that Excel keeps.
 pub(crate) fn parse_serial(cell: &[u8]) -> Option<Time> {
     const UNIX_EPOCH: f64 = 25_569.0;
-    let days = number::parse(cell, Decimal::Point).or_else(|| number::parse(cell, Decimal::Comma));
     // From March 1900, past Excel's false leap day, to the year 9999.
-    let days = days.filter(|days| (61.0..2_958_466.0).contains(days))?;
+    let days = number::parse_any(cell).filter(|days| (61.0..2_958_466.0).contains(days))?;
     let nanos = ((days - UNIX_EPOCH) * 86_400_000.0).round() as i128 * 1_000_000;
     let form = if nanos % DAY == 0 { Form::Date } else { Form::DateTime };
     Some(Time { nanos, form, has_offset: false })

@@ -78,7 +78,10 @@ pub(super) fn find<'a>(sample: &'a Chunk, options: &Options) -> Result<Option<Ca
 
 /// A spreadsheet that expects semicolons saves each line of a file with commas as one quoted cell.
 fn refuse_quoted_lines(sample: &Chunk, options: &Options) -> Result<()> {
-    let is_quoted = |line: &[u8]| matches!(line, [b'"', inner @ .., b'"'] if inner.contains(&b',') && !inner.contains(&b'"'));
+    let is_quoted = |line: &[u8]| match line {
+        [b'"', inner @ .., b'"'] => inner.contains(&b',') && !inner.contains(&b'"'),
+        _ => false,
+    };
     let mut lines = sample.text().split(|b| b"\r\n".contains(b)).filter(|line| !line.is_empty());
     let Some(first) = lines.next().filter(|line| options.decimal.is_none() && is_quoted(line))
     else {
