@@ -56,19 +56,16 @@ def polyfit(
 ) -> Any: ...
 def polyval(p: ArrayLike, x: ArrayLike) -> Any: ...
 def integer_polyval(p: list[int], x: NDArray[np.int64]) -> NDArray[np.int64] | None: ...
-def plain_fit(x: object, y: object, degree: int, w: object, /) -> tuple[Floats, bool]: ...
-def plain_fits(
-    x: object,
-    y: object,
-    shape: tuple[int, ...],
-    axis: int,
-    degree: int,
-    w: object,
-    with_residuals: bool,
-    /,
-) -> PlainFits: ...
+def answer(
+    x: object, y: object, degree: int, rcond: object, full: object, w: object, cov: object, /
+) -> tuple[NDArray[Any], NDArray[Any] | None, int, Floats | None, int]: ...
+def skipping_nan(
+    x: object, y: object, degree: int, w: object, /
+) -> tuple[Floats, NDArray[np.uint64]]: ...
 def command(arguments: list[str]) -> int: ...
-def lstsq(a: Floats, b: Floats, rcond: float | None, /) -> tuple[Floats, Floats, int, Floats]: ...
+def lstsq(
+    a: object, b: object, rcond: float | None, /
+) -> tuple[NDArray[Any], Floats, np.int32, Floats]: ...
 def regress(predictors: list[Any], y: object, intercept: bool) -> Regression: ...
 def smooth(
     y: Floats, shape: list[int], window: int, degree: int, x: object, derivative: int, /
@@ -97,13 +94,6 @@ def compare(
     ridge: float,
     /,
 ) -> list[tuple[int, Quality, float]]: ...
-
-@final
-class PlainFits:
-    coefficients: Final[Floats]
-    rows: Final[NDArray[np.uint64]]
-    residuals: Final[Floats]
-    adjusted: Final[bool]
 
 @final
 class TimeAxis:

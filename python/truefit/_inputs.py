@@ -212,6 +212,11 @@ def contiguous(array: NDArray[Any]) -> Floats:
     return doubles if doubles.flags.aligned else doubles.copy()
 
 
+def packed(array: NDArray[Any]) -> NDArray[Any]:
+    """Doubles, real or complex, in C or Fortran order. The extension calls this."""
+    return np.array(array, complex if array.dtype.kind == "c" else float)
+
+
 def check_column(shape: tuple[int, ...], name: str) -> None:
     """Refuse what is not one column."""
     if len(shape) != 1:

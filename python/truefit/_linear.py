@@ -11,7 +11,7 @@ from truefit import _core
 from truefit._core import Regression as CoreRegression
 from truefit._display import Report, model_html
 from truefit._errors import DataError, DataTypeError, UndeterminedError
-from truefit._inputs import Data, Floats, as_array, column, contiguous, numbers, refuse_dask
+from truefit._inputs import Data, Floats, as_array, column, numbers, refuse_dask
 from truefit._statistics import Statistics
 
 
@@ -35,48 +35,23 @@ def lstsq(
     (2, True)
     """
     (matrix, _), (given, _) = as_array(a, "a"), as_array(b, "b")
-    sides = given[:, np.newaxis] if given.ndim == 1 else given
-    for name, array in (("a", matrix), ("b", sides)):
-        if array.ndim != 2:
+    for name, array, shapes in (("a", matrix, (2,)), ("b", given, (1, 2))):
+        if array.ndim not in shapes:
             raise LinAlgError(f"{name} has {array.ndim} dimensions, and must be two-dimensional")
         if array.dtype.kind == "M":
             raise DataTypeError(f"{name} holds dates where numbers are needed")
-    (rows, unknowns), count = matrix.shape, sides.shape[1]
-    if rows != len(sides):
-        raise LinAlgError(f"Incompatible dimensions: a has {rows} rows and b has {len(sides)}")
-
-    x: NDArray[Any]
-    if np.iscomplexobj(matrix):
-        # As a real problem of twice the size, which has each singular value twice.
-        real, imaginary = matrix.real, matrix.imag
-        doubled = np.block([[real, -imaginary], [imaginary, real]])
-        x, rss, rank, values = _solve(doubled, np.vstack([sides.real, sides.imag]), rcond, rows)
-        x, rank, values = x[:unknowns] + 1j * x[unknowns:], rank // 2, values[::2].copy()
-    elif np.iscomplexobj(sides):
-        x, rss, rank, values = _solve(matrix, np.hstack([sides.real, sides.imag]), rcond, rows)
-        x, rss = x[:, :count] + 1j * x[:, count:], rss[:count] + rss[count:]
-    else:
-        x, rss, rank, values = _solve(matrix, sides, rcond, rows)
-    return x[:, 0] if given.ndim == 1 else x, rss, np.int32(rank), values
-
-
-def _solve(
-    a: NDArray[Any], b: NDArray[Any], rcond: float | None, rows: int
-) -> tuple[Floats, Floats, int, Floats]:
+    if len(matrix) != len(given):
+        raise LinAlgError(
+            f"Incompatible dimensions: a has {len(matrix)} rows and b has {len(given)}"
+        )
     try:
-        return _core.lstsq(_matrix(a), _matrix(b), rcond)
+        return _core.lstsq(matrix, given, rcond)
     except DataError as error:
         if error.row is None:
             raise
-        row = error.row % rows
-        failure = _NonFiniteError(str(error).replace(f"row {error.row}", f"row {row}"))
-        failure.row = row
+        failure = _NonFiniteError(str(error))
+        failure.row = error.row
         raise failure from None
-
-
-def _matrix(array: NDArray[Any]) -> Floats:
-    """Doubles in C or Fortran order, whichever needs no copy."""
-    return contiguous(array.T).T if array.flags.f_contiguous else contiguous(array)
 
 
 def _column_names(x: Any) -> list[Any] | None:

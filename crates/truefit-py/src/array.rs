@@ -1,7 +1,7 @@
 //! Contiguous float64 arrays: borrowing their memory, and making new ones.
 #![allow(unsafe_code, reason = "NumPy owns the memory")]
 
-use numpy::{IxDyn, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use numpy::{Complex64, IxDyn, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -57,17 +57,28 @@ pub(crate) fn shaped<'py>(
     })
 }
 
-/// A new array with a copy of `values`, last first.
+/// A new array with a copy of `values`, which are taken in pairs if it is complex.
 #[inline]
-pub(crate) fn reversed<'py>(py: Python<'py>, values: &[f64]) -> Vector<'py> {
-    // SAFETY: the new array is contiguous, has as many elements as `values`, and each is written.
-    unsafe {
-        let array = PyArray1::<f64>::new(py, values.len(), false);
-        for (index, &value) in values.iter().rev().enumerate() {
-            array.data().add(index).write(value);
-        }
-        array
+pub(crate) fn numbers<'py>(
+    py: Python<'py>,
+    shape: &[usize],
+    values: &[f64],
+    is_complex: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    if is_complex {
+        let pairs = values.as_chunks().0.iter().map(|&[re, im]| Complex64::new(re, im));
+        Ok(PyArray1::from_iter(py, pairs).reshape(shape)?.into_any())
+    } else if shape.len() == 1 {
+        Ok(PyArray1::from_slice(py, values).into_any())
+    } else {
+        Ok(shaped(py, shape, values)?.into_any())
     }
+}
+
+/// A `numpy.int32`.
+pub(crate) fn int32(py: Python<'_>, value: usize) -> PyResult<Bound<'_, PyAny>> {
+    static INT32: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    INT32.import(py, "numpy", "int32")?.call1((value,))
 }
 
 /// A `numpy.float64`.

@@ -1,4 +1,5 @@
-//! `truefit._core`, the extension module of the Python package. It converts, and computes nothing.
+//! `truefit._core`, the extension module of the Python package. It converts, and keeps NumPy's
+//! contracts on top of the library.
 //!
 //! Arrays and lists of plain numbers are read here. Any other input goes to `truefit._inputs`,
 //! which knows masks, data frames and dates, and comes back as a plain array.
@@ -9,6 +10,7 @@ mod call;
 mod fit;
 mod linear;
 mod many;
+mod operand;
 mod passes;
 mod polyfit;
 mod polynomial;

@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 
-use numpy::{PyUntypedArrayMethods, ToPyArray};
-use pyo3::exceptions::PyTypeError;
+use numpy::ToPyArray;
 use pyo3::prelude::*;
-use truefit::Matrix;
 
-use crate::array::{Array, Vector, memory, shaped};
+use crate::array::{Array, Vector, int32, numbers, shaped};
 use crate::call::{compute, raise};
+use crate::operand::Operand;
 use crate::quality::{self, Quality};
 use crate::values::Values;
 
@@ -18,35 +17,23 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(regress, module)?)
 }
 
-/// A view of a two-dimensional array in C or Fortran order.
-fn matrix<'a>(array: &'a Array<'_>) -> PyResult<Matrix<'a>> {
-    let &[rows, columns] = array.shape() else {
-        return Err(PyTypeError::new_err("a matrix has two dimensions"));
-    };
-    if array.is_c_contiguous() {
-        Matrix::row_major(memory(array)?, rows, columns)
-    } else {
-        Matrix::column_major(memory(array)?, rows, columns)
-    }
-    .map_err(raise)
-}
-
+/// NumPy's four results, for a matrix `a` and a vector or matrix `b`.
 #[pyfunction]
 #[pyo3(signature = (a, b, rcond, /))]
 fn lstsq<'py>(
-    a: &Array<'py>,
-    b: &Array<'py>,
+    a: &Bound<'py, PyAny>,
+    b: &Bound<'py, PyAny>,
     rcond: Option<f64>,
-) -> PyResult<(Array<'py>, Vector<'py>, usize, Vector<'py>)> {
-    let (py, entries) = (a.py(), a.len() + b.len());
-    let (a, b) = (matrix(a)?, matrix(b)?);
-    let shape = [a.shape().1, b.shape().1];
-    let work = entries.saturating_mul(shape[0]);
-    let found = compute(py, work, || truefit::lstsq(a, b, rcond))?;
+) -> PyResult<(Bound<'py, PyAny>, Vector<'py>, Bound<'py, PyAny>, Vector<'py>)> {
+    let (py, a, b) = (a.py(), Operand::new(a)?, Operand::new(b)?);
+    let shape = &[a.form.columns, b.form.columns][..if b.is_vector { 1 } else { 2 }];
+    let work = (a.values.len() + b.values.len()).saturating_mul(a.form.series());
+    let (a, b) = (a.dense().map_err(raise)?, b.dense().map_err(raise)?);
+    let found = compute(py, work, || a.lstsq(&b, rcond))?;
     Ok((
-        shaped(py, &shape, &found.solution)?,
+        numbers(py, shape, &found.solution, a.form.is_complex || b.form.is_complex)?,
         found.residuals.to_pyarray(py),
-        found.rank,
+        int32(py, found.rank)?,
         found.singular_values.to_pyarray(py),
     ))
 }

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_TYPES};
+use numpy::npyffi::_PyArray_GET_ITEM_DATA;
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -98,6 +98,23 @@ impl<'py> Values<'py> {
         Some(Self { source, _owner })
     }
 
+    /// The doubles of an array in C or Fortran order, as they lie in memory. A complex entry has two.
+    pub(crate) fn packed(array: &Bound<'py, PyUntypedArray>) -> Option<Self> {
+        let (dtype, len) = (array.dtype(), array.is_contiguous().then(|| array.len())?);
+        let (kind, size, len) = match (dtype.kind(), dtype.itemsize()) {
+            (b'c', 16) => (b'f', 8, 2 * len),
+            (kind, size) => (kind, size, len),
+        };
+        let source = Source::elements(array, (kind, size), len, size as isize, LARGE_INTEGER)?;
+        Some(Self { source, _owner: array.clone().into_any() })
+    }
+
+    /// A column that repeats one `value`.
+    pub(crate) fn constant(py: Python<'py>, value: f64, len: usize) -> Self {
+        let source = Source::Reader(len, Box::new(move |_, out| out.fill(value)));
+        Self { source, _owner: py.None().into_bound(py) }
+    }
+
     fn converted(object: &Bound<'py, PyAny>) -> PyResult<Self> {
         let source = Source::array(object.cast()?, f64::INFINITY)
             .ok_or_else(|| PyTypeError::new_err("expected a one-dimensional array of numbers"))?;
@@ -166,19 +183,30 @@ impl Source {
             return None;
         };
         let dtype = array.dtype();
-        if dtype.is_native_byteorder() == Some(false) {
+        Self::elements(array, (dtype.kind(), dtype.itemsize()), len, stride, integer_limit)
+    }
+
+    /// `len` elements of a `kind` and size, from the array's first on, which the array must hold.
+    #[inline]
+    fn elements(
+        array: &Bound<'_, PyUntypedArray>,
+        kind: (u8, usize),
+        len: usize,
+        stride: isize,
+        integer_limit: f64,
+    ) -> Option<Self> {
+        if array.dtype().is_native_byteorder() == Some(false) {
             return None;
         }
         // SAFETY: the pointer is that of a live array object, and this thread is attached.
         let data: *const u8 =
             unsafe { (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data }.cast();
-        let is_double = dtype.num() == NPY_TYPES::NPY_DOUBLE as i32;
-        if is_double && stride == 8 && data.cast::<f64>().is_aligned() && len > 0 {
+        if kind == (b'f', 8) && stride == 8 && data.cast::<f64>().is_aligned() && len > 0 {
             let values = std::ptr::slice_from_raw_parts(data.cast(), len);
             return Some(Self::Contiguous(values));
         }
         let elements = Strided(data, stride);
-        let read = match (dtype.kind(), dtype.itemsize()) {
+        let read = match kind {
             (b'f', 8) => elements.reader::<f64>(len, |value| value),
             (b'f', 4) => elements.reader::<f32>(len, f64::from),
             (b'i', 8) => elements.reader::<i64>(len, |value| value as f64),
@@ -194,7 +222,7 @@ impl Source {
         };
         let mut first = [0.0];
         read(0, &mut first[..len.min(1)]);
-        let is_large = dtype.kind() != b'f' && first[0].abs() >= integer_limit;
+        let is_large = kind.0 != b'f' && first[0].abs() >= integer_limit;
         (!is_large).then_some(Self::Reader(len, read))
     }
 
@@ -284,10 +312,7 @@ pub(crate) fn weight_column<'py>(
     };
     // One number serves every row.
     let values = match object.len().is_err().then(|| object.extract::<f64>()) {
-        Some(Ok(value)) => Values {
-            source: Source::Reader(rows, Box::new(move |_, out| out.fill(value))),
-            _owner: object.clone(),
-        },
+        Some(Ok(value)) => Values::constant(object.py(), value, rows),
         _ => Values::new(object, name)?,
     };
     Ok((weighting, Some(values)))
