@@ -59,10 +59,7 @@ pub(super) fn fit(
     let cost = (layout.length + 50) as f64 * 0.25 * figures.terms as f64;
     let threads = threads::worthwhile(cost * layout.series() as f64);
     let worker = || Worker::new(figures, weighting);
-    let alone = layout.series() < 3
-        || layout.length * WIDTH > LARGEST_PANEL
-        || layout.length >= LONG && layout.inner < WIDTH / 2;
-    let workers = if alone {
+    let workers = if array.is_quicker_alone() {
         array.fit_each(&mut table, threads, worker)?
     } else {
         array.fit_panels(&mut table, threads, worker)?
@@ -72,6 +69,23 @@ pub(super) fn fit(
 }
 
 impl Array<'_> {
+    fn only_y_varies(&self) -> bool {
+        self.inputs.iter().filter(|input| !input.shared).count() == 1
+    }
+
+    /// Whether the series are too few or too long for panels to pay. The costs were measured.
+    fn is_quicker_alone(&self) -> bool {
+        /// What a fit alone costs beside its rows, in rows.
+        const OVERHEAD: usize = 800;
+        let (Layout { length, inner, .. }, series) = (self.layout, self.layout.series());
+        // What the first batch costs, in series. With shared x it prepares for all the others.
+        let first_batch = if self.only_y_varies() { 26 } else { WIDTH };
+        series < 3
+            || length > LARGEST_PANEL / WIDTH
+            || length >= LONG && inner < WIDTH / 2
+            || series.saturating_mul(length + OVERHEAD) < first_batch * length
+    }
+
     fn fit_panels(
         &self,
         table: &mut Table,
@@ -140,7 +154,7 @@ impl Array<'_> {
                 *column = rows;
             }
         }
-        if self.inputs.iter().filter(|input| !input.shared).count() == 1 {
+        if self.only_y_varies() {
             let [x, _, weights] = columns;
             worker.share(Batch { x, y: x, weights });
         }
