@@ -163,7 +163,7 @@ def workloads() -> Iterator[Workload]:
         yield Workload(f"automatic degree, n = {n:,}", partial(automatic, n), 1 / 1.5)
         yield Workload(f"covariance, n = {n:,}", partial(with_errors, n))
         yield Workload(f"confidence band, n = {n:,}", partial(intervals, n))
-        yield Workload(f"through the origin, n = {n:,}", partial(through_origin, n), int(n > 1000))
+        yield Workload(f"through the origin, n = {n:,}", partial(through_origin, n))
         yield Workload(f"ridge, n = {n:,}", partial(with_ridge, n))
         for columns, option, value in ((1, "rcond", 1e-12), (1, "full", True), (3, "full", True)):
             yield Workload(

@@ -74,6 +74,19 @@ pub(crate) fn pinned(
     let Some(through) = through else {
         return Ok(Vec::new());
     };
+    let plain = |pair: Bound<'_, PyAny>| match *Values::plain(&pair)
+        .filter(|pair| pair.len() == 2)?
+        .to_slice()
+        .ok()?
+    {
+        [x, y] => Some((x, y)),
+        _ => None,
+    };
+    if let Some(pairs) =
+        through.cast::<PyList>().ok().and_then(|list| list.iter().map(plain).collect())
+    {
+        return Ok(pairs);
+    }
     let inputs = through.py().import("truefit._inputs")?;
     let pairs = inputs.call_method1("pairs", (through, axis.map(TimeAxis)))?;
     pairs.extract()

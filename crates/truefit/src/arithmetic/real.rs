@@ -1,6 +1,6 @@
 //! What the solver asks of a number, so that it is written once for every precision.
 
-use std::ops::{Add, Mul};
+use std::ops::{Add, Div, Mul};
 
 use dashu_base::Inverse;
 use dashu_ratio::RBig;
@@ -32,7 +32,9 @@ pub(crate) trait Real: Clone {
 }
 
 /// A type in which error bounds are computed: a few correct digits are enough.
-pub(crate) trait Magnitude: Copy + Add<Output = Self> + Mul<Output = Self> {
+pub(crate) trait Magnitude:
+    Copy + Add<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
     fn like(self, value: f64) -> Self;
     fn absolute(self) -> Self;
     fn root(self) -> Self;

@@ -2,14 +2,12 @@
 
 use dashu_ratio::RBig;
 
-use super::bound::{Design, MOST_DISTORTION, solver_rounding};
+use super::bound::{Design, MOST_DISTORTION};
 use super::double::VARIANCE_TOLERANCE;
-
 use super::factor::Factor;
-use super::framed::Member;
 use super::model::Model;
 use super::rounding::{Quanta, Rounding};
-use super::solution::{Detail, General, Needs, Solution, Solved};
+use super::solution::{Detail, General, Needs, Solution, Solved, baseline_squares};
 use super::solver::Tier;
 use crate::arithmetic::{Big, Real, Scaled, Terms};
 use crate::error::{Error, Result};
@@ -37,7 +35,8 @@ pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Op
     let solved = if model.is_plain() {
         solve_plain(sums, &moments, model)
     } else {
-        solve_general(sums, &moments, model, bits)
+        let framed = model.framed(&frame).lifted(|value| value.with_precision(bits));
+        Solved::general(framed, model.is_penalised(), &moments, sums.error, &frame)
     }?;
     let (distortion, estimate) = (solved.design.distortion(), &solved.estimate);
     if distortion > MOST_DISTORTION.into() {
@@ -71,7 +70,7 @@ pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Op
         Baseline::Mean if model.is_plain() => {
             estimate.gains[1..].iter().fold(Scaled::ZERO, |sum, gain| sum + gain.to_scaled())
         }
-        baseline => baseline_squares(&moments, baseline, frame.y.origin())?.minus(&rss).to_scaled(),
+        baseline => baseline_squares(&moments, baseline, &frame)?.minus(&rss).to_scaled(),
     };
     let curve_error =
         (estimate.curve_error * solved.design.sensitivity).times_power_of_two(frame.y.exponent);
@@ -112,50 +111,6 @@ fn solve_plain(
         &[like.constant(-frame.y.origin())],
     );
     Some(Solved { design, estimate, general: None })
-}
-
-fn solve_general(
-    sums: &PowerSums<Big, Scaled>,
-    moments: &Moments<Big>,
-    model: &Model,
-    bits: usize,
-) -> Option<Solved<Big>> {
-    let framed = model.framed(&sums.frame).lifted(|value| value.with_precision(bits));
-    let equations = framed.equations(moments);
-    let factor =
-        Factor::new(model.unknowns(), |row, column| equations.matrix.row(row)[column].clone())?;
-    // The penalty's entries carry rounding errors alone, which this share of a size accounts for.
-    let rounding = solver_rounding(&moments.squares, model.degree + 1);
-    let share = rounding / (sums.error + rounding * moments.powers[0].to_scaled());
-    let size = |member: &Member<Big>| {
-        let on_data = member
-            .in_u
-            .iter()
-            .rev()
-            .fold(Scaled::ZERO, |sum, term| sum * sums.frame.x.radius + term.to_scaled().abs());
-        on_data + (framed.penalty(&member.in_x).to_scaled() * share).sqrt()
-    };
-    let (basis, sizes) =
-        (framed.staircase(|member| &member.in_x), framed.basis.iter().map(size).collect());
-    let design =
-        Design::new(factor, basis, model.degree + 1, sizes, &moments.powers[0], sums.error);
-    let reach = size(&framed.offset) + sums.frame.y.radius.into();
-    let estimate = design.solve(&equations.cross, &equations.squares, reach, &framed.offset.in_x);
-    let gram = model.is_penalised().then_some(equations.gram);
-    Some(Solved { design, estimate, general: Some(Box::new(General { model: framed, gram })) })
-}
-
-/// The framed sum of squares of y about the baseline.
-fn baseline_squares(moments: &Moments<Big>, baseline: Baseline, y_origin: f64) -> Option<Big> {
-    let shift = match baseline {
-        Baseline::Zero | Baseline::UnnestedZero => Big::from(-y_origin),
-        Baseline::Mean | Baseline::Unnested => {
-            Big::default().minus_product(&moments.cross[0], &moments.powers[0].pivot_reciprocal()?)
-        }
-    };
-    let mut shifted = moments.clone();
-    shifted.shift_y(&shift);
-    Some(shifted.squares)
 }
 
 impl Solution {

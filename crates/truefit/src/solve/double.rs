@@ -1,9 +1,10 @@
-//! The attempt that settles nearly every fit: a plain polynomial in double-double arithmetic.
+//! The attempt that settles nearly every fit: any model without a ridge, in double-doubles.
 
 use super::bound::Design;
 use super::factor::Factor;
+use super::model::Model;
 use super::rounding::{Quanta, round_if_certain};
-use super::solution::{Detail, Precision, Solution, Solved, framed_curve};
+use super::solution::{Detail, Precision, Solution, Solved, baseline_squares, framed_curve};
 use crate::arithmetic::simd::fused;
 use crate::arithmetic::{Double, Scaled, Terms, filled, power_of_two, times_power_of_two};
 use crate::polynomial::Centred;
@@ -12,20 +13,23 @@ use crate::sums::{Frame, PowerSums};
 /// The largest relative error allowed in a variance, which leaves its root 12 digits and more.
 pub(crate) const VARIANCE_TOLERANCE: f64 = 1.0 / (1u64 << 40) as f64;
 
-/// The solution of `degree`, if its variances are certain and, given `quanta`, its coefficients too.
-/// Its RSS may not be.
+/// The solution of a `model` with no penalty, if its variances are certain and, given `quanta`, its
+/// coefficients too. Its RSS may not be.
 pub(super) fn attempt(
     sums: &PowerSums<Double, f64>,
     rows: u64,
-    degree: usize,
+    model: &Model,
     quanta: Option<Quanta>,
 ) -> Option<Solution> {
+    if !model.is_plain() {
+        return solve_constrained(sums, rows, model, quanta);
+    }
     // A constant degree unrolls every loop, which halves the time of a small fit.
-    fused!(match degree {
+    fused!(match model.degree {
         1 => solve(sums, rows, 1, quanta),
         2 => solve(sums, rows, 2, quanta),
         3 => solve(sums, rows, 3, quanta),
-        _ => solve(sums, rows, degree, quanta),
+        degree => solve(sums, rows, degree, quanta),
     })
 }
 
@@ -50,10 +54,37 @@ fn solve(
         frame.y.radius,
         &[Double::new(-frame.y.origin())],
     );
+    let explained = estimate.gains[1..].iter().fold(0.0, |sum, gain| sum + gain.high);
+    conclude(sums, rows, Solved { design, estimate, general: None }, explained, quanta)
+}
+
+#[inline(never)]
+fn solve_constrained(
+    sums: &PowerSums<Double, f64>,
+    rows: u64,
+    model: &Model,
+    quanta: Option<Quanta>,
+) -> Option<Solution> {
+    let PowerSums { frame, moments, error } = sums;
+    let solved = Solved::general(model.framed(frame).in_doubles()?, false, moments, *error, frame)?;
+    let explained = baseline_squares(moments, model.baseline(), frame)? - solved.estimate.minimum;
+    conclude(sums, rows, solved, explained.high, quanta)
+}
+
+#[inline(always)]
+fn conclude(
+    PowerSums { frame, moments, .. }: &PowerSums<Double, f64>,
+    rows: u64,
+    solved: Solved<Double>,
+    explained: f64,
+    quanta: Option<Quanta>,
+) -> Option<Solution> {
+    let Solved { design, estimate, .. } = &solved;
+    let parameters = estimate.unknowns.len() as f64;
     if !(0.0..=VARIANCE_TOLERANCE).contains(&design.distortion()) {
         return None;
     }
-    let mut coefficients: Terms<f64> = filled(&f64::NAN, degree + 1);
+    let mut coefficients: Terms<f64> = filled(&f64::NAN, estimate.coefficients.len());
     if let Some(quanta) = quanta {
         for (power, coefficient) in coefficients.iter_mut().enumerate() {
             let quantum = framed_quantum(quanta, frame, power);
@@ -70,14 +101,14 @@ fn solve(
         coefficients,
         rss: squares(estimate.minimum.high),
         rss_error: squares(estimate.minimum_error),
-        explained: squares(estimate.gains[1..].iter().fold(0.0, |sum, gain| sum + gain.high)),
+        explained: squares(explained),
         total_weight: Scaled::new(moments.powers[0].high, frame.weight_exponent),
-        parameters: (degree + 1) as f64,
-        freedom: rows as f64 - (degree + 1) as f64,
+        parameters,
+        freedom: rows as f64 - parameters,
         precision: Precision::Double,
         certified: quanta.is_some(),
         frame: *frame,
-        detail: Detail::Double(Solved { design, estimate, general: None }),
+        detail: Detail::Double(solved),
     })
 }
 

@@ -33,8 +33,8 @@ impl Solver<'_> {
         let quanta = matches!(needs, Needs::Everything | Needs::Coefficients)
             .then(|| Quanta::of(self.extent(), self.weighting()));
         let (rows, mut conditioned) = (self.extent().rows, true);
-        if let Some(sums) = self.double_sums(model).filter(|_| model.is_plain()) {
-            match double::attempt(sums, rows, model.degree, quanta) {
+        if let Some(sums) = self.double_sums(model).filter(|_| !model.is_penalised()) {
+            match double::attempt(sums, rows, model, quanta) {
                 Some(mut solution) => {
                     if self.settle_rss(&mut solution, needs)
                         || self.measure_rss(&mut solution, needs)?
@@ -42,7 +42,7 @@ impl Solver<'_> {
                         return Ok(solution);
                     }
                 }
-                None => conditioned = double::attempt(sums, rows, model.degree, None).is_some(),
+                None => conditioned = double::attempt(sums, rows, model, None).is_some(),
             }
         }
         self.solve_long(model, needs, quanta, conditioned)

@@ -1,15 +1,18 @@
 //! A model in the frame of some sums, and the normal equations that the two give.
 
-use dashu_base::Gcd;
+use dashu_base::{BitTest, Gcd};
 use dashu_int::UBig;
 use dashu_ratio::RBig;
 
 use super::bound::shifted_powers;
 use super::factor::Staircase;
 use super::model::Model;
-use crate::arithmetic::{Big, Real};
+use crate::arithmetic::{Big, Double, Real};
 use crate::polynomial::shift_origin;
 use crate::sums::{Frame, Moments};
+
+/// A variance is a product of four of a model's numbers, and a condition number.
+const MODERATE_BITS: i32 = 150;
 
 impl Model {
     /// The bits that a solve loses to a penalty, whose matrix is as ill-conditioned as the user's x.
@@ -60,21 +63,22 @@ pub(super) struct Member<T> {
 }
 
 impl Member<Big> {
-    /// The multiple of `curve` that has no fractions, and the multiplier.
+    /// A multiple of `curve` that has only binary fractions, and the multiplier, which is near 1.
     fn framed(curve: &[RBig], frame: &Frame) -> (Self, Big) {
         let common = curve.iter().fold(UBig::ONE, |common, entry| {
             entry.denominator() / (&common).gcd(entry.denominator()) * common
         });
+        let bits = common.bit_len() as i32;
         let whole = |(power, entry): (usize, &RBig)| {
             Big::new(
                 entry.numerator() * (&common / entry.denominator()),
-                -frame.coefficient_exponent(power),
+                -frame.coefficient_exponent(power) - bits,
             )
         };
         let in_x: Vec<Big> = curve.iter().enumerate().map(whole).collect();
         let mut in_u = in_x.clone();
         shift_origin(&mut in_u, &Big::from(-frame.x.origin()));
-        (Self { in_x, in_u }, Big::new(common.into(), 0))
+        (Self { in_x, in_u }, Big::new(common.into(), -bits))
     }
 }
 
@@ -101,6 +105,15 @@ pub(super) struct Equations<T> {
 }
 
 impl Framed<Big> {
+    /// The same model in double-doubles, unless products of its numbers could leave their range.
+    pub(super) fn in_doubles(&self) -> Option<Framed<Double>> {
+        let members = self.basis.iter().chain([&self.offset]);
+        let mut numbers = members.flat_map(|member| member.in_x.iter().chain(&member.in_u));
+        numbers
+            .all(|number| number.is_zero() || number.to_scaled().exponent().abs() <= MODERATE_BITS)
+            .then(|| self.lifted(|number| number.to_double().expect("its size is moderate")))
+    }
+
     /// The same model in the arithmetic that `lift` converts to.
     pub(super) fn lifted<T: Real>(&self, lift: impl Fn(&Big) -> T) -> Framed<T> {
         let one = lift(&1.0.into());

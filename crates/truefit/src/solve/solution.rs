@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bound::{Design, Estimate};
-use super::factor::Staircase;
-use super::framed::{Framed, dot};
+use super::bound::{Design, Estimate, solver_rounding};
+use super::factor::{Factor, Staircase};
+use super::framed::{Framed, Member, dot};
 use crate::arithmetic::simd::fused;
-use crate::arithmetic::{Big, Double, Real, Rounded, Scaled, Terms};
+use crate::arithmetic::{Big, Double, Magnitude, Real, Rounded, Scaled, Terms};
 use crate::polynomial::{Centred, Digits};
-use crate::sums::Frame;
+use crate::statistics::Baseline;
+use crate::sums::{Frame, Moments};
 
 /// The arithmetic that it took to settle a fit. The coefficients do not depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -119,28 +120,15 @@ impl Solution {
     /// The curve, before its coefficients were rounded.
     pub(crate) fn curve(&self) -> Centred {
         let Frame { x, y, .. } = self.frame;
-        match &self.detail {
-            Detail::Double(solved) => framed_curve(&self.frame, solved.estimate.unknowns.clone()),
-            Detail::Big(solved) => {
-                let mut terms = solved.in_u(&solved.estimate.unknowns, self.coefficients.len());
-                for (term, offset) in terms
-                    .iter_mut()
-                    .zip(solved.general.iter().flat_map(|general| &general.model.offset.in_u))
-                {
-                    *term = term.plus(offset);
-                }
-                terms[0] = terms[0].minus(&y.origin().into());
-                let terms: Vec<Big> =
-                    terms.iter().map(|term| term.times_power_of_two(y.exponent)).collect();
-                Centred::new(
-                    x.centre,
-                    x.exponent,
-                    &terms,
-                    x.radius,
-                    y.range[1].max(-y.range[0]).into(),
-                )
-            }
+        if let Detail::Double(Solved { estimate, general: None, .. }) = &self.detail {
+            return framed_curve(&self.frame, estimate.unknowns.clone());
         }
+        let mut terms: Vec<Big> = with_solved!(self, solved => {
+            solved.curve_in_u(self.coefficients.len()).iter().map(|term| term.to_big()).collect()
+        });
+        terms[0] = terms[0].minus(&y.origin().into());
+        terms.iter_mut().for_each(|term| *term = term.times_power_of_two(y.exponent));
+        Centred::new(x.centre, x.exponent, &terms, x.radius, y.range[1].max(-y.range[0]).into())
     }
 
     /// Each coefficient before rounding, and a bound on its error.
@@ -210,6 +198,38 @@ impl Solution {
 }
 
 impl<T: Rounded> Solved<T> {
+    /// Solves for a model with constraints, or a ridge if `penalised`, from sums with this `error`.
+    pub(super) fn general(
+        model: Framed<T>,
+        penalised: bool,
+        moments: &Moments<T>,
+        error: T::Size,
+        frame: &Frame,
+    ) -> Option<Self> {
+        let (terms, total_weight) = (model.penalties.len(), &moments.powers[0]);
+        let equations = model.equations(moments);
+        let factor = Factor::new(model.basis.len(), |row, column| {
+            equations.matrix.row(row)[column].clone()
+        })?;
+        // The penalty's entries carry rounding errors alone, which this share of a size accounts for.
+        let rounding = solver_rounding(total_weight, terms);
+        let share = rounding / (error + rounding * total_weight.size());
+        let size = |member: &Member<T>| {
+            let on_data = member.in_u.iter().rev().fold(error.like(0.0), |sum, term| {
+                sum * error.like(frame.x.radius) + term.size().absolute()
+            });
+            on_data + (model.penalty(&member.in_x).size() * share).root()
+        };
+        let (basis, sizes) =
+            (model.staircase(|member| &member.in_x), model.basis.iter().map(size).collect());
+        let design = Design::new(factor, basis, terms, sizes, total_weight, error);
+        let reach = size(&model.offset) + error.like(frame.y.radius);
+        let estimate =
+            design.solve(&equations.cross, &equations.squares, reach, &model.offset.in_x);
+        let gram = penalised.then_some(equations.gram);
+        Some(Self { design, estimate, general: Some(Box::new(General { model, gram })) })
+    }
+
     #[inline(always)]
     fn zeros(&self, length: usize) -> Vec<T> {
         vec![self.estimate.minimum.constant(0.0); length]
@@ -229,6 +249,14 @@ impl<T: Rounded> Solved<T> {
             }
         }
         in_u
+    }
+
+    #[inline(always)]
+    fn curve_in_u(&self, terms: usize) -> Vec<T> {
+        let mut curve = self.in_u(&self.estimate.unknowns, terms);
+        let offset = self.general.iter().flat_map(|general| &general.model.offset.in_u);
+        curve.iter_mut().zip(offset).for_each(|(term, offset)| *term = term.plus(offset));
+        curve
     }
 
     /// Pairs of vectors whose outer products add up to the matrix `form`.
@@ -329,6 +357,24 @@ impl Big {
     fn to_big(&self) -> Big {
         self.with_precision(0)
     }
+}
+
+/// The framed sum of squares of y about the baseline.
+pub(super) fn baseline_squares<T: Real>(
+    moments: &Moments<T>,
+    baseline: Baseline,
+    frame: &Frame,
+) -> Option<T> {
+    let Moments { powers, cross, squares } = moments;
+    let shift = match baseline {
+        Baseline::Zero | Baseline::UnnestedZero => squares.constant(-frame.y.origin()),
+        Baseline::Mean | Baseline::Unnested => {
+            squares.constant(0.0).minus_product(&cross[0], &powers[0].pivot_reciprocal()?)
+        }
+    };
+    let mut shifted = moments.clone();
+    shifted.shift_y(&shift);
+    Some(shifted.squares)
 }
 
 /// The curve whose framed y has these coefficients of u.
