@@ -29,6 +29,7 @@ mod fit;
 mod interpolate;
 mod lstsq;
 mod many;
+mod pages;
 mod polynomial;
 mod report;
 mod smooth;

@@ -5,12 +5,12 @@
 
 use fearless_simd::Simd;
 
-use super::pages::zeroed;
 use super::{Fits, Layout, Status};
 use crate::arithmetic::simd::vectorised;
 use crate::arithmetic::{Double, Lanes, Vector};
 use crate::column::Column;
 use crate::error::{Error, Result};
+use crate::pages::zeroed;
 use crate::polynomial::{Centred, Digits};
 use crate::threads;
 

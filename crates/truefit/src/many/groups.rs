@@ -4,8 +4,8 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use super::pages::zeroed;
 use crate::error::{Error, Result};
+use crate::pages::zeroed;
 use crate::threads;
 
 /// The group of a row whose key is missing or unknown.

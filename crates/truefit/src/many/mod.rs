@@ -15,7 +15,6 @@ mod frames;
 mod groups;
 mod lanes;
 mod layout;
-mod pages;
 mod partition;
 mod quadruple;
 mod retry;

@@ -7,12 +7,12 @@
 use std::ops::Range;
 
 use super::batch::{Batch, WIDTH};
-use super::pages::zeroed;
 use super::table::{Figures, Part, Table};
 use super::worker::{Panel, Worker};
 use crate::arithmetic::simd::prefetch;
 use crate::column::{Columns, Weighting};
 use crate::error::Result;
+use crate::pages::zeroed;
 use crate::threads;
 
 /// The rows that a bucket aims for.

@@ -5,8 +5,8 @@ use std::mem::take;
 use std::ops::Range;
 
 use super::Status;
-use super::pages::zeroed;
 use crate::error::{Error, Result};
+use crate::pages::zeroed;
 use crate::polynomial::Centred;
 
 /// What is wanted of each series.

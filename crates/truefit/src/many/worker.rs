@@ -3,13 +3,13 @@
 use super::Status;
 use super::batch::{Batch, Record, WIDTH};
 use super::lanes::{BatchFitter, batch_fitter};
-use super::pages::zeroed;
 use super::table::{Exceptions, Figures, Goal, Part};
 use crate::arithmetic::simd::prefetch;
 use crate::arithmetic::times_power_of_two;
 use crate::column::{Column, Columns, Weighting};
 use crate::error::Result;
 use crate::fit::{Fit, Fitter, polyfit};
+use crate::pages::zeroed;
 use crate::polynomial::{Centred, Digits};
 
 pub(super) struct Worker {

@@ -1,33 +1,34 @@
 //! Robust locally weighted regression (Cleveland's LOWESS, with a choice of degree).
 //!
 //! Each pass fits the curve, and the next weighs each point by the bisquare of its residual over
-//! six times the median absolute residual. Each x gets its own fit from [`running`] sums, unless those
-//! cancel or the neighbourhoods are huge. There, on a large input, an interval is trisected until a
-//! parabola through its ends predicts the fits at both new points to [`TOLERANCE`], and then each
-//! third is filled in with a parabola of its own.
+//! six times the median absolute residual.
+//!
+//! On a large input a pass may interpolate between fits. Later passes usually shrink its errors, but
+//! where the weights are on the edge of rejecting a whole stretch they can magnify them a thousandfold.
+//! So if a stretch loses its weight, or the last pass still moves the curve, all start again without it.
+//! The constants are empirical, from random mixes of uneven x, rough curves and heavy-tailed noise.
 
-use std::ops::Range;
-
-use super::order::{Ascending, all_finite, all_neighbours, extremes};
-use super::running;
-use super::tricube::{Anchor, Neighbourhoods};
+use super::loess_curve::{Tolerance, curve};
+use super::order::{Ascending, all_neighbours, extremes};
+use super::tricube::Neighbourhoods;
+use super::windows::Windows;
 use crate::arithmetic::simd::vectorised;
 use crate::arithmetic::{exponent_of, power_of_two};
 use crate::error::{Error, Result};
-use crate::threads;
+use crate::pages::zeroed;
 
 const MAX_ITERATIONS: usize = 100;
 /// Up to this many rows, or this many neighbours, every x gets its own fit.
 const EXACT_ROWS: usize = 2000;
 const EXACT_NEIGHBOURS: usize = 100;
-/// For each degree, the neighbours from which interpolating is faster than running sums or, at
-/// degree 2, from which the rounding of those nears 1e-12 of y.
-const HUGE_NEIGHBOURS: [usize; 3] = [20_000, 20_000, 4000];
-/// A part of the median absolute residual, far below the promise of 1% because the robustness
-/// passes can magnify an error. It shrinks in proportion below [`SMOOTH_NEIGHBOURS`], where the
-/// curve is rougher and two probes say less about it. Both are empirical.
-const TOLERANCE: f64 = 0.001;
-const SMOOTH_NEIGHBOURS: f64 = 30_000.0;
+/// With fewer neighbours the curve is too rough for interpolating to be faster than running sums.
+const SMOOTH_NEIGHBOURS: usize = 1500;
+/// In parts of the median absolute residual, of which the promise is 0.01 or more.
+const SHARES: Tolerance = Tolerance { first: Some(0.002), last: Some(0.001) };
+/// How much a pass may magnify an error where running sums cancel, as the weights are often unstable.
+const GROWTH: f64 = 20.0;
+/// The most that the last pass may move a settled curve, in the same unit.
+const SETTLED: f64 = 0.05;
 /// Residuals below this, with the largest y near 1, are rounding errors.
 const ROUNDING: f64 = 64.0 * f64::EPSILON;
 
@@ -101,11 +102,15 @@ impl Loess {
         let mut points = Ascending::new(x, y)?;
         normalise(&mut points.x);
         let unit = normalise(&mut points.y);
-        let fitted = self.iterate(&points.x, &points.y)?;
-        if fitted.len() < out.len() {
+        let rows = points.x.len();
+        let mut room = zeroed(0.0, 3 * rows);
+        let (fitted, rest) = room.split_at_mut(rows);
+        let (weights, before) = rest.split_at_mut(rows);
+        self.iterate(&points, Room { fitted, weights, before, sizes: &mut out[..rows] })?;
+        if rows < out.len() {
             out.fill(f64::NAN);
         }
-        for (entry, value) in fitted.into_iter().enumerate() {
+        for (entry, value) in fitted.iter().enumerate() {
             if !(value * unit).is_finite() {
                 return Err(Error::OutOfRange { name: "a smoothed value" });
             }
@@ -126,53 +131,101 @@ impl Loess {
         Error::check_limit("the number of iterations", MAX_ITERATIONS, self.iterations)
     }
 
-    fn iterate(&self, x: &[f64], y: &[f64]) -> Result<Vec<f64>> {
-        let rows = x.len();
+    fn iterate(&self, points: &Ascending, mut room: Room) -> Result<()> {
+        let rows = points.x.len();
         // The small term keeps 0.29 of 100 rows from being 28.
         let neighbours = ((self.fraction * rows as f64 + 1e-10) as usize).max(2).min(rows);
-        let exact = rows <= EXACT_ROWS || neighbours <= EXACT_NEIGHBOURS;
-        let (mut weights, mut fitted, mut sizes) = (vec![1.0; rows], vec![0.0; rows], Vec::new());
-        let share = TOLERANCE * (neighbours as f64 / SMOOTH_NEIGHBOURS).min(1.0);
-        let (mut median, mut starts) = (f64::NAN, Vec::new());
+        let windows = Windows::new(&points.x, neighbours)?;
+        let is_large = rows > EXACT_ROWS && neighbours > EXACT_NEIGHBOURS;
+        let is_smooth = is_large && neighbours >= SMOOTH_NEIGHBOURS;
+        if !(is_smooth && self.passes(points, &windows, SHARES, &mut room)?) {
+            let shares = Tolerance { first: None, last: SHARES.last.filter(|_| is_large) };
+            self.passes(points, &windows, shares, &mut room)?;
+        }
+        Ok(())
+    }
+
+    /// Makes every pass within these `shares` of the median absolute residual. Gives up, and returns
+    /// false, if the passes could magnify the errors of the first share.
+    fn passes(
+        &self,
+        Ascending { x, y, .. }: &Ascending,
+        windows: &Windows,
+        shares: Tolerance,
+        Room { fitted, weights, before, sizes }: &mut Room,
+    ) -> Result<bool> {
         let tied = !vectorised!(_simd => all_neighbours(x, |a, b| a < b));
+        let mut median = 0.0;
+        weights.fill(1.0);
         for pass in 0..=self.iterations {
-            let local = Neighbourhoods { x, y, weights: &weights, neighbours, degree: self.degree };
-            if pass == 0 && !exact {
+            let local =
+                Neighbourhoods { x, y, weights, windows, degree: self.degree, survivors: None };
+            if pass == 0 && shares.last.is_some() {
                 median = sampled_median(&local)?;
             }
-            if pass == 0 && neighbours < HUGE_NEIGHBOURS[self.degree] {
-                starts = neighbourhood_starts(&local)?;
-            }
             let is_last = pass == self.iterations;
+            let growth = GROWTH.powi((self.iterations - pass) as i32);
+            let must_settle = is_last && pass > 0 && shares.first.is_some();
+            if must_settle {
+                before.copy_from_slice(fitted);
+            }
             // The tolerance rests on a guess at the median. If that was much too high, fit again.
             loop {
-                let tolerance = (!exact).then_some((share * median).max(ROUNDING));
-                let interpolated = curve(&local, &starts, tolerance, &mut fitted)?;
+                let guess = median;
+                let [first, last] = [shares.first, shares.last.map(|share| share / growth)]
+                    .map(|share| share.map(|share| (share * guess).max(ROUNDING)));
+                let interpolated = curve(&local, Tolerance { first, last }, fitted)?;
                 if tied {
-                    equalise_ties(x, &mut fitted);
+                    equalise_ties(x, fitted);
                 }
-                if is_last && !interpolated {
+                // A curve that has settled has the median that it had.
+                if is_last && (must_settle || !interpolated) {
                     break;
                 }
-                sizes.resize(rows, 0);
-                vectorised!(_simd => for ((size, y), fitted) in sizes.iter_mut().zip(y).zip(&fitted) {
-                    *size = (y - fitted).abs().to_bits();
+                vectorised!(_simd => for ((size, y), fitted) in sizes.iter_mut().zip(y).zip(&**fitted) {
+                    *size = (y - fitted).abs();
                 });
-                median = median_of(&mut sizes);
-                let allowed = (2.0 * share * median).max(ROUNDING);
-                if !interpolated || tolerance.is_none_or(|used| used <= allowed) {
+                median = median_of(sizes);
+                if !interpolated || guess <= 1.5 * median || first.or(last) == Some(ROUNDING) {
                     break;
                 }
+            }
+            if must_settle {
+                return Ok(are_within(before, fitted, (SETTLED * median).max(ROUNDING)));
             }
             if !is_last {
                 let per_cutoff = 1.0 / (6.0 * median.max(ROUNDING));
-                vectorised!(_simd => for ((weight, y), fitted) in weights.iter_mut().zip(y).zip(&fitted) {
+                vectorised!(_simd => for ((weight, y), fitted) in weights.iter_mut().zip(y).zip(&**fitted) {
                     *weight = (1.0 - ((y - fitted) * per_cutoff).powi(2)).max(0.0).powi(2);
                 });
+                if shares.first.is_some() && has_light_stretch(weights, windows.neighbours / 4) {
+                    return Ok(false);
+                }
             }
         }
-        Ok(fitted)
+        Ok(true)
     }
+}
+
+/// The columns that the passes write, with an entry for each point.
+struct Room<'a> {
+    fitted: &'a mut [f64],
+    weights: &'a mut [f64],
+    /// The curve before the last pass.
+    before: &'a mut [f64],
+    /// The magnitudes of the residuals, in any order.
+    sizes: &'a mut [f64],
+}
+
+fn are_within(a: &[f64], b: &[f64], distance: f64) -> bool {
+    vectorised!(_simd => a.iter().zip(b).fold(true, |all, (a, b)| all & ((a - b).abs() <= distance)))
+}
+
+/// Whether, in some stretch of so many `rows`, fewer than two in five have half their weight.
+fn has_light_stretch(weights: &[f64], rows: usize) -> bool {
+    let heavy = |stretch: &[f64]| vectorised!(_simd => stretch.iter().filter(|&&weight| weight > 0.5).count());
+    let mut stretches = weights.chunks_exact(rows).chain(weights.rchunks_exact(rows).take(1));
+    stretches.any(|stretch| 5 * heavy(stretch) < 2 * rows)
 }
 
 /// Gives rows with the same x the same value, where rounding has made theirs differ.
@@ -190,166 +243,24 @@ fn normalise(values: &mut [f64]) -> f64 {
     power_of_two(exponent)
 }
 
-/// The median of magnitudes, given as their bits, which order as they do.
-fn median_of(sizes: &mut [u64]) -> f64 {
+/// The median of magnitudes, whose bits order as they do.
+fn median_of(sizes: &mut [f64]) -> f64 {
     let count = sizes.len();
-    let (below, &mut middle, _) = sizes.select_nth_unstable(count / 2);
-    let lower = if count.is_multiple_of(2) {
-        vectorised!(_simd => below.iter().fold(0, |most, &size| size.max(most)))
-    } else {
-        middle
-    };
-    f64::from_bits(middle).midpoint(f64::from_bits(lower))
+    let (below, &mut middle, _) =
+        sizes.select_nth_unstable_by_key(count / 2, |size| size.to_bits());
+    if !count.is_multiple_of(2) {
+        return middle;
+    }
+    let lower = vectorised!(_simd => below.iter().fold(0, |most, size| size.to_bits().max(most)));
+    middle.midpoint(f64::from_bits(lower))
 }
 
 /// The median absolute residual of a few rows.
 fn sampled_median(local: &Neighbourhoods) -> Result<f64> {
-    let mut sizes = [0; 15];
+    let mut sizes = [0.0; 15];
     for (index, size) in sizes.iter_mut().enumerate() {
         let row = (2 * index + 1) * local.x.len() / 30;
-        *size = (local.y[row] - local.fit(row)?.value).abs().to_bits();
+        *size = (local.y[row] - local.fit(row)?.value).abs();
     }
     Ok(median_of(&mut sizes))
-}
-
-/// The first of each row's neighbours.
-fn neighbourhood_starts(local: &Neighbourhoods) -> Result<Vec<usize>> {
-    const TASK: usize = 8192;
-    let mut starts = vec![0; local.x.len()];
-    let threads = threads::worthwhile(5.0 * starts.len() as f64);
-    threads::for_each(threads, starts.chunks_mut(TASK).enumerate(), |(index, starts)| {
-        local.find_starts(index * TASK, starts);
-        Ok(())
-    })?;
-    Ok(starts)
-}
-
-/// Writes the curve at every row, from a fit at each distinct x or within a `tolerance` of that.
-/// Running sums are tried if there are `starts`. Returns whether the tolerance may have been used.
-fn curve(
-    local: &Neighbourhoods,
-    starts: &[usize],
-    tolerance: Option<f64>,
-    out: &mut [f64],
-) -> Result<bool> {
-    let (task, nanoseconds_per_row) = if starts.is_empty() {
-        (local.neighbours / 6, 8.0)
-    } else {
-        (local.neighbours.max(512).next_multiple_of(8), 20.0)
-    };
-    let filled = threads::fold(
-        threads::worthwhile(nanoseconds_per_row * out.len() as f64),
-        out.chunks_mut(task).enumerate(),
-        || false,
-        |filled, (index, out)| {
-            let mut start = index * task;
-            if starts.is_empty() {
-                *filled = true;
-                return fill(local, tolerance, start, out);
-            }
-            running::fit_rows(local, start, &starts[start..][..out.len()], out)?;
-            if vectorised!(_simd => all_finite(out)) {
-                return Ok(());
-            }
-            *filled = true;
-            for run in out.chunk_by_mut(|a, b| a.is_finite() == b.is_finite()) {
-                if !run[0].is_finite() {
-                    fill(local, tolerance, start, run)?;
-                }
-                start += run.len();
-            }
-            Ok(())
-        },
-    )?;
-    Ok(tolerance.is_some() && filled.contains(&true))
-}
-
-/// Writes the curve at the rows from `start` on, from fits that are made one at a time.
-fn fill(
-    local: &Neighbourhoods,
-    tolerance: Option<f64>,
-    start: usize,
-    out: &mut [f64],
-) -> Result<()> {
-    let stride = tolerance.map_or(1, |_| local.neighbours / 6);
-    let mut left = local.fit(start)?;
-    out[0] = left.value;
-    let last = start + out.len() - 1;
-    let mut filler = Filler { local, tolerance: tolerance.unwrap_or(0.0), start, out };
-    for first in (start..last).step_by(stride) {
-        let end = last.min(first + stride);
-        let right = if local.x[end] == left.x { left } else { local.fit(end)? };
-        filler.refine(left, right, first..end + 1)?;
-        left = right;
-    }
-    Ok(())
-}
-
-/// Fills in the rows from `start` on.
-struct Filler<'a> {
-    local: &'a Neighbourhoods<'a>,
-    tolerance: f64,
-    start: usize,
-    out: &'a mut [f64],
-}
-
-impl Filler<'_> {
-    /// Fills in `rows`, of which the first is at `left` and the last at `right`.
-    fn refine(&mut self, left: Anchor, right: Anchor, rows: Range<usize>) -> Result<()> {
-        let x = &self.local.x[rows.clone()];
-        let (above, below) =
-            (x.partition_point(|&x| x <= left.x), x.partition_point(|&x| x < right.x));
-        if above >= below {
-            let out = &mut self.out[rows.start - self.start..rows.end - self.start];
-            out[..above].fill(left.value);
-            out[above..].fill(right.value);
-            return Ok(());
-        }
-        threads::checkpoint()?;
-        let width = right.x - left.x;
-        let [first, second] = [1.0, 2.0].map(|thirds| {
-            let target = left.x + width * thirds / 3.0;
-            rows.start + x.partition_point(|&x| x < target).clamp(above, below - 1)
-        });
-        let near = self.local.fit(first)?;
-        let far = if second == first { near } else { self.local.fit(second)? };
-        // A probe beside an end proves nothing, and nor do fits that share few neighbours.
-        let confirms = |probe: Anchor| {
-            (0.2..0.8).contains(&((probe.x - left.x) / width))
-                && (parabola(left, right)(probe.x) - probe.value).abs() <= self.tolerance
-        };
-        let settled = first < second
-            && confirms(near)
-            && confirms(far)
-            && [left, near, far, right].iter().all(|anchor| width < anchor.radius / 2.0);
-        for (left, right, rows) in [
-            (left, near, rows.start..first + 1),
-            (near, far, first..second + 1),
-            (far, right, second..rows.end),
-        ] {
-            if settled && left.x < right.x {
-                let out = &mut self.out[rows.start - self.start..rows.end - self.start];
-                let (x, value) = (&self.local.x[rows], parabola(left, right));
-                vectorised!(_simd => for (out, &x) in out.iter_mut().zip(x) {
-                    *out = if x == right.x { right.value } else { value(x) };
-                });
-            } else {
-                self.refine(left, right, rows)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// The parabola through both anchors whose slope changes as much as theirs does.
-#[inline(always)]
-fn parabola(left: Anchor, right: Anchor) -> impl Fn(f64) -> f64 {
-    let width = right.x - left.x;
-    let (rise, bulge) = (right.value - left.value, (left.slope - right.slope) * width / 2.0);
-    let scale = 1.0 / width;
-    #[inline(always)]
-    move |x| {
-        let t = (x - left.x) * scale;
-        left.value + t * (rise + (1.0 - t) * bulge)
-    }
 }

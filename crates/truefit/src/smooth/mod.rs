@@ -5,6 +5,7 @@ mod even;
 mod gram;
 mod local_fit;
 mod loess;
+mod loess_curve;
 mod normal_equations;
 pub(crate) mod order;
 mod running;
@@ -12,6 +13,7 @@ mod savitzky_golay;
 mod sliding;
 mod tricube;
 mod uneven;
+mod windows;
 
 pub use loess::{Loess, loess};
 pub use savitzky_golay::{Smoother, smooth};

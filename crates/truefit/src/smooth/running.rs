@@ -24,17 +24,12 @@ const MAX_CANCELLATION: f64 = 1e7;
 /// The degree of the tricube.
 const NINE: usize = 9;
 
-/// Writes the fit, or NaN, at the rows from `first` on, whose neighbourhoods begin at `starts`.
-pub(super) fn fit_rows(
-    local: &Neighbourhoods,
-    first: usize,
-    starts: &[usize],
-    out: &mut [f64],
-) -> Result<()> {
+/// Writes the fit, or NaN, at the rows from `first` on.
+pub(super) fn fit_rows(local: &Neighbourhoods, first: usize, out: &mut [f64]) -> Result<()> {
     match local.degree {
-        0 => vectorised!(simd => fit::<_, 1>(simd, local, first, starts, out)),
-        1 => vectorised!(simd => fit::<_, 2>(simd, local, first, starts, out)),
-        _ => vectorised!(simd => fit::<_, 3>(simd, local, first, starts, out)),
+        0 => vectorised!(simd => fit::<_, 1>(simd, local, first, out)),
+        1 => vectorised!(simd => fit::<_, 2>(simd, local, first, out)),
+        _ => vectorised!(simd => fit::<_, 3>(simd, local, first, out)),
     }
 }
 
@@ -43,10 +38,10 @@ fn fit<S: Simd, const TERMS: usize>(
     simd: S,
     local: &Neighbourhoods,
     first: usize,
-    starts: &[usize],
     out: &mut [f64],
 ) -> Result<()> {
-    let (x, count, width) = (local.x, local.neighbours, Vector::<S>::LEN);
+    let (x, count, width) = (local.x, local.windows.neighbours, Vector::<S>::LEN);
+    let (starts, radii) = (&local.windows.starts[first..][..out.len()], &local.windows.radii);
     let zero = Vector::splat(simd, 0.0);
     let mut frame = Frame::default();
     let mut sides = [Side::<S, TERMS>::new(zero), Side::new(zero)];
@@ -59,19 +54,14 @@ fn fit<S: Simd, const TERMS: usize>(
             continue;
         }
         let at = Vector::load_padded(simd, &x[row..=row + last], x[row + last]);
-        let (mut lows, mut highs) = ([0.0; 8], [0.0; 8]);
-        for lane in 0..width {
-            let start = starts[lane.min(last)];
-            (lows[lane], highs[lane]) = (x[start], x[start + count - 1]);
-        }
-        let radius = (at - Vector::load(simd, &lows)).larger(Vector::load(simd, &highs) - at);
+        let radius = Vector::load_padded(simd, &radii[row..=row + last], radii[row + last]);
         // Rounded up, so that the furthest neighbour gets no weight.
         let scale = zero.filled(1.0 + f64::EPSILON) / radius;
         let (mut sums, mut solution) = ([zero; 5], [zero; TERMS]);
 
         let mut next = starts[0];
         let mut rounding = zero;
-        let lead = (x[row] - lows[0]).max(highs[0] - x[row]);
+        let lead = radii[row];
         if count > FEW_NEIGHBOURS && lead.is_normal() {
             if frame.radius == 0.0 || (x[row] - frame.centre).abs() > FURTHEST * lead {
                 frame = Frame {

@@ -8,6 +8,7 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 use super::local_fit::LocalFit;
+use super::windows::Windows;
 use crate::arithmetic::simd::{fused, vectorised};
 use crate::arithmetic::{Lanes, Vector};
 use crate::error::Result;
@@ -25,71 +26,93 @@ pub(super) struct Neighbourhoods<'a> {
     pub(super) x: &'a [f64],
     pub(super) y: &'a [f64],
     pub(super) weights: &'a [f64],
-    pub(super) neighbours: usize,
+    pub(super) windows: &'a Windows,
     pub(super) degree: usize,
+    /// A copy that makes fits quicker where most weights are zero.
+    pub(super) survivors: Option<&'a Survivors>,
+}
+
+/// The rows that have some weight.
+pub(super) struct Survivors {
+    /// Their x, y and weights.
+    columns: [Vec<f64>; 3],
+    /// How many come before each row of all, and before the end.
+    before: Vec<usize>,
+}
+
+impl Survivors {
+    pub(super) fn of(local: &Neighbourhoods) -> Self {
+        let rows = || local.weights.iter().map(|&weight| weight > 0.0);
+        let kept = |column: &[f64]| {
+            column.iter().zip(rows()).filter(|row| row.1).map(|row| *row.0).collect()
+        };
+        let counts = rows().scan(0, |count, has_weight| {
+            *count += usize::from(has_weight);
+            Some(*count)
+        });
+        Self {
+            columns: [local.x, local.y, local.weights].map(kept),
+            before: [0].into_iter().chain(counts).collect(),
+        }
+    }
 }
 
 /// A local fit, at the point that it was made for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Anchor {
-    pub(super) x: f64,
     pub(super) value: f64,
-    pub(super) slope: f64,
-    /// The distance to the furthest neighbour; 0 if the value says nothing about other x.
-    pub(super) radius: f64,
+    /// Its derivative by the radius; NaN if it says nothing about other x.
+    pub(super) drift: f64,
 }
+
+/// The weighted sums of `u^k` and of `y·u^k`.
+type Sums = ([f64; 5], [f64; 3]);
 
 impl Neighbourhoods<'_> {
     /// The fit at the x of `row`, which is the same for every row with that x.
     pub(super) fn fit(&self, row: usize) -> Result<Anchor> {
-        let (x, rows) = (self.x[row], self.nearest(row));
-        let radius = (x - self.x[rows.start]).max(self.x[rows.end - 1] - x);
+        let Windows { starts, radii, neighbours } = self.windows;
+        let (x, radius, rows) = (self.x[row], radii[row], starts[row]..starts[row] + neighbours);
         // Rounded up, so that the furthest neighbour gets no weight.
-        let scale = (1.0 / radius).next_up();
-        let (sums, mut solution) = match self.degree {
-            _ if !radius.is_normal() => return self.fit_carefully(rows, x, radius),
+        let (scale, terms) = ((1.0 / radius).next_up(), self.degree + 1);
+        let [(sums, mut solution), (rates, mut change)] = match self.degree {
+            _ if !radius.is_normal() => {
+                return Ok(Anchor { value: self.fit_carefully(rows, x, radius)?, drift: f64::NAN });
+            }
             0 => vectorised!(simd => self.sums::<_, 1>(simd, rows.clone(), x, scale)),
             1 => vectorised!(simd => self.sums::<_, 2>(simd, rows.clone(), x, scale)),
             _ => vectorised!(simd => self.sums::<_, 3>(simd, rows.clone(), x, scale)),
         };
-        if fused!(solve(&sums, &mut solution[..=self.degree])).is_finite() {
-            Ok(Anchor { x, value: solution[0], slope: solution[1] * scale, radius })
-        } else {
-            self.fit_carefully(rows, x, radius)
+        let is_sound = fused!(solve(&sums, &mut solution[..terms])).is_finite();
+        let value = if is_sound { solution[0] } else { self.fit_carefully(rows, x, radius)? };
+        // The drift needs few digits, and these sums have them if they come near the value.
+        if sums[0] < LEAST_TOTAL || (solution[0] - value).abs() > 1e-6 * value.abs().max(1.0) {
+            return Ok(Anchor { value, drift: f64::NAN });
         }
+        for (k, change) in change[..terms].iter_mut().enumerate() {
+            *change -= (0..terms).map(|j| rates[k + j] * solution[j]).sum::<f64>();
+        }
+        fused!(solve(&sums, &mut change[..terms]));
+        Ok(Anchor { value, drift: 9.0 * change[0] * scale })
     }
 
-    /// Writes the first of the neighbours of each row from `first` on.
-    pub(super) fn find_starts(&self, first: usize, starts: &mut [usize]) {
-        let (x, count) = (self.x, self.neighbours);
-        let (mut done, mut start) = (0, self.nearest(first).start);
-        // A merge, which either moves the neighbourhood or takes the next row without branching.
-        while done < starts.len() && start + count < x.len() {
-            let at = x[first + done];
-            let behind = at - x[start] > x[start + count] - at;
-            starts[done] = start;
-            start += usize::from(behind);
-            done += usize::from(!behind);
-        }
-        starts[done..].fill(start);
-    }
-
-    /// The first run of rows that moving on by one would bring no nearer to `row`.
-    fn nearest(&self, row: usize) -> Range<usize> {
-        let (x, count) = (self.x, self.neighbours);
-        let (mut low, mut high) = (row.saturating_sub(count), row.min(x.len() - count));
-        while low < high {
-            let middle = low.midpoint(high);
-            if x[row] - x[middle] > x[middle + count] - x[row] {
-                low = middle + 1;
-            } else {
-                high = middle;
+    /// The x, y and weights of `rows`, perhaps without those that have no weight.
+    #[inline(always)]
+    fn points(&self, rows: Range<usize>) -> [&[f64]; 3] {
+        match self.survivors {
+            Some(Survivors { columns, before }) => {
+                columns.each_ref().map(|column| &column[before[rows.start]..before[rows.end]])
             }
+            None => [self.x, self.y, self.weights].map(|column| &column[rows.clone()]),
         }
-        low..low + count
     }
 
-    /// The weighted sums of `u^k` and of `y·u^k`, where `u = (x - at)·scale`.
+    pub(super) fn nanoseconds_per_fit(&self) -> f64 {
+        100.0 + 0.4 * self.windows.neighbours as f64
+    }
+
+    /// The sums in `u = (x - at)·scale`, and those whose weights are a ninth of the derivative of the
+    /// tricube by the logarithm of the radius.
     #[inline(always)]
     fn sums<S: Simd, const TERMS: usize>(
         &self,
@@ -97,55 +120,63 @@ impl Neighbourhoods<'_> {
         rows: Range<usize>,
         at: f64,
         scale: f64,
-    ) -> ([f64; 5], [f64; 3]) {
+    ) -> [Sums; 2] {
         let width = Vector::<S>::LEN;
         let zero = Vector::splat(simd, 0.0);
-        let (mut powers, mut moments) = ([zero; 5], [zero; TERMS]);
-        let map = [zero.filled(at), zero.filled(scale)];
-        let [x, y, weights] =
-            [self.x, self.y, self.weights].map(|values| values[rows.clone()].chunks_exact(width));
-        let rest = [
+        let mut totals = [([zero; 5], [zero; TERMS]); 2];
+        let mut add = {
+            #[inline(always)]
+            |x: Vector<S>, y, robustness: Vector<S>| {
+                let u = (x - zero.filled(at)) * zero.filled(scale);
+                let base = tricube_root(u);
+                let square = base * base * robustness;
+                let weight = square * base;
+                add_powers(&mut totals[0].0, &mut totals[0].1, u, y, weight);
+                add_powers(&mut totals[1].0, &mut totals[1].1, u, y, square - weight);
+            }
+        };
+        let [x, y, weights] = self.points(rows).map(|values| values.chunks_exact(width));
+        add(
             Vector::load_padded(simd, x.remainder(), at),
             Vector::load_padded(simd, y.remainder(), 0.0),
             Vector::load_padded(simd, weights.remainder(), 0.0),
-        ];
-        accumulate(&mut powers, &mut moments, map, rest);
+        );
         for ((x, y), weights) in x.zip(y).zip(weights) {
-            let point = [Vector::load(simd, x), Vector::load(simd, y), Vector::load(simd, weights)];
-            accumulate(&mut powers, &mut moments, map, point);
+            add(Vector::load(simd, x), Vector::load(simd, y), Vector::load(simd, weights));
         }
 
-        let (mut sums, mut solution) = ([0.0; 5], [0.0; 3]);
-        for k in 0..2 * TERMS - 1 {
-            sums[k] = powers[k].sum();
+        let mut sums = [([0.0; 5], [0.0; 3]); 2];
+        for ((sums, solution), (powers, moments)) in sums.iter_mut().zip(&totals) {
+            for k in 0..2 * TERMS - 1 {
+                sums[k] = powers[k].sum();
+            }
+            for k in 0..TERMS {
+                solution[k] = moments[k].sum();
+            }
         }
-        for k in 0..TERMS {
-            solution[k] = moments[k].sum();
-        }
-        (sums, solution)
+        sums
     }
 
     /// Where few neighbours have weight, or they have few distinct x.
     #[cold]
-    fn fit_carefully(&self, rows: Range<usize>, at: f64, radius: f64) -> Result<Anchor> {
+    fn fit_carefully(&self, rows: Range<usize>, at: f64, radius: f64) -> Result<f64> {
         let ties = self.x.partition_point(|&x| x < at)..self.x.partition_point(|&x| x <= at);
         let (mut x, mut y, mut weights) = (Vec::new(), Vec::new(), Vec::new());
         // Without a radius, every row at this x is as near as any other.
-        for row in if radius == 0.0 { ties.clone() } else { rows } {
-            let u = if radius == 0.0 { 0.0 } else { (self.x[row] - at) / radius };
-            let weight = if self.weights[row] > 0.0 { tricube(u) * self.weights[row] } else { 0.0 };
+        let [xs, ys, robustness] = self.points(if radius == 0.0 { ties.clone() } else { rows });
+        for row in 0..xs.len() {
+            let u = if radius == 0.0 { 0.0 } else { (xs[row] - at) / radius };
+            let weight = if robustness[row] > 0.0 { tricube(u) * robustness[row] } else { 0.0 };
             if weight > NEGLIGIBLE_WEIGHT {
-                x.push(self.x[row]);
-                y.push(self.y[row]);
+                x.push(xs[row]);
+                y.push(ys[row]);
                 weights.push(weight);
             }
         }
-        let value = if x.len() < 2 {
-            self.y[ties.clone()].iter().sum::<f64>() / ties.len() as f64
-        } else {
-            LocalFit::new(&x, &y, Some(&weights), self.degree)?.eval(at)?
-        };
-        Ok(Anchor { x: at, value, slope: 0.0, radius: 0.0 })
+        if x.len() < 2 {
+            return Ok(self.y[ties.clone()].iter().sum::<f64>() / ties.len() as f64);
+        }
+        LocalFit::new(&x, &y, Some(&weights), self.degree)?.eval(at)
     }
 }
 
@@ -179,7 +210,18 @@ pub(super) fn accumulate<V: Lanes, const TERMS: usize>(
     [x, y, robustness]: [V; 3],
 ) {
     let u = (x - at) * scale;
-    let mut term = tricube(u) * robustness;
+    add_powers(powers, moments, u, y, tricube(u) * robustness);
+}
+
+#[inline(always)]
+fn add_powers<V: Lanes, const TERMS: usize>(
+    powers: &mut [V; 5],
+    moments: &mut [V; TERMS],
+    u: V,
+    y: V,
+    weight: V,
+) {
+    let mut term = weight;
     for k in 0..2 * TERMS - 1 {
         powers[k] = powers[k] + term;
         if k < TERMS {
@@ -192,6 +234,11 @@ pub(super) fn accumulate<V: Lanes, const TERMS: usize>(
 /// `(1 - |u|³)³`, or 0 past 1.
 #[inline(always)]
 fn tricube<V: Lanes>(u: V) -> V {
-    let base = (-(u * u)).fma(u.abs(), u.filled(1.0)).larger(u.filled(0.0));
+    let base = tricube_root(u);
     base * base * base
+}
+
+#[inline(always)]
+fn tricube_root<V: Lanes>(u: V) -> V {
+    (-(u * u)).fma(u.abs(), u.filled(1.0)).larger(u.filled(0.0))
 }

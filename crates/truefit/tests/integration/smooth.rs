@@ -5,6 +5,8 @@ use num_bigint::BigInt;
 use num_traits::{Float, ToPrimitive, Zero};
 use truefit::{Error, Loess, Smoother, loess, smooth};
 
+use crate::samples::{normal, seeds};
+
 /// Integers and an exponent such that each value is its integer times that power of two.
 fn integers(values: &[f64]) -> (Vec<BigInt>, i32) {
     let parts = || values.iter().map(|value| value.integer_decode());
@@ -376,19 +378,42 @@ fn loess_follows_its_definition_on_small_inputs() {
     }
 }
 
+/// Compares loess with its definition, and returns the error over the residual deviation.
+fn loess_error(x: &[f64], y: &[f64], fraction: f64, degree: usize, iterations: usize) -> f64 {
+    let loess = Loess::fraction(fraction).degree(degree).iterations(iterations);
+    let expected = plain_loess(x, y, fraction, degree, iterations);
+    let rss: f64 = y.iter().zip(&expected).map(|(y, fit)| (y - fit).powi(2)).sum();
+    largest_difference(&loess.smooth(x, y).unwrap(), &expected) / (rss / x.len() as f64).sqrt()
+}
+
 #[test]
-fn the_loess_shortcut_stays_within_a_hundredth_of_the_residual_deviation() {
+fn narrow_loess_on_a_large_input_follows_its_definition() {
     let mut rng = Rng::with_seed(7);
     for (trial, amplitude) in [1.0, 0.01, 0.0, 0.003, 0.001, 0.1].into_iter().enumerate() {
         let spread = |x: f64| [x, x.powi(3), x + x.signum()][trial / 2];
         let x: Vec<f64> = noise(&mut rng, 2100).into_iter().map(spread).collect();
         let y: Vec<f64> = x.iter().map(|x| (3.0 * x).sin() + amplitude * rng.f64()).collect();
         let (fraction, degree) = ([0.125, 0.0625][trial % 2], [0, 2, 1, 1, 2, 1][trial]);
-        let found = Loess::fraction(fraction).degree(degree).smooth(&x, &y).unwrap();
-        let expected = plain_loess(&x, &y, fraction, degree, 3);
-        let variance =
-            y.iter().zip(&expected).map(|(y, fit)| (y - fit).powi(2)).sum::<f64>() / 2100.0;
-        assert!(largest_difference(&found, &expected) < 0.01 * variance.sqrt(), "trial {trial}");
+        assert!(loess_error(&x, &y, fraction, degree, 3) < 1e-3, "trial {trial}");
+    }
+}
+
+#[test]
+fn wide_loess_stays_within_a_hundredth_of_the_residual_deviation() {
+    for (trial, mut rng) in seeds(6).enumerate() {
+        let spread = |rng: &mut Rng| match trial % 3 {
+            0 => rng.f64(),
+            1 => normal(rng).exp() / 20.0,
+            _ => (f64::from(rng.u8(..12)) + 0.1 * normal(rng)) / 12.0,
+        };
+        let x: Vec<f64> = (0..4096).map(|_| spread(&mut rng)).collect();
+        // With little noise, whole stretches lose their weight at the step or at the peak.
+        let amplitude = [0.3, 1e-4][trial / 3 % 2];
+        let shape = rng.usize(..3);
+        let curve = |x: f64| [(6.0 * x).sin(), (-(20.0 * x - 6.0).powi(2)).exp(), x.round()][shape];
+        let y: Vec<f64> = x.iter().map(|&x| curve(x) + amplitude * normal(&mut rng)).collect();
+        let error = loess_error(&x, &y, 0.375, rng.usize(..3), 3);
+        assert!(error < 0.01, "trial {trial}: {error}");
     }
 }
 

@@ -4,7 +4,7 @@
 ///
 /// Faulting in ordinary pages would take longer than the fits that fill them. `zero` must be all
 /// zero bits for the advice to come before the memory is touched.
-pub(super) fn zeroed<T: Clone>(zero: T, length: usize) -> Vec<T> {
+pub(crate) fn zeroed<T: Clone>(zero: T, length: usize) -> Vec<T> {
     let values = vec![zero; length];
     #[cfg(target_os = "linux")]
     {
