@@ -69,23 +69,27 @@ pub(crate) fn fold<Task, State: Send>(
     start: impl Fn() -> State + Sync,
     step: impl Fn(&mut State, Task) -> Result<()> + Sync,
 ) -> Result<Vec<State>> {
+    let checked_step = |state: &mut State, index: usize, task: Task| {
+        if index == 0 { Ok(()) } else { checkpoint() }.and_then(|()| step(state, task))
+    };
+    if threads <= 1 {
+        let mut state = start();
+        tasks.enumerate().try_for_each(|(index, task)| checked_step(&mut state, index, task))?;
+        return Ok(vec![state]);
+    }
     let queue = Mutex::new(Some(tasks.enumerate()));
     let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
     let next = || lock().as_mut()?.next();
     let work = || {
         let mut state = start();
         while let Some((index, task)) = next() {
-            let outcome = if index == 0 { Ok(()) } else { checkpoint() };
-            if let Err(error) = outcome.and_then(|()| step(&mut state, task)) {
+            if let Err(error) = checked_step(&mut state, index, task) {
                 *lock() = None;
                 return Err((index, error));
             }
         }
         Ok(state)
     };
-    if threads <= 1 {
-        return work().map(|state| vec![state]).map_err(|(_, error)| error);
-    }
     let mut outcomes = thread::scope(|scope| {
         // A thread that the system refuses leaves its share to the others.
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
