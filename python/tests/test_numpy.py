@@ -133,6 +133,45 @@ def test_diagnostics_do_not_depend_on_the_unit_of_x(noisy, scale):
     assert_allclose(np.hstack(found[1:]), np.hstack(expected[1:]), rtol=1e-12)
 
 
+@pytest.mark.parametrize("kind", [float, complex])
+def test_polyfit_reads_y_in_any_order_and_type(rng, kind):
+    x, y = rng.normal(size=12), np.round(8 * normal(rng, (12, 3), kind))
+    narrow = y.astype("f4" if kind is float else "c8")
+    forms = [np.asfortranarray(y), np.repeat(y, 2, axis=1)[:, ::2], y.tolist(), narrow]
+    forms += [y.astype(y.dtype.newbyteorder()), pd.DataFrame(y)]
+    for at, options in itertools.product([x, x + 1j], [{"full": True}, {"cov": True}]):
+        expected = np.polyfit(at, y, 2, **options)
+        for form in forms:
+            for part, peer in zip(tf.polyfit(at, form, 2, **options), expected, strict=True):
+                assert_allclose(part, peer, rtol=1e-9, strict=True)
+
+
+@pytest.mark.parametrize("x", [np.arange(9.0), np.arange(9.0) + 1j, np.arange(9.0) // 5])
+@pytest.mark.parametrize("gap", [np.nan, np.inf, complex(1, np.nan)])
+def test_a_column_that_is_not_finite_spoils_no_other(rng, x, gap):
+    y = rng.normal(size=(9, 4)).astype(type(gap))
+    expected = np.polyfit(x, y, 2, full=True)
+    y[3, 1] = gap
+    found = tf.polyfit(x, y, 2, full=True)
+    for part, peer in zip(found[:2], expected, strict=False):
+        if peer.size:
+            assert np.isnan(part[..., 1]).all()
+            assert_allclose(part[..., [0, 2, 3]], peer[..., [0, 2, 3]], rtol=1e-9)
+
+
+def test_a_degree_whose_powers_leave_the_doubles_still_interpolates():
+    x, y = np.array([0.3, 0.55, 0.6]), np.array([2.0, 8, 1])
+    with pytest.warns(RankWarning):
+        coefficients = tf.polyfit(x, y, 1200)
+    assert_allclose(np.polyval(coefficients, x), y, rtol=1e-9)
+
+
+def test_complex_lstsq_names_the_row_of_a_gap():
+    with pytest.raises(LinAlgError, match="row 2") as raised:
+        tf.lstsq([[1j, 2], [3, 4], [complex(5, np.nan), 6]], [1, 2, 3])
+    assert raised.value.row == 2
+
+
 def test_warnings_point_at_the_caller():
     x = 1_750_000_000 + 60 * np.arange(11)
     with pytest.warns(RankWarning) as issued:
@@ -230,6 +269,13 @@ def test_polyval_composes_and_keeps_masks():
     assert tf.polyval([1.0, 0], np.ma.masked_equal([1, 2], 2)).mask.tolist() == [False, True]
     assert tf.polyval([1.0, 0], np.ma.array([1, 2])).tolist() == [1, 2]
     assert np.poly1d(tf.polyfit([0, 1, 2], [1, 2, 5], 2))(3) == 10
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i8", "u1", "?"])
+def test_polyval_widens_any_type_of_x(dtype):
+    x = (np.arange(3 * 4099) % 101).astype(dtype).reshape(3, -1)
+    for at in (x, x.T, x[0], x[0, ::2]):
+        assert_array_equal(tf.polyval([0.5, -2, 3], at), np.polyval([0.5, -2, 3], at.astype(float)))
 
 
 def test_polyval_keeps_its_digits():

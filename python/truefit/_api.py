@@ -2,7 +2,7 @@
 
 from truefit._accumulator import Accumulator
 from truefit._compare import Comparison, compare
-from truefit._core import __version__, polyfit, polyval
+from truefit._core import Interpolant, __version__, interpolate, polyfit, polyval
 from truefit._errors import (
     ConditioningWarning,
     DataError,
@@ -15,7 +15,6 @@ from truefit._errors import (
     UndeterminedError,
 )
 from truefit._fit import Fit, fit, load
-from truefit._interpolate import Interpolant, interpolate
 from truefit._linear import Regression, lstsq, regress
 from truefit._many import Fits, fit_groups, fit_many
 from truefit._polynomial import Polynomial

@@ -4,7 +4,7 @@ from typing import Any, Final, Literal, Self, final, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from truefit._inputs import Dates, Floats
+from truefit._inputs import Data, Dates, Floats, Point
 
 __version__: str
 MAX_DEGREE: int
@@ -195,13 +195,25 @@ class Regression:
 
 @final
 class Interpolant:
-    def __new__(cls, x: object, y: object, method: str, extrapolate: bool) -> Self: ...
     method: Final[str]
     skipped: Final[int]
-    knots: Final[tuple[Floats, Floats]]
-    def at(self, x: float) -> float: ...
-    def evaluate(self, x: Floats) -> Floats: ...
-    def derivative(self, order: int) -> Interpolant: ...
+    origin: Final[np.datetime64 | None]
+    unit: Final[str | None]
+    @overload
+    def __call__(self, x: Point | str) -> float: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, x: Data) -> Floats: ...
+    def derivative(self, order: int = 1) -> Interpolant: ...
+
+def interpolate(
+    x: Data,
+    y: Data,
+    method: Literal["linear", "cubic", "pchip", "polynomial"] = "linear",
+    *,
+    extrapolate: bool = False,
+    time_unit: str | None = None,
+) -> Interpolant: ...
+def rebuilt_interpolant(x: Floats, y: Floats, method: str, settings: object) -> Interpolant: ...
 
 @final
 class Groups:

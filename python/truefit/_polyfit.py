@@ -1,4 +1,4 @@
-"""The calls of `polyfit` that the extension cannot read: odd arguments, masks and large integers."""
+"""Calls of `polyfit` that the extension cannot read: odd arguments, masks and large integers."""
 
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
@@ -92,13 +92,17 @@ def polyfit(x: Any, y: Any, deg: Any, rcond: Any, full: Any, w: Any, cov: Any) -
     return _masked_columns(x, y, masks, degree, rcond, full, w, cov)
 
 
+def _are_real(*arrays: Array | None) -> bool:
+    return all(array is None or array.dtype.kind != "c" for array in arrays)
+
+
 def _integer_line(x: Array, y: Array, full: Any, w: Array | None, cov: Any) -> _Answer | None:
     """A line through integers that doubles cannot hold, fitted to their exact differences.
 
     So far from zero, plain coefficients could not carry a higher degree anyway.
     """
     left, bottom = (int(each.flat[0]) if has_large_integers(each) else 0 for each in (x, y))
-    if not (left or bottom) or any(np.iscomplexobj(each) for each in (x, y, w)):
+    if not (left or bottom) or not _are_real(x, y, w):
         return None
     used = x if w is None else x[w != 0]
     if not used.size or used.min() == used.max():
@@ -126,8 +130,7 @@ def _masked_columns(
     """Fit each column of `y` without the rows that its row of `masks` hides. Those hold NaN."""
     pending = np.arange(y.shape[1])
     groups: list[tuple[Array, _Answer]] = []
-    real = all(values is None or values.dtype.kind != "c" for values in (x, y, w))
-    if real and rcond is None and not (full or cov) and degree <= _core.MAX_DEGREE:
+    if _are_real(x, y, w) and rcond is None and not (full or cov) and degree <= _core.MAX_DEGREE:
         coefficients, rows = _core.skipping_nan(x, y, degree, w)
         answer = _Answer(coefficients, None, degree + 1, None, len(x))
         done = (rows > 0) & (rows == len(x) - masks.sum(axis=1))

@@ -1,7 +1,9 @@
 //! Contiguous float64 arrays: borrowing their memory, and making new ones.
 #![allow(unsafe_code, reason = "NumPy owns the memory")]
 
-use numpy::{Complex64, IxDyn, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use numpy::{
+    Complex64, IxDyn, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -27,6 +29,14 @@ pub(crate) fn elements<'a>(array: &'a Array<'_>) -> PyResult<&'a [f64]> {
         return Err(PyTypeError::new_err("the array must be in C order"));
     }
     memory(array)
+}
+
+/// The object, if it is a plain array of doubles that [`elements`] takes, and not a lone number.
+#[inline]
+pub(crate) fn plain_points<'a, 'py>(object: &'a Bound<'py, PyAny>) -> Option<&'a Array<'py>> {
+    let array: &Array =
+        object.is_exact_instance_of::<PyUntypedArray>().then(|| object.cast().ok())??;
+    (array.ndim() > 0 && array.is_c_contiguous() && array.is_aligned()).then_some(array)
 }
 
 /// A new array in C order, all of which `fill` writes in about `work` nanoseconds.

@@ -8,6 +8,7 @@ mod accumulator;
 mod array;
 mod call;
 mod fit;
+mod interpolate;
 mod linear;
 mod many;
 mod operand;
@@ -45,5 +46,6 @@ fn extension(module: &Bound<'_, PyModule>) -> PyResult<()> {
     polyfit::register(module)?;
     linear::register(module)?;
     smooth::register(module)?;
+    interpolate::register(module)?;
     many::register(module)
 }

@@ -1,13 +1,14 @@
 //! Polynomials, and NumPy's `polyval`, whose rarer calls go on to `_polyval.py`.
 
 use numpy::{
-    Complex64, PyArray1, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods, ToPyArray,
+    Complex64, PyArray1, PyArrayDescrMethods, PyReadonlyArray1, PyUntypedArray,
+    PyUntypedArrayMethods, ToPyArray,
 };
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyFloat;
 
-use crate::array::{Array, Vector, elements, filled, float64};
+use crate::array::{Array, Vector, elements, filled, float64, plain_points};
 use crate::call::{LONG, compute, count, raise};
 use crate::values::Values;
 
@@ -19,6 +20,24 @@ pub(crate) fn evaluate<'py>(
     let points = elements(x)?;
     let work = points.len() * (polynomial.degree() / 4 + 1);
     filled(x.py(), x.shape(), work, |out| polynomial.eval_into(points, out))
+}
+
+/// The same for `points` of another type, which become doubles a block at a time.
+fn evaluate_widened<'py>(
+    polynomial: &truefit::Polynomial,
+    points: &Values,
+    shape: &[usize],
+    py: Python<'py>,
+) -> PyResult<Array<'py>> {
+    const BLOCK: usize = 4096;
+    let (read, work) = (points.reader(), points.len() * (polynomial.degree() / 4 + 1));
+    filled(py, shape, work, |out| {
+        let mut block = vec![0.0; BLOCK.min(out.len())];
+        out.chunks_mut(BLOCK).enumerate().try_for_each(|(index, out)| {
+            read(index * BLOCK, &mut block[..out.len()]);
+            polynomial.eval_into(&block[..out.len()], out)
+        })
+    })
 }
 
 /// A polynomial that stays accurate far from zero.
@@ -114,17 +133,25 @@ pub(crate) fn polyval<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     static GENERAL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let py = x.py();
-    let is_common = |x: &&Array| x.ndim() > 0 && x.is_c_contiguous() && x.is_aligned();
     if let Ok(x) = x.cast::<PyFloat>()
         && let Some(polynomial) = common_polynomial(p)
     {
         return float64(py, polynomial.eval(x.value()));
     }
-    if x.is_exact_instance_of::<PyUntypedArray>()
-        && let Some(x) = x.cast().ok().filter(is_common)
+    if let Some(x) = plain_points(x)
         && let Some(polynomial) = common_polynomial(p)
     {
         return Ok(evaluate(&polynomial, x)?.into_any());
+    }
+    // Integers at integers give integers, which is left to Python.
+    if let Ok(x) = x.cast_exact::<PyUntypedArray>()
+        && x.ndim() > 0
+        && x.is_c_contiguous()
+        && x.dtype().kind() != b'c'
+        && let Some((points, polynomial)) = Values::packed(x).zip(common_polynomial(p))
+        && (x.dtype().kind() == b'f' || polynomial.coefficients().iter().any(|a| a.fract() != 0.0))
+    {
+        return Ok(evaluate_widened(&polynomial, &points, x.shape(), py)?.into_any());
     }
     GENERAL.import(py, "truefit._polyval", "polyval")?.call1((p, x))
 }

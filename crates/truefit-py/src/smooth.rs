@@ -1,15 +1,14 @@
-//! Smoothing and interpolation.
+//! Smoothing.
 
-use numpy::{PyUntypedArrayMethods, ToPyArray};
+use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
 use truefit::{Loess, Smoother};
 
-use crate::array::{Array, Vector, elements, filled};
-use crate::call::{compute, count, raise};
+use crate::array::{Array, elements, filled};
+use crate::call::{count, raise};
 use crate::values::Values;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Interpolant>()?;
     module.add_function(wrap_pyfunction!(smooth, module)?)?;
     module.add_function(wrap_pyfunction!(loess, module)?)
 }
@@ -53,54 +52,4 @@ fn loess<'py>(
     let (py, x, y) = (x.py(), Values::new(x, "x")?, Values::new(y, "y")?);
     let (x, y) = (x.to_slice().map_err(raise)?, y.to_slice().map_err(raise)?);
     filled(py, &[x.len()], x.len().saturating_pow(2), |out| loess.smooth_into(&x, &y, out))
-}
-
-/// A curve through knots, or one of its derivatives.
-#[pyclass(frozen, module = "truefit._core")]
-struct Interpolant(truefit::Interpolant);
-
-#[pymethods]
-impl Interpolant {
-    #[new]
-    fn new(
-        x: &Bound<'_, PyAny>,
-        y: &Bound<'_, PyAny>,
-        method: &str,
-        extrapolate: bool,
-    ) -> PyResult<Self> {
-        let method = method.parse().map_err(raise)?;
-        let (py, x, y) = (x.py(), Values::new(x, "x")?, Values::new(y, "y")?);
-        let (x, y) = (x.to_slice().map_err(raise)?, y.to_slice().map_err(raise)?);
-        let curve = compute(py, 30 * x.len(), || truefit::interpolate(&x, &y, method))?;
-        Ok(Self(curve.extrapolate(extrapolate)))
-    }
-
-    #[getter]
-    fn method(&self) -> &'static str {
-        self.0.method().name()
-    }
-
-    #[getter]
-    fn skipped(&self) -> usize {
-        self.0.skipped()
-    }
-
-    #[getter]
-    fn knots<'py>(&self, py: Python<'py>) -> (Vector<'py>, Vector<'py>) {
-        let (x, y) = self.0.knots();
-        (x.to_pyarray(py), y.to_pyarray(py))
-    }
-
-    fn at(&self, x: f64) -> f64 {
-        self.0.eval(x)
-    }
-
-    fn evaluate<'py>(&self, x: &Array<'py>) -> PyResult<Array<'py>> {
-        let points = elements(x)?;
-        filled(x.py(), x.shape(), 10 * points.len(), |out| self.0.eval_into(points, out))
-    }
-
-    fn derivative(&self, order: &Bound<'_, PyAny>) -> PyResult<Self> {
-        Ok(Self(self.0.derivative(count(order, "order")?)))
-    }
 }

@@ -41,7 +41,7 @@ impl Dates<'_> {
 }
 
 /// Says that x is the time since an origin, in a unit.
-#[pyclass(frozen, eq, str = "{0}", module = "truefit._core")]
+#[pyclass(frozen, from_py_object, eq, str = "{0}", module = "truefit._core")]
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct TimeAxis(pub(crate) truefit::TimeAxis);
 

@@ -150,6 +150,15 @@ impl<'py> Values<'py> {
         })
     }
 
+    /// What copies out the values from a given row on, and may cross to other threads.
+    pub(crate) fn reader(&self) -> impl Fn(usize, &mut [f64]) + Send + Sync {
+        let source = self.in_memory();
+        move |start, out| match source {
+            Ok(values) => out.copy_from_slice(&values[start..][..out.len()]),
+            Err(read) => read(start, out),
+        }
+    }
+
     /// Appends the first value and every `step`th after it to `out`.
     #[inline]
     pub(crate) fn sample_into(&self, step: usize, out: &mut Vec<f64>) {
