@@ -124,7 +124,12 @@ impl Dense<'_> {
         for line in 0..lines {
             let at = |k| if form.is_column_major { entry(k, line) } else { entry(line, k) };
             if form.is_complex {
-                values.extend((0..length).map(at).flat_map(|entry| [entry.re, entry.im]));
+                let start = values.len();
+                values.resize(start + 2 * length, 0.0);
+                for (k, parts) in values[start..].as_chunks_mut().0.iter_mut().enumerate() {
+                    let Complex64 { re, im } = at(k);
+                    *parts = [re, im];
+                }
             } else {
                 values.extend((0..length).map(|k| at(k).re));
             }
