@@ -1,8 +1,8 @@
 //! Parquet files, read a page at a time. A row's number from 1 stands for its line.
 
+mod pages;
 mod values;
 
-use std::io::BufReader;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
-use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use crate::batch::Batch;
@@ -22,6 +21,7 @@ use crate::limits;
 use crate::options::Options;
 use crate::pipeline::Pieces;
 use crate::report::{Reason, Report};
+use pages::Pages;
 use values::{Meaning, Values};
 
 /// The most rows in a batch, and the most cells.
@@ -30,30 +30,9 @@ const BATCH_CELLS: usize = 1 << 17;
 /// How many rows show what a column holds, where its type does not.
 const SAMPLE_ROWS: usize = 256;
 
-impl Length for Input {
-    fn len(&self) -> u64 {
-        self.len
-    }
-}
-
-impl ChunkReader for Input {
-    type T = BufReader<Self>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(BufReader::new(self.at(start)))
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<bytes::Bytes, ParquetError> {
-        if length as u64 > self.len.saturating_sub(start) {
-            return Err(ParquetError::EOF("the file is cut short".into()));
-        }
-        Ok(self.slice(start, length)?.into())
-    }
-}
-
 #[derive(Debug)]
 pub(crate) struct Parquet {
-    input: Arc<Input>,
+    input: Input,
     metadata: ParquetMetaData,
     columns: Vec<Column>,
     groups: Vec<Group>,
@@ -76,7 +55,9 @@ pub(crate) struct Cursor {
 
 impl Parquet {
     pub fn open(input: Input, options: &Options) -> Result<Self> {
-        let metadata = decode("Parquet", || ParquetMetaDataReader::new().parse_and_finish(&input))?;
+        let metadata = decode("Parquet", || {
+            ParquetMetaDataReader::new().parse_and_finish(&Pages::unchecked(&input))
+        })?;
         let schema = metadata.file_metadata().schema_descr_ptr();
         if schema.num_columns() > limits::COLUMNS {
             return Err(Error::limit(format!(
@@ -97,7 +78,7 @@ impl Parquet {
         if groups.is_empty() || schema.num_columns() == 0 {
             return Err(Error::data("the file has no rows to read"));
         }
-        let mut table = Self { input: Arc::new(input), metadata, columns: Vec::new(), groups };
+        let mut table = Self { input, metadata, columns: Vec::new(), groups };
         for (index, descriptor) in schema.columns().iter().enumerate() {
             let name = Some(printable(descriptor.path().string())).filter(|name| !name.is_empty());
             let mut column = Column { index, name, ..Column::default() };
@@ -149,7 +130,7 @@ impl Parquet {
         let reader = |column: usize| {
             let chunk = metadata.column(column);
             let pages = SerializedPageReader::new(
-                self.input.clone(),
+                Arc::new(Pages::of(&self.input, chunk)),
                 chunk,
                 metadata.num_rows() as usize,
                 None,

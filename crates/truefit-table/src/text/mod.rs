@@ -2,6 +2,7 @@
 
 mod candidate;
 mod chunks;
+mod full_width;
 mod header;
 mod layout;
 mod regular;
@@ -58,6 +59,13 @@ impl Text {
                     .build(input.at(offset as u64)),
             )?;
             offset = 0;
+        }
+        let sample = input.slice(offset as u64, SAMPLE_BYTES).map_err(Error::io)?;
+        if options.lines.is_none() && is_json(&sample, &input)? {
+            return Err(Error::data("this is JSON, which is not read; save the table as CSV"));
+        }
+        if full_width::are_used(&sample) {
+            input = full_width::narrowed(input).map_err(Error::io)?;
         }
         let origin = Place { offset: offset as u64, line: 1 };
         let lines = options.lines.unwrap_or_default();
@@ -232,4 +240,15 @@ fn locate(input: &Input, from: Place, options: &Options) -> Result<Layout> {
             _ => size *= 4,
         }
     }
+}
+
+/// Whether the text starts with an object, or a list of them, and ends as one does.
+fn is_json(sample: &[u8], input: &Input) -> Result<bool> {
+    let mut signs = sample.iter().filter(|byte| !byte.is_ascii_whitespace());
+    if !matches!((signs.next(), signs.next()), (Some(b'{'), Some(b'"')) | (Some(b'['), Some(b'{')))
+    {
+        return Ok(false);
+    }
+    let tail = input.slice(input.len.saturating_sub(64), 64).map_err(Error::io)?;
+    Ok(matches!(tail.trim_ascii_end().last(), Some(b'}' | b']')))
 }

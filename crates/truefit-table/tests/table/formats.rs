@@ -85,6 +85,27 @@ fn parquet_types_become_numbers_and_times() {
 }
 
 #[test]
+fn json_is_named() {
+    for file in [
+        "[{\"x\": 1, \"y\": 2},\n{\"x\": 2, \"y\": 3}]\n",
+        "{\n \"x\": [1,2,3],\n \"y\": [2,3,5]\n}",
+    ] {
+        refusal(file, &[], "this is JSON");
+    }
+}
+
+#[test]
+fn a_parquet_page_that_claims_gigabytes_is_not_unpacked() {
+    // The first page follows the magic number, and its header has its kind and then its size.
+    let mut file = PARQUET.to_vec();
+    assert_eq!([file[4], file[6]], [0x15; 2]);
+    let end = 8 + file[7..].iter().position(|&byte| byte < 0x80).unwrap();
+    let rest = file[end..end + 40].to_vec();
+    file[7..52].copy_from_slice(&[&[0xfe, 0xff, 0xff, 0xff, 0x0f], &rest[..]].concat());
+    refusal(file, &["-x", "1", "-y", "2"], "failed to fill whole buffer");
+}
+
+#[test]
 fn damaged_files_never_panic() {
     let mut random = fastrand::Rng::with_seed(2);
     for (file, arguments) in [(WORKBOOK, ["--sheet", "2"]), (PARQUET, ["-y", "double"])] {
