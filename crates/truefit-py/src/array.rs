@@ -10,6 +10,9 @@ use pyo3::sync::PyOnceLock;
 
 use crate::call::compute;
 
+/// From this many elements, the memory of an array costs more than the object.
+const LARGE: usize = 1 << 14;
+
 /// A float64 array of any shape.
 pub(crate) type Array<'py> = Bound<'py, PyArrayDyn<f64>>;
 
@@ -67,21 +70,23 @@ pub(crate) fn shaped<'py>(
     })
 }
 
-/// A new array with a copy of `values`, which are taken in pairs if it is complex.
+/// A new array of `values`, which are taken in pairs if it is complex.
 #[inline]
 pub(crate) fn numbers<'py>(
     py: Python<'py>,
     shape: &[usize],
-    values: &[f64],
+    values: Vec<f64>,
     is_complex: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     if is_complex {
         let pairs = values.as_chunks().0.iter().map(|&[re, im]| Complex64::new(re, im));
         Ok(PyArray1::from_iter(py, pairs).reshape(shape)?.into_any())
+    } else if values.len() >= LARGE {
+        Ok(PyArray1::from_vec(py, values).reshape(shape)?.into_any())
     } else if shape.len() == 1 {
-        Ok(PyArray1::from_slice(py, values).into_any())
+        Ok(PyArray1::from_slice(py, &values).into_any())
     } else {
-        Ok(shaped(py, shape, values)?.into_any())
+        Ok(shaped(py, shape, &values)?.into_any())
     }
 }
 
@@ -99,7 +104,7 @@ pub(crate) fn float64(py: Python<'_>, value: f64) -> PyResult<Bound<'_, PyAny>> 
 
 /// The numpy crate zeroes its memory, and panics when it is refused, so large requests go through Python.
 fn allocate<'py>(py: Python<'py>, shape: &[usize]) -> PyResult<Array<'py>> {
-    if shape.iter().product::<usize>() < 1 << 14 {
+    if shape.iter().product::<usize>() < LARGE {
         return Ok(PyArrayDyn::zeros(py, IxDyn(shape), false));
     }
     let array = py.import("numpy")?.call_method1("empty", (shape,))?;

@@ -31,7 +31,7 @@ fn lstsq<'py>(
     let (a, b) = (a.dense().map_err(raise)?, b.dense().map_err(raise)?);
     let found = compute(py, work, || a.lstsq(&b, rcond))?;
     Ok((
-        numbers(py, shape, &found.solution, a.form.is_complex || b.form.is_complex)?,
+        numbers(py, shape, found.solution, a.form.is_complex || b.form.is_complex)?,
         found.residuals.to_pyarray(py),
         int32(py, found.rank)?,
         found.singular_values.to_pyarray(py),

@@ -16,7 +16,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyString;
 
-use crate::array::{Array, float64, int32, shaped};
+use crate::array::{float64, int32, numbers};
 use crate::call::{compute, fitting, raise};
 use crate::operand::Operand;
 use problem::{Answer, Extra, Problem};
@@ -82,7 +82,7 @@ fn skipping_nan<'py>(
     y: &Bound<'py, PyAny>,
     degree: usize,
     w: Option<&Bound<'py, PyAny>>,
-) -> PyResult<(Array<'py>, Bound<'py, PyArray1<u64>>)> {
+) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyArray1<u64>>)> {
     let py = x.py();
     let (x, y, w) = (Operand::new(x)?, Operand::new(y)?, w.map(Operand::new).transpose()?);
     let (form, work) = (y.form, fitting(y.values.len(), degree));
@@ -97,7 +97,7 @@ fn skipping_nan<'py>(
     let rows = PyArray1::from_iter(py, rows);
     let mut coefficients = fits.into_coefficients();
     reverse_rows(&mut coefficients, form.columns.max(1));
-    Ok((shaped(py, &[degree + 1, form.columns], &coefficients)?, rows))
+    Ok((numbers(py, &[degree + 1, form.columns], coefficients, false)?, rows))
 }
 
 /// The problem, if the arguments are plain numbers that need no checks from Python.

@@ -91,7 +91,6 @@ impl<'py> Problem<'py> {
         let solution = self.solve(extra)?;
         let is_complex = self.has_complex_matrix() || self.y.form.is_complex;
         let shape = &[terms, self.y.form.columns][..if self.y.is_vector { 1 } else { 2 }];
-        let coefficients = numbers(py, shape, &solution.coefficients, is_complex)?;
         let vector = |values: &[f64]| shaped(py, &[values.len()], values).map(Bound::into_any);
         let (errors, singular_values) = match extra {
             Extra::Nothing => (None, None),
@@ -102,6 +101,7 @@ impl<'py> Problem<'py> {
             }
             Extra::Covariance { unscaled } => (Some(self.covariances(&solution, unscaled)?), None),
         };
+        let coefficients = numbers(py, shape, solution.coefficients, is_complex)?;
         if solution.is_adjusted {
             super::warn(py, "warn_adjusted", ())?;
         }
@@ -198,6 +198,6 @@ impl<'py> Problem<'py> {
             matrix.get(entry / terms, entry % terms) * scale
         });
         let shape = &[terms, terms, columns][..if self.y.is_vector { 2 } else { 3 }];
-        numbers(self.py, shape, &scaled.map_err(raise)?.values, form.is_complex)
+        numbers(self.py, shape, scaled.map_err(raise)?.values.into_owned(), form.is_complex)
     }
 }

@@ -9,7 +9,7 @@ use super::Layout;
 use super::batch::{Batch, WIDTH};
 use super::table::{Figures, Part, Table};
 use super::worker::{Panel, Worker};
-use crate::arithmetic::simd::prefetch;
+use crate::arithmetic::simd::{prefetch, vectorised};
 use crate::column::{Column, Weighting};
 use crate::error::{Error, Result};
 use crate::threads;
@@ -25,6 +25,12 @@ const LONG: usize = 2048;
 
 /// How many rows before it is copied a row is asked for.
 const ROWS_AHEAD: usize = 4;
+
+/// Within a task a thread knows its next panel, and can ask for it early.
+const MOST_PANELS_IN_A_TASK: usize = 16;
+
+/// What one thread works with: a panel for each input, and room to read a column into.
+type Desk = (Worker, [Panel; 3], Vec<f64>);
 
 /// x, y or the weight column.
 #[derive(Clone, Copy)]
@@ -98,46 +104,82 @@ impl Array<'_> {
         let width = widest.min(series.div_ceil(threads)).next_multiple_of(WIDTH);
         // A panel is whole slabs of the outer axis, or lies within one.
         let stretch = if inner > width { inner } else { series };
+        let task = width * (series / (8 * threads * width)).clamp(1, MOST_PANELS_IN_A_TASK);
         let ranges = (0..series).step_by(stretch).flat_map(|start| {
             let end = start + stretch;
-            (start..end).step_by(width).map(move |first| first..end.min(first + width))
+            (start..end).step_by(task).map(move |first| first..end.min(first + task))
         });
-        // An odd pitch keeps the batches of a panel out of each other's cache sets.
-        let pitch = length | 1;
         let start = || {
             let (mut worker, mut panels) = (worker(), <[Panel; 3]>::default());
             self.spread_shared(&mut worker, &mut panels);
             (worker, panels, Vec::new())
         };
-        let step = |state: &mut (Worker, [Panel; 3], Vec<f64>), mut part: Part| {
-            let (worker, panels, scratch) = state;
-            let count = part.series.len();
-            let mut columns = [(&[][..], 0); 3];
-            for ((input, panel), column) in self.inputs.iter().zip(panels).zip(&mut columns) {
-                *column = if input.shared {
-                    (&*panel.rows(length), 0)
-                } else {
-                    let rows = panel.rows(count.div_ceil(WIDTH) * pitch);
-                    let series = part.series.clone();
-                    if inner > width {
-                        self.copy_rows(&input.column, series, rows, pitch, scratch);
-                    } else {
-                        self.copy_slabs(&input.column, series, rows, pitch, scratch);
-                    }
-                    (&*rows, pitch)
-                };
-            }
-            for (index, first) in (0..count).step_by(WIDTH).enumerate() {
-                let [x, y, weights] =
-                    columns.map(|(rows, pitch)| &rows[index * pitch..][..length.min(rows.len())]);
-                let places: [usize; WIDTH] = std::array::from_fn(|lane| first + lane);
-                let places = &places[..WIDTH.min(count - first)];
-                worker.fit_batch(Batch { x, y, weights }, places, &mut part)?;
-            }
-            Ok(())
+        let step = |state: &mut Desk, mut part: Part| {
+            let series = part.series.clone();
+            series.clone().step_by(width).try_for_each(|first| {
+                self.fit_panel(
+                    first..series.end.min(first + width),
+                    inner > width,
+                    state,
+                    &mut part,
+                )
+            })
         };
         let states = threads::fold(threads, table.parts(ranges), start, step)?;
         Ok(states.into_iter().map(|(worker, ..)| worker).collect())
+    }
+
+    /// Fits some `series` of `part`, which lie in one slab if `in_one_slab`.
+    fn fit_panel(
+        &self,
+        series: Range<usize>,
+        in_one_slab: bool,
+        (worker, panels, scratch): &mut Desk,
+        part: &mut Part,
+    ) -> Result<()> {
+        let (length, count) = (self.layout.length, series.len());
+        // An odd pitch keeps the batches of a panel out of each other's cache sets.
+        let (pitch, batches) = (length | 1, count.div_ceil(WIDTH));
+        let mut columns = [(&[][..], 0); 3];
+        for ((input, panel), column) in self.inputs.iter().zip(panels).zip(&mut columns) {
+            *column = if input.shared {
+                (&*panel.rows(length), 0)
+            } else {
+                let (rows, series) = (panel.rows(batches * pitch), series.clone());
+                if in_one_slab {
+                    vectorised!(_simd => self.copy_rows(&input.column, series, rows, pitch, scratch));
+                } else {
+                    self.copy_slabs(&input.column, series, rows, pitch, scratch);
+                }
+                (&*rows, pitch)
+            };
+        }
+        let offset = series.start - part.series.start;
+        for (index, first) in (0..count).step_by(WIDTH).enumerate() {
+            if series.end < part.series.end {
+                // The next panel comes in from memory while this one is fitted, a share with each batch.
+                let next = self.layout.start(series.end);
+                let run = if in_one_slab { batches } else { length * batches };
+                self.prefetch_lines(next, run, index * length..(index + 1) * length);
+            }
+            let [x, y, weights] =
+                columns.map(|(rows, pitch)| &rows[index * pitch..][..length.min(rows.len())]);
+            let places: [usize; WIDTH] = std::array::from_fn(|lane| offset + first + lane);
+            worker.fit_batch(Batch { x, y, weights }, &places[..WIDTH.min(count - first)], part)?;
+        }
+        Ok(())
+    }
+
+    /// Asks for some cache `lines` of a panel that begins at `start` and has a `run` of them in each row.
+    fn prefetch_lines(&self, start: usize, run: usize, lines: Range<usize>) {
+        let own = self.inputs.iter().filter(|input| !input.shared);
+        for values in own.filter_map(|input| input.column.as_slice()) {
+            let (mut row, mut line) = (lines.start / run.max(1), lines.start % run.max(1));
+            for _ in lines.clone() {
+                prefetch(values, start + row * self.layout.inner + line * WIDTH);
+                (row, line) = if line + 1 == run { (row + 1, 0) } else { (row, line + 1) };
+            }
+        }
     }
 
     /// Puts each shared column in every lane of its panel, and tells the worker if only y is left.
@@ -161,6 +203,7 @@ impl Array<'_> {
     }
 
     /// Fills a panel with series that lie side by side within one slab.
+    #[inline(always)]
     fn copy_rows(
         &self,
         column: &Column,

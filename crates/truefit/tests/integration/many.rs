@@ -233,6 +233,8 @@ fn wide_long_and_high_arrays_are_their_single_fits() {
         ([2, 2500, 3], 2),
         ([1, 2500, 11], 2),
         ([1, 140_000, 3], 1),
+        ([1, 5, 20_001], 1),
+        ([7001, 5, 3], 1),
         ([1, 40, 5], 16),
     ];
     for (mut rng, (shape, degree)) in seeds(8).zip(shapes.into_iter().cycle()) {
