@@ -72,8 +72,7 @@ pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Op
         }
         baseline => baseline_squares(&moments, baseline, &frame)?.minus(&rss).to_scaled(),
     };
-    let curve_error =
-        (estimate.curve_error * solved.design.sensitivity).times_power_of_two(frame.y.exponent);
+    let curve_error = solved.design.worst_error(estimate).times_power_of_two(frame.y.exponent);
     let solution = Solution {
         coefficients: Terms::from_elem(f64::NAN, model.degree + 1),
         rss: unframed(rss.to_scaled()),

@@ -57,6 +57,8 @@ pub(crate) struct Estimate<T: Rounded> {
     pub(crate) minimum_error: T::Size,
     /// E, which bounds the weighted norm of the curve's error over the rows.
     pub(crate) curve_error: T::Size,
+    /// Z.
+    size: T::Size,
 }
 
 /// The relative rounding error of forming, factoring and solving a system of `terms` coefficients.
@@ -176,7 +178,13 @@ impl<T: Rounded> Design<T> {
             minimum,
             minimum_error,
             curve_error,
+            size,
         }
+    }
+
+    /// A bound on the error of the curve anywhere in the range of x, once its terms are added up.
+    pub(super) fn worst_error(&self, estimate: &Estimate<T>) -> T::Size {
+        estimate.curve_error * self.sensitivity + self.rounding * estimate.size
     }
 }
 

@@ -67,6 +67,10 @@ fn solve_constrained(
 ) -> Option<Solution> {
     let PowerSums { frame, moments, error } = sums;
     let solved = Solved::general(model.framed(frame).in_doubles()?, false, moments, *error, frame)?;
+    let curve_error = solved.design.worst_error(&solved.estimate);
+    model
+        .has_certain_curve(curve_error.into(), frame.y.radius + frame.y.origin().abs())
+        .then_some(())?;
     let explained = baseline_squares(moments, model.baseline(), frame)? - solved.estimate.minimum;
     conclude(sums, rows, solved, explained.high, quanta)
 }

@@ -36,8 +36,9 @@ impl Solver<'_> {
         if let Some(sums) = self.double_sums(model).filter(|_| !model.is_penalised()) {
             match double::attempt(sums, rows, model, quanta) {
                 Some(mut solution) => {
+                    // A curve that rounding takes off its constraints has no RSS near the least.
                     if self.settle_rss(&mut solution, needs)
-                        || self.measure_rss(&mut solution, needs)?
+                        || model.is_plain() && self.measure_rss(&mut solution, needs)?
                     {
                         return Ok(solution);
                     }
@@ -125,8 +126,13 @@ impl Solver<'_> {
                 None if last => {
                     return Err(Error::Uncertified { degree: model.degree });
                 }
-                Some(Attempt { mut solution, variances_certain, .. }) => {
-                    match (variances_certain && self.settle_rss(&mut solution, needs), quanta) {
+                Some(Attempt { mut solution, variances_certain, curve_error }) => {
+                    let curve_certain = quanta.is_none()
+                        || model.has_certain_curve(curve_error, self.extent().y_reach());
+                    match (
+                        variances_certain && curve_certain && self.settle_rss(&mut solution, needs),
+                        quanta,
+                    ) {
                         (false, _) => {}
                         (true, None) => break solution,
                         (true, Some(quanta)) => {

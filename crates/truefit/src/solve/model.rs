@@ -79,6 +79,15 @@ impl Model {
         self.family.is_some()
     }
 
+    /// Whether a curve with certain coefficients and this `error` is right to the rounding of y.
+    ///
+    /// Constraints can make it far larger than y at some rows, and a sum of terms that cancel at others.
+    pub(super) fn has_certain_curve(&self, error: Scaled, y_reach: f64) -> bool {
+        self.family.is_none()
+            || y_reach == 0.0
+            || error <= Scaled::from(y_reach) * (f64::EPSILON / 2.0)
+    }
+
     pub(crate) fn baseline(&self) -> Baseline {
         let Some(Family { offset, basis }) = self.family.as_deref() else {
             return if !self.is_penalised() { Baseline::Mean } else { Baseline::Unnested };

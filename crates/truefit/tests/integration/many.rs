@@ -237,7 +237,7 @@ fn wide_long_and_high_arrays_are_their_single_fits() {
         ([7001, 5, 3], 1),
         ([1, 40, 5], 16),
     ];
-    for (mut rng, (shape, degree)) in seeds(8).zip(shapes.into_iter().cycle()) {
+    for (mut rng, (shape, degree)) in seeds(10).zip(shapes.into_iter().cycle()) {
         Array::random(&mut rng, shape, degree).check();
     }
 }

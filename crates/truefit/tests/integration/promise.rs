@@ -54,6 +54,22 @@ fn constrained_fits_are_exactly_rounded() {
 }
 
 #[test]
+fn constraints_are_exactly_rounded_in_any_units() {
+    for mut rng in seeds(300) {
+        let problem = small(&mut rng, 3);
+        let mut problem = Problem { ridge: 0.0, ..with_constraints(&mut rng, problem) };
+        // Around the range in which double-doubles are tried, and with pins far from the data's scale.
+        let [x_unit, y_unit] = [70, 200].map(|bits| 2f64.powi(rng.i32(-bits..bits)));
+        problem.x.iter_mut().for_each(|x| *x *= x_unit);
+        problem.y.iter_mut().for_each(|y| *y *= y_unit);
+        if rng.bool() {
+            problem.through.iter_mut().for_each(|(x, y)| (*x, *y) = (*x * x_unit, *y * y_unit));
+        }
+        problem.check();
+    }
+}
+
+#[test]
 fn high_degrees_are_exactly_rounded() {
     for mut rng in seeds(12) {
         let degree = rng.usize(8..=18);
@@ -152,8 +168,9 @@ fn a_singular_system_is_proved_so() {
 #[test]
 fn the_curve_is_right_to_rounding_on_the_data() {
     use crate::oracle::{dot, exact, powers_of};
-    for mut rng in seeds(150) {
+    for mut rng in seeds(200) {
         let problem = small(&mut rng, 7);
+        let problem = if rng.u8(..4) == 0 { with_constraints(&mut rng, problem) } else { problem };
         let (Ok(fit), Some(answer)) = (problem.fit(), problem.answer()) else {
             continue;
         };
@@ -161,9 +178,21 @@ fn the_curve_is_right_to_rounding_on_the_data() {
         for &x in problem.x.iter().take(12) {
             let truth = dot(&answer.coefficients, &powers_of(x, problem.degree + 1));
             let error = (&exact(fit.polynomial().eval(x)) - &truth).value().abs();
+            // Only constraints can take the curve far beyond the data.
+            let size =
+                if problem.through.is_empty() { size } else { size.max(truth.value().abs()) };
             assert!(error <= 4.0 * f64::EPSILON * size, "off by {error:e} at {x} in {problem:?}");
         }
     }
+}
+
+#[test]
+fn a_constrained_curve_that_is_huge_at_a_far_x_is_right_at_the_others() {
+    let (x, y) = ([0.25, 0.5, 0.75, 1e5], [4.0, 4.0, 4.0, 5.0]);
+    // These leave one curve, (32·x - x^6) / 31, whose coefficients no double holds.
+    let through = [(1.0, 1.0), (2.0, 0.0)];
+    let fit = Fitter::degree(6).powers(&[1, 6]).through(&through).fit(&x, &y).unwrap();
+    assert_eq!(fit.polynomial().eval(0.5), (16.0 - 1.0 / 64.0) / 31.0);
 }
 
 #[test]
