@@ -106,6 +106,38 @@ def with_options(n: int, columns: int, **options: Any) -> Result:
     return race(ours, peer, "numpy.polyfit")
 
 
+def unusual(kind: str, n: int) -> Result:
+    x, y = data.curve(n)
+    points = {
+        "complex x": (x + 1j * y, y),
+        "complex y": (x, y + 1j * x),
+        "undetermined": (x // 5, y),
+    }[kind]
+    return race(lambda: tf.polyfit(*points, 3), lambda: np.polyfit(*points, 3), "numpy.polyfit")
+
+
+def complex_least_squares(rows: int, columns: int) -> Result:
+    real, imaginary = data.generator().standard_normal((2, rows, columns + 1))
+    both = real + 1j * imaginary
+    a, b = both[:, 1:].copy(), both[:, 0].copy()
+    return race(lambda: tf.lstsq(a, b), lambda: np.linalg.lstsq(a, b), "numpy.linalg.lstsq")
+
+
+def few_queries(knots: int, kept: bool) -> Result:
+    """SciPy checks the knots, as truefit does. NumPy takes them on trust, as a kept curve can."""
+    from scipy.interpolate import make_interp_spline
+
+    x, y = data.signal(knots)
+    at, curve = np.linspace(x[0], x[-1], 10), tf.interpolate(x, y)
+    if kept:
+        return race(lambda: curve(at), lambda: np.interp(at, x, y), "numpy.interp")
+    return race(
+        lambda: tf.interpolate(x, y)(at),
+        lambda: make_interp_spline(x, y, 1)(at),
+        "make_interp_spline",
+    )
+
+
 def roots(degree: int) -> Result:
     p = data.generator().standard_normal(degree + 1)
     return race(lambda: tf.Polynomial(p[::-1]).roots(), lambda: np.roots(p), "numpy.roots")
@@ -170,9 +202,11 @@ def workloads() -> Iterator[Workload]:
                 f"polyfit, {option}, y of {n:,} by {columns}",
                 partial(with_options, n, columns, **{option: value}),
             )
+        for kind in ("complex x", "complex y", "undetermined"):
+            yield Workload(f"polyfit, {kind}, n = {n:,}", partial(unusual, kind, n))
         for degree in (2, 30):
             yield Workload(f"fit(x), {n:,} points, degree {degree}", partial(evaluation, n, degree))
-    for length, count in ((7, 300_007), (3001, 3001), (300_007, 7), (20, 5)):
+    for length, count in ((7, 300_007), (3001, 3001), (300_007, 7), (10_007, 9), (20, 5)):
         yield Workload(f"fit_many, {length:,} by {count:,}", partial(many, length, count))
     yield Workload("fit_many, noise-free, 50 by 50,021", partial(many, 50, 50_021, True))
     for n in (31, 10_007):
@@ -189,6 +223,8 @@ def workloads() -> Iterator[Workload]:
         "interpolate, linear, 200,003 knots, 10 x",
         partial(targets.interpolation, "linear", 200_003, 10),
     )
+    for kept, name in ((True, "a kept linear curve"), (False, "interpolate, linear, checked")):
+        yield Workload(f"{name}, 200,003 knots, 10 x", partial(few_queries, 200_003, kept))
     yield Workload("robust, n = 211, degree 10", partial(targets.robust, 211, 10))
     for fraction in (0.01, 0.1):
         yield Workload(
@@ -199,6 +235,11 @@ def workloads() -> Iterator[Workload]:
     for rows, columns in ((300, 100), (500, 500), (100, 1000)):
         yield Workload(
             f"lstsq, {rows:,} by {columns:,}", partial(targets.least_squares, rows, columns)
+        )
+    for rows, columns in ((31, 5), (10_007, 30), (500, 500)):
+        yield Workload(
+            f"lstsq, complex, {rows:,} by {columns:,}",
+            partial(complex_least_squares, rows, columns),
         )
     for kind, rows in (
         ("quoted", 2_000_003),

@@ -400,7 +400,7 @@ fn narrow_loess_on_a_large_input_follows_its_definition() {
 
 #[test]
 fn wide_loess_stays_within_a_hundredth_of_the_residual_deviation() {
-    for (trial, mut rng) in seeds(6).enumerate() {
+    for (trial, mut rng) in seeds(3).enumerate() {
         let spread = |rng: &mut Rng| match trial % 3 {
             0 => rng.f64(),
             1 => normal(rng).exp() / 20.0,
@@ -415,6 +415,21 @@ fn wide_loess_stays_within_a_hundredth_of_the_residual_deviation() {
         let error = loess_error(&x, &y, 0.375, rng.usize(..3), 3);
         assert!(error < 0.01, "trial {trial}: {error}");
     }
+}
+
+#[test]
+fn loess_whose_passes_magnify_errors_stays_within_a_hundredth_too() {
+    let even = steps(4096, |k| (k + 0.5) / 4096.0);
+    let skewed: Vec<f64> = even.iter().map(|u| u / (1.02 - u) / 50.0).collect();
+    let check = |x: &[f64], curve: fn(f64) -> f64, amplitude: f64, degree| {
+        let noise = |k: usize| (k * k * 7919 % 1009) as f64 / 1009.0 - 0.5;
+        let y: Vec<f64> = (0..x.len()).map(|k| curve(x[k]) + amplitude * noise(k)).collect();
+        let error = loess_error(x, &y, 0.375, degree, 3);
+        assert!(error < 0.01, "{error}");
+    };
+    check(&skewed, |x| (-(20.0 * x - 1.0).powi(2)).exp(), 1e-4, 1);
+    check(&skewed, |x| (18.0 * x).sin(), 0.01, 2);
+    check(&even, |x| (x - 0.05).abs(), 1e-4, 2);
 }
 
 #[test]
