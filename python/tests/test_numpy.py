@@ -279,6 +279,9 @@ def test_polyval_widens_any_type_of_x(dtype):
 
 
 def test_polyval_keeps_its_digits():
+    many = np.arange(-3000, 3000)
+    assert_array_equal(tf.polyval([3, -2, 1], many), np.polyval([3, -2, 1], many), strict=True)
+    assert tf.polyval([1, 0, 0], np.append(many, 2**32))[-1] == 2.0**64
     near_root = 1 + 2.0**-12 / 3
     exact = float((Fraction(near_root) - 1) ** 3)
     assert tf.polyval([1, -3, 3, -1], near_root) == pytest.approx(exact, rel=1e-15, abs=0)

@@ -98,16 +98,23 @@ pub(crate) fn integer_polyval<'py>(
     x: PyReadonlyArray1<'py, i64>,
 ) -> PyResult<Option<Bound<'py, PyArray1<i64>>>> {
     let (&first, rest) = p.split_first().unwrap_or((&0, &[]));
-    let mut overflows = false;
-    let values = x.as_slice()?.iter().map(|&x| {
-        let value = rest.iter().try_fold(first, |sum, &term| sum.checked_mul(x)?.checked_add(term));
-        value.unwrap_or_else(|| {
-            overflows = true;
-            0
-        })
-    });
-    let values = PyArray1::from_iter(x.py(), values);
-    Ok((!overflows).then_some(values))
+    let checked =
+        |x: i64| rest.iter().try_fold(first, |sum, &a| sum.checked_mul(x)?.checked_add(a));
+    let mut values = Vec::with_capacity(x.len());
+    for block in x.as_slice()?.chunks(1024) {
+        // No x is larger than this. If the sum of the terms' sizes there is in range, so is every step.
+        let reach = block.iter().fold(1, |bits, x| bits | x.unsigned_abs());
+        let size = |sum: u64, a: &i64| sum.saturating_mul(reach).saturating_add(a.unsigned_abs());
+        if p.iter().fold(0, size) >= 1 << 63 && block.iter().any(|&x| checked(x).is_none()) {
+            return Ok(None);
+        }
+        let start = values.len();
+        values.resize(start + block.len(), first);
+        for &a in rest {
+            values[start..].iter_mut().zip(block).for_each(|(sum, x)| *sum = *sum * x + a);
+        }
+    }
+    Ok(Some(PyArray1::from_vec(x.py(), values)))
 }
 
 /// The polynomial whose coefficients, highest power first, are plain and finite.

@@ -170,14 +170,19 @@ fn join(
     let radius = Newton::<4>::new(nearest, |node| node.radius);
     let (cubic, base) = (Newton::<4>::new(nearest, smooth_part), nodes[left].radius);
     vectorised!(_simd => {
-        let is_near = |(&x, actual): (&f64, &f64)| (radius.eval(x) - actual).abs() < roughest;
-        let holds = x.iter().zip(radii).fold(true, |all, row| all & is_near(row));
-        if holds {
+        // Copies, which the compiler knows that `out` does not overwrite.
+        let (radius, cubic, [drift, base, roughest]) = (radius, cubic, [drift, base, roughest]);
+        let mut strays = 0u64;
+        for (&x, actual) in x.iter().zip(radii) {
+            strays += 1 - u64::from((radius.eval(x) - actual).abs() < roughest);
+        }
+        if strays == 0 {
             for ((out, &x), radius) in out.iter_mut().zip(x).zip(radii) {
-                *out = if out.is_finite() { *out } else { cubic.eval(x) + drift * (radius - base) };
+                let value = cubic.eval(x) + drift * (radius - base);
+                *out = std::hint::select_unpredictable(out.abs() < f64::INFINITY, *out, value);
             }
         }
-        holds
+        strays == 0
     })
 }
 
@@ -190,6 +195,7 @@ struct Node {
 }
 
 /// The polynomial through `N` nodes in Newton's form. It is not finite if two share an x.
+#[derive(Clone, Copy)]
 struct Newton<const N: usize> {
     x: [f64; N],
     /// The reciprocal of their span, which is the unit of the `terms`.
@@ -212,7 +218,10 @@ impl<const N: usize> Newton<N> {
 
     #[inline(always)]
     fn eval(&self, x: f64) -> f64 {
-        let step = |sum: f64, k: usize| sum * ((x - self.x[k]) * self.scale) + self.terms[k];
-        (0..N - 1).rev().fold(self.terms[N - 1], step)
+        let mut sum = self.terms[N - 1];
+        for k in (0..N - 1).rev() {
+            sum = sum * ((x - self.x[k]) * self.scale) + self.terms[k];
+        }
+        sum
     }
 }
