@@ -25,10 +25,10 @@ const EXACT_NEIGHBOURS: usize = 100;
 const SMOOTH_NEIGHBOURS: usize = 1500;
 /// In parts of the median absolute residual, of which the promise is 0.01 or more.
 const SHARES: Tolerance = Tolerance { first: Some(0.002), last: Some(0.001) };
-/// How much a pass may magnify an error where running sums cancel, as the weights are often unstable.
-const GROWTH: f64 = 20.0;
 /// The most that the last pass may move a settled curve, in the same unit.
 const SETTLED: f64 = 0.05;
+/// How much a pass may magnify an error where running sums cancel, as the weights are often unstable.
+const GROWTH: f64 = 20.0;
 /// Residuals below this, with the largest y near 1, are rounding errors.
 const ROUNDING: f64 = 64.0 * f64::EPSILON;
 
