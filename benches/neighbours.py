@@ -230,6 +230,12 @@ def workloads() -> Iterator[Workload]:
         yield Workload(
             f"loess, n = 200,003, fraction {fraction}", partial(targets.loess, 200_003, fraction)
         )
+    # The peer's default step is too long for this curve; at 0.01 it is off by 1.3% of the noise.
+    for name, options in (("default", {}), ("delta 0.01", {"delta": 0.01})):
+        yield Workload(
+            f"loess, n = 100,000, fraction 0.01, peer's {name}",
+            partial(targets.loess, 100_000, 0.01, **options),
+        )
     for degree in (5, 40):
         yield Workload(f"roots, degree {degree}", partial(roots, degree))
     for rows, columns in ((300, 100), (500, 500), (100, 1000)):

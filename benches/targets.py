@@ -91,13 +91,13 @@ def smoothing(n: int, window: int) -> Result:
     )
 
 
-def loess(n: int, fraction: float = 0.3) -> Result:
+def loess(n: int, fraction: float = 0.3, **peer_options: float) -> Result:
     import fastlowess
 
     x, y = data.signal(n)
     return race(
         lambda: tf.loess(x, y, fraction),
-        lambda: fastlowess.Lowess(fraction=fraction, iterations=3).fit(x, y),
+        lambda: fastlowess.Lowess(fraction=fraction, iterations=3, **peer_options).fit(x, y),
         "fastlowess",
     )
 
