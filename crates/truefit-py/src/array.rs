@@ -19,19 +19,14 @@ pub(crate) type Array<'py> = Bound<'py, PyArrayDyn<f64>>;
 /// A float64 array of one dimension.
 pub(crate) type Vector<'py> = Bound<'py, PyArray1<f64>>;
 
-/// The values of an aligned, contiguous array, in the order of its memory.
-pub(crate) fn memory<'a>(array: &'a Array<'_>) -> PyResult<&'a [f64]> {
-    // SAFETY: this crate writes only to arrays that it has just made. Python code that writes to an
-    // input from another thread races with us as it would with any NumPy function.
-    Ok(unsafe { array.as_slice() }?)
-}
-
 /// The values of an aligned array in C order.
 pub(crate) fn elements<'a>(array: &'a Array<'_>) -> PyResult<&'a [f64]> {
     if !array.is_c_contiguous() {
         return Err(PyTypeError::new_err("the array must be in C order"));
     }
-    memory(array)
+    // SAFETY: this crate writes only to arrays that it has just made. Python code that writes to an
+    // input from another thread races with us as it would with any NumPy function.
+    Ok(unsafe { array.as_slice() }?)
 }
 
 /// The object, if it is a plain array of doubles that [`elements`] takes, and not a lone number.

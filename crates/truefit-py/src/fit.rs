@@ -74,13 +74,9 @@ pub(crate) fn pinned(
     let Some(through) = through else {
         return Ok(Vec::new());
     };
-    let plain = |pair: Bound<'_, PyAny>| match *Values::plain(&pair)
-        .filter(|pair| pair.len() == 2)?
-        .to_slice()
-        .ok()?
-    {
-        [x, y] => Some((x, y)),
-        _ => None,
+    let plain = |pair: Bound<'_, PyAny>| {
+        let pair = Values::plain(&pair).filter(|pair| pair.len() == 2)?;
+        pair.to_slice().ok().map(|pair| (pair[0], pair[1]))
     };
     if let Some(pairs) =
         through.cast::<PyList>().ok().and_then(|list| list.iter().map(plain).collect())

@@ -4,13 +4,14 @@
 //! undetermined, cut short by `rcond`, past the highest degree or complex in x is solved as NumPy
 //! solves it, on the [Vandermonde](super::vandermonde) matrix.
 
+use numpy::ToPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::import_exception;
 use pyo3::prelude::*;
 use truefit::{LeastSquares, MAX_DEGREE};
 
 use super::vandermonde::Vandermonde;
-use crate::array::{numbers, shaped};
+use crate::array::numbers;
 use crate::call::{compute, fitting, raise};
 use crate::operand::{Dense, Form, Operand};
 use crate::values::Values;
@@ -91,13 +92,13 @@ impl<'py> Problem<'py> {
         let solution = self.solve(extra)?;
         let is_complex = self.has_complex_matrix() || self.y.form.is_complex;
         let shape = &[terms, self.y.form.columns][..if self.y.is_vector { 1 } else { 2 }];
-        let vector = |values: &[f64]| shaped(py, &[values.len()], values).map(Bound::into_any);
+        let vector = |values: &[f64]| values.to_pyarray(py).into_any();
         let (errors, singular_values) = match extra {
             Extra::Nothing => (None, None),
             Extra::Diagnostics => {
                 let has_residuals = solution.rank == terms && rows > terms;
                 let residuals = if has_residuals { &solution.residuals[..] } else { &[] };
-                (Some(vector(residuals)?), Some(vector(&solution.singular_values)?))
+                (Some(vector(residuals)), Some(vector(&solution.singular_values)))
             }
             Extra::Covariance { unscaled } => (Some(self.covariances(&solution, unscaled)?), None),
         };

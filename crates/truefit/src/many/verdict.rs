@@ -111,7 +111,7 @@ impl<S: Simd> LaneFitter<S> {
             unit = unit * basis.x.scale;
         }
         // A second attempt settles only the coefficients, so the curve needs a test of its own.
-        let curve_error = estimate.curve_error * basis.design.sensitivity;
+        let curve_error = basis.design.worst_error(estimate);
         rss.if_equal(rss, zero, nan) + unless_less(curve_error, zero.filled(ROUNDOFF))
     }
 

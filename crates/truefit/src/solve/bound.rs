@@ -183,7 +183,8 @@ impl<T: Rounded> Design<T> {
     }
 
     /// A bound on the error of the curve anywhere in the range of x, once its terms are added up.
-    pub(super) fn worst_error(&self, estimate: &Estimate<T>) -> T::Size {
+    #[inline(always)]
+    pub(crate) fn worst_error(&self, estimate: &Estimate<T>) -> T::Size {
         estimate.curve_error * self.sensitivity + self.rounding * estimate.size
     }
 }

@@ -43,7 +43,11 @@ impl Solver<'_> {
                         return Ok(solution);
                     }
                 }
-                None => conditioned = double::attempt(sums, rows, model, None).is_some(),
+                // Only a plain model goes straight on to wider sums, whose width this decides.
+                None => {
+                    conditioned =
+                        !model.is_plain() || double::attempt(sums, rows, model, None).is_some();
+                }
             }
         }
         self.solve_long(model, needs, quanta, conditioned)
