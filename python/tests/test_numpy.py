@@ -207,6 +207,12 @@ def test_single_precision_loses_nothing():
     assert tf.polyfit(x, (x - 2010) ** 2, 2).tolist() == [1, -4020, 2010**2]
 
 
+def test_covariance_does_not_need_the_rss_to_be_a_double(noisy):
+    x, y = noisy
+    expected = np.polyfit(x, y, 1, cov=True)[1]
+    assert_allclose(tf.polyfit(x, y, 1, w=np.full(len(x), 1e-170), cov=True)[1], expected, 1e-12)
+
+
 def test_covariance_is_right_on_calendar_years():
     y = [3, 5, 4, 7, 8, 8, 11, 10, 14, 15, 15, 19, 21, 20, 25]
     _, covariance = tf.polyfit(range(2010, 2025), y, 3, cov=True)

@@ -96,6 +96,17 @@ impl Problem<'_> {
         let weighting = self.w.as_ref().map_or(Weighting::Equal, |_| Weighting::Root);
         let firsts = solution.coefficients[..form.series()].iter().step_by(form.parts());
         let is_lone = form.series() == 1 && !solution.coefficients[0].is_nan();
+        let relative =
+            || self.compute(|x, w| Fitter::degree(degree).weighted(weighting, w).fit(x, y));
+        if is_lone && extra == (Extra::Covariance { unscaled: false }) && form.rows > degree + 1 {
+            // The library scales it without forming the RSS, which may be out of range. But it counts
+            // no row of zero weight, and NumPy does.
+            let fit = relative()?;
+            if fit.n() == form.rows as u64 {
+                (solution.covariance, solution.is_scaled) = (Some(covariance(&fit)?), true);
+                return Ok(());
+            }
+        }
         let mut known = None;
         if extra != Extra::Diagnostics {
             // The unscaled covariance is the same for any y.
@@ -106,11 +117,7 @@ impl Problem<'_> {
         solution.residuals = match &known {
             _ if extra == (Extra::Covariance { unscaled: true }) => Vec::new(),
             Some(fit) if is_lone => vec![fit.rss()],
-            None if is_lone => {
-                let fit =
-                    self.compute(|x, w| Fitter::degree(degree).weighted(weighting, w).fit(x, y));
-                vec![fit?.rss()]
-            }
+            None if is_lone => vec![relative()?.rss()],
             _ => {
                 let (fitter, layout) = (ManyFitter::degree(degree), form.layout()?);
                 let fits = self.compute(|x, w| fitter.weighted(weighting, w).fit(x, y, layout))?;
@@ -121,13 +128,7 @@ impl Problem<'_> {
                 sums
             }
         };
-        if let Some(fit) = known {
-            let (mut values, terms) = (fit.covariance()?, degree + 1);
-            values.reverse();
-            let form =
-                Form { rows: terms, columns: terms, is_column_major: false, is_complex: false };
-            solution.covariance = Some(Dense { values: values.into(), form });
-        }
+        solution.covariance = known.as_ref().map(covariance).transpose()?;
         Ok(())
     }
 
@@ -146,4 +147,12 @@ impl Problem<'_> {
             Fitter::degree(self.degree).sigma(Column::from_reader(self.y.form.rows, &read));
         self.compute(|x, _| fitter.fit(x, y))
     }
+}
+
+/// With the highest power first.
+fn covariance(fit: &Fit) -> truefit::Result<Dense<'static>> {
+    let (mut values, terms) = (fit.covariance()?, fit.degree() + 1);
+    values.reverse();
+    let form = Form { rows: terms, columns: terms, is_column_major: false, is_complex: false };
+    Ok(Dense { values: values.into(), form })
 }

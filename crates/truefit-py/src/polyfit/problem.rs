@@ -46,8 +46,9 @@ pub(super) struct Solution {
     /// The residual sum of squares of each column.
     pub(super) residuals: Vec<f64>,
     pub(super) singular_values: Vec<f64>,
-    /// Unscaled.
     pub(super) covariance: Option<Dense<'static>>,
+    /// Whether the covariance is already scaled by the residuals of the one series.
+    pub(super) is_scaled: bool,
 }
 
 /// The fields of `_polyfit._Answer`.
@@ -143,8 +144,14 @@ impl<'py> Problem<'py> {
                 matrix.shortest(&y, w, rcond)?;
             let wanted = matches!(extra, Extra::Covariance { .. }) && rank == terms;
             let covariance = if wanted { matrix.inverse_gram()? } else { None };
-            let (coefficients, is_adjusted) = (solution, false);
-            Ok(Solution { coefficients, is_adjusted, rank, residuals, singular_values, covariance })
+            Ok(Solution {
+                coefficients: solution,
+                rank,
+                residuals,
+                singular_values,
+                covariance,
+                ..Solution::default()
+            })
         })
     }
 
@@ -194,8 +201,11 @@ impl<'py> Problem<'py> {
         let columns = if unscaled { 1 } else { self.y.form.columns };
         let form = Form { rows: terms * terms, columns, ..matrix.form };
         let scaled = Dense::from_fn(form, |entry, column| {
-            let scale =
-                if unscaled { 1.0 } else { solution.residuals[column] / (rows - terms) as f64 };
+            let scale = if unscaled || solution.is_scaled {
+                1.0
+            } else {
+                solution.residuals[column] / (rows - terms) as f64
+            };
             matrix.get(entry / terms, entry % terms) * scale
         });
         let shape = &[terms, terms, columns][..if self.y.is_vector { 2 } else { 3 }];
