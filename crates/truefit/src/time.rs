@@ -59,6 +59,12 @@ impl TimeUnit {
         Self::Year,
     ];
 
+    /// The longest unit, up to a day, that fits in a span of so many nanoseconds.
+    pub fn within(span: u128) -> Self {
+        let fits = |unit: &Self| *unit <= Self::Day && unit.nanoseconds() as u128 <= span;
+        Self::ALL.into_iter().rfind(fits).unwrap_or(Self::Day)
+    }
+
     /// The singular name, such as `day`.
     pub fn name(self) -> &'static str {
         self.definition().1[0]
@@ -132,15 +138,10 @@ pub struct TimeAxis {
 }
 
 impl TimeAxis {
-    /// The axis that starts at `earliest`, in the longest unit up to a day that fits in the span.
+    /// The axis that starts at the earlier instant, in days whatever the span, so that a slope
+    /// keeps its meaning when rows are added.
     pub fn covering(earliest: i128, latest: i128) -> Self {
-        let span = latest.abs_diff(earliest);
-        let fits = |unit: &TimeUnit| *unit <= TimeUnit::Day && unit.nanoseconds() as u128 <= span;
-        Self {
-            origin: earliest.min(latest),
-            unit: (TimeUnit::ALL.into_iter().rfind(fits)).unwrap_or(TimeUnit::Day),
-            utc: false,
-        }
+        Self { origin: earliest.min(latest), unit: TimeUnit::Day, utc: false }
     }
 
     /// The same origin with another unit.

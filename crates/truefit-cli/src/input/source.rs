@@ -152,8 +152,8 @@ impl<'t> Source<'t> {
     }
 
     fn axis_over(&self, (earliest, latest): (i128, i128)) -> TimeAxis {
-        let axis = TimeAxis::covering(earliest, latest);
-        axis.with_unit(self.unit.unwrap_or(axis.unit))
+        let unit = self.unit.unwrap_or(TimeUnit::within(latest.abs_diff(earliest)));
+        TimeAxis::covering(earliest, latest).with_unit(unit)
     }
 
     /// Takes the account of a reading. Gives false if x has changed its meaning, so that the

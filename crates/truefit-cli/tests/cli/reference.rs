@@ -7,12 +7,9 @@ use serde_json::Value;
 
 use crate::{Folder, assert_close, number, numbers};
 
-fn reference(name: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("TRUEFIT_REFERENCE_DATA");
-    if root.is_none() {
-        eprintln!("skipped: TRUEFIT_REFERENCE_DATA is not set");
-    }
-    Some(PathBuf::from(root?).join(name))
+fn reference(name: &str) -> PathBuf {
+    let root = std::env::var_os("TRUEFIT_REFERENCE_DATA").expect("the variable names a folder");
+    PathBuf::from(root).join(name)
 }
 
 fn copy_of(file: &Path) -> Folder {
@@ -22,10 +19,9 @@ fn copy_of(file: &Path) -> Folder {
 }
 
 #[test]
+#[ignore = "needs TRUEFIT_REFERENCE_DATA"]
 fn files_as_they_were_saved_give_the_exact_figures() {
-    let Some(files) = reference("files") else {
-        return;
-    };
+    let files = reference("files");
     let expected: Vec<Value> =
         serde_json::from_slice(&fs::read(files.join("expected.json")).unwrap()).unwrap();
     assert!(!expected.is_empty());
@@ -41,10 +37,9 @@ fn files_as_they_were_saved_give_the_exact_figures() {
 }
 
 #[test]
+#[ignore = "needs TRUEFIT_REFERENCE_DATA"]
 fn ambiguous_files_name_the_option_that_settles_them() {
-    let Some(files) = reference("files") else {
-        return;
-    };
+    let files = reference("files");
     let stream = copy_of(&files.join("hobo-stream.csv"));
     stream.run("fit file -x 2 -y 3 -d 3").refused(1, &["--date-order"]);
     let tables = copy_of(&files.join("type_t.tab"));
@@ -52,10 +47,9 @@ fn ambiguous_files_name_the_option_that_settles_them() {
 }
 
 #[test]
+#[ignore = "needs TRUEFIT_REFERENCE_DATA"]
 fn nist_files_give_their_certified_values() {
-    let Some(nist) = reference("nist") else {
-        return;
-    };
+    let nist = reference("nist");
     let polynomial = |name, options| (name, format!("fit file -x 2 -y 1 {options}"));
     let wampler = ["Wampler1", "Wampler2", "Wampler3", "Wampler4", "Wampler5"];
     let sets = [

@@ -5,19 +5,15 @@ use std::path::PathBuf;
 
 use crate::{read, refusal};
 
-fn folder(name: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("TRUEFIT_REFERENCE_DATA");
-    if root.is_none() {
-        eprintln!("skipped: TRUEFIT_REFERENCE_DATA is not set");
-    }
-    Some(PathBuf::from(root?).join(name))
+fn folder(name: &str) -> PathBuf {
+    let root = std::env::var_os("TRUEFIT_REFERENCE_DATA").expect("the variable names a folder");
+    PathBuf::from(root).join(name)
 }
 
 #[test]
+#[ignore = "needs TRUEFIT_REFERENCE_DATA"]
 fn real_files_give_their_rows_and_their_spread() {
-    let Some(folder) = folder("files") else {
-        return;
-    };
+    let folder = folder("files");
     let expected: Vec<serde_json::Value> =
         serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
     for entry in expected {
@@ -53,8 +49,9 @@ fn real_files_give_their_rows_and_their_spread() {
 }
 
 #[test]
+#[ignore = "needs TRUEFIT_REFERENCE_DATA"]
 fn nist_files_read_as_they_are() {
-    let Some(folder) = folder("nist") else { return };
+    let folder = folder("nist");
     for entry in fs::read_dir(folder).unwrap() {
         let file = fs::read_to_string(entry.unwrap().path()).unwrap();
         // Each file's data starts at line 61.

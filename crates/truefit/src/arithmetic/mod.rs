@@ -14,7 +14,7 @@ pub(crate) use real::{Magnitude, Real, Rounded};
 pub(crate) use scaled::{Scaled, exponent_of, power_of_two, times_power_of_two};
 
 /// A list with an entry for each power of x, kept off the heap at the common degrees.
-pub(crate) type Terms<T> = smallvec::SmallVec<[T; 4]>;
+pub(crate) type Terms<T> = smallvec::SmallVec<T, 4>;
 
 /// `length` copies of `value`. If the length is a constant that fits inline, the compiler can keep
 /// the whole list in registers, which it cannot once anything has been pushed to it.
@@ -22,9 +22,9 @@ pub(crate) type Terms<T> = smallvec::SmallVec<[T; 4]>;
 pub(crate) fn filled<T: Clone, const N: usize>(
     value: &T,
     length: usize,
-) -> smallvec::SmallVec<[T; N]> {
+) -> smallvec::SmallVec<T, N> {
     if length <= N {
-        smallvec::SmallVec::from_buf_and_len(
+        smallvec::SmallVec::inline_with_length(
             std::array::from_fn(
                 #[inline(always)]
                 |_| value.clone(),

@@ -42,6 +42,8 @@ pub(super) struct Derived {
 pub(super) struct Notes {
     names: Option<[String; 2]>,
     time_axis: Option<TimeAxis>,
+    #[serde(default)]
+    units: [Option<String>; 2],
     pub(super) robustness: Option<Robustness>,
     pub(super) warnings: Vec<Warning>,
     pub(super) degree_choice: Option<DegreeChoice>,
@@ -94,7 +96,7 @@ impl Fit {
         weighting: Weighting,
     ) -> Self {
         Self {
-            coefficients: Terms::from_slice(&solution.coefficients),
+            coefficients: Terms::from(&solution.coefficients[..]),
             quality: Quality::of(&solution, model, extent, weighting),
             skipped: extent.skipped,
             x_range: extent.x,
@@ -251,6 +253,18 @@ impl Fit {
             .as_ref()
             .and_then(|notes| notes.names.as_ref())
             .map_or(["x", "y"], |[x, y]| [x, y])
+    }
+
+    /// Records the physical units of x and y, for the saved model. They change no number.
+    #[must_use]
+    pub fn with_units(mut self, x: Option<&str>, y: Option<&str>) -> Self {
+        self.notes_mut().units = [x, y].map(|unit| unit.map(String::from));
+        self
+    }
+
+    /// The physical units of x and y, where they were recorded.
+    pub fn units(&self) -> [Option<&str>; 2] {
+        self.notes.as_ref().map_or([None; 2], |notes| notes.units.each_ref().map(Option::as_deref))
     }
 
     /// The arithmetic that it took to be certain.

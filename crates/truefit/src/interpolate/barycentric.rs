@@ -9,7 +9,9 @@
 use fearless_simd::Simd;
 
 use crate::arithmetic::simd::{fused, vectorised};
-use crate::arithmetic::{Double, Lanes, Real, Scaled, Terms, Vector, exponent_of, power_of_two};
+use crate::arithmetic::{
+    Double, Lanes, Real, Scaled, Terms, Vector, exponent_of, filled, power_of_two,
+};
 use crate::error::{Error, Result};
 use crate::smooth::order::extremes;
 
@@ -71,7 +73,7 @@ impl Barycentric {
     fn taylor_terms<S: Simd>(&self, simd: S, order: usize, at: &[f64], out: &mut [f64]) {
         let zero = Double::new(Vector::splat(simd, 0.0));
         // The Taylor coefficients of the sum and of the product, from the first power up.
-        let mut series: Terms<_> = smallvec::smallvec![(zero, zero); order];
+        let mut series: Terms<_> = filled(&(zero, zero), order);
         let series = series.as_mut_slice();
         for (at, out) in at.chunks(Vector::<S>::LEN).zip(out.chunks_mut(Vector::<S>::LEN)) {
             let x = Vector::load_padded(simd, at, at[0]);

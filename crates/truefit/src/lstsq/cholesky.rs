@@ -172,8 +172,8 @@ impl Cholesky {
             DoubleMatrix::from_fn(self.rank, sides, |row, side| entry(self.order[row], side));
         self.substitute_forward(&mut matrix);
         let mut values = Vec::with_capacity(self.rank * sides);
-        for row in 0..self.rank {
-            let diagonal = self.pivots[row].high.sqrt();
+        for (row, pivot) in self.pivots[..self.rank].iter().enumerate() {
+            let diagonal = pivot.high.sqrt();
             values.extend((0..sides).map(|side| matrix.get(row, side).high / diagonal));
         }
         values

@@ -16,7 +16,7 @@ use super::retry;
 use super::table::{Figures, Goal};
 use super::verdict::{round_coefficients, unless_plain, unless_sound};
 use crate::arithmetic::simd::level;
-use crate::arithmetic::{Double, Lanes, Terms, Vector};
+use crate::arithmetic::{Double, Lanes, Terms, Vector, filled};
 use crate::column::Weighting;
 use crate::solve::bound::Design;
 use crate::sums::frame::Framing;
@@ -290,8 +290,8 @@ fn deviations<V: Lanes>(design: &Design<Double<V>>) -> Terms<V> {
     let (factor, zero) = (&design.factor, design.sensitivity.filled(0.0));
     let one = Double::new(zero.filled(1.0));
     let orthogonal = factor.lower.unit_inverse(factor.size(), &one);
-    let mut variances = Terms::from_elem(zero, factor.size());
-    let mut in_user_x = Terms::from_elem(one, factor.size());
+    let mut variances: Terms<_> = filled(&zero, factor.size());
+    let mut in_user_x: Terms<_> = filled(&one, factor.size());
     for (row, reciprocal) in factor.reciprocals.iter().enumerate() {
         in_user_x[..=row].fill(Double::new(zero));
         design.basis.combine(orthogonal.row(row), &mut in_user_x);

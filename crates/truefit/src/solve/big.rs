@@ -9,7 +9,7 @@ use super::model::Model;
 use super::rounding::{Quanta, Rounding};
 use super::solution::{Detail, General, Needs, Solution, Solved, baseline_squares};
 use super::solver::Tier;
-use crate::arithmetic::{Big, Real, Scaled, Terms};
+use crate::arithmetic::{Big, Real, Scaled, filled};
 use crate::error::{Error, Result};
 use crate::statistics::Baseline;
 use crate::sums::{Moments, PowerSums};
@@ -74,7 +74,7 @@ pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Op
     };
     let curve_error = solved.design.worst_error(estimate).times_power_of_two(frame.y.exponent);
     let solution = Solution {
-        coefficients: Terms::from_elem(f64::NAN, model.degree + 1),
+        coefficients: filled(&f64::NAN, model.degree + 1),
         rss: unframed(rss.to_scaled()),
         rss_error: unframed(rss_error),
         explained: unframed(explained),

@@ -119,7 +119,7 @@ fn conclude(
 /// The curve that these sums give, with no bound on its error.
 pub(super) fn sketch(sums: &PowerSums<Double, f64>, degree: usize) -> Option<Centred> {
     let PowerSums { frame, moments, .. } = sums;
-    let mut terms = Terms::from_slice(&moments.cross[..=degree]);
+    let mut terms = Terms::from(&moments.cross[..=degree]);
     fused!({
         let entry = |row: usize, column: usize| moments.powers[row + column];
         Factor::new(degree + 1, entry).map(

@@ -11,7 +11,7 @@ use crate::arithmetic::{Real, Terms, filled};
 #[derive(Clone, Debug)]
 pub(crate) struct Staircase<T> {
     first: usize,
-    entries: SmallVec<[T; 10]>,
+    entries: SmallVec<T, 10>,
 }
 
 impl<T: Clone> Staircase<T> {

@@ -35,7 +35,7 @@ const BLOCK_ROWS: usize = 8192;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Moments<T> {
     /// `Σw·u^k` for k ≤ 2d.
-    pub(crate) powers: SmallVec<[T; 7]>,
+    pub(crate) powers: SmallVec<T, 7>,
     /// `Σw·v·u^k` for k ≤ d.
     pub(crate) cross: Terms<T>,
     /// `Σw·v²`.

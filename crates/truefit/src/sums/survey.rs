@@ -14,7 +14,7 @@ pub(crate) struct Survey {
     degree: usize,
     /// Sums with their row counts, each over twice the next. Merging like with like keeps the
     /// number of merges that a row goes through, and so the error, logarithmic.
-    parts: SmallVec<[(u64, PowerSums<Double, f64>); 1]>,
+    parts: SmallVec<(u64, PowerSums<Double, f64>), 1>,
     /// Up to `distinct_wanted` different x. Counting them decides the rank, which rounded
     /// arithmetic cannot: Cholesky's method runs to its end on many singular systems.
     distinct: Terms<f64>,

@@ -11,13 +11,14 @@ pub const SATURATION: [f64; 16] = [
 ];
 
 #[test]
+#[ignore = "needs TRUEFIT_REFERENCE_DATA"]
 fn nist_polynomial_sets() {
     let sets = [
         "Norris", "Pontius", "Filip", "Wampler1", "Wampler2", "Wampler3", "Wampler4", "Wampler5",
         "NoInt1", "NoInt2",
     ];
     for name in sets {
-        let Some(set) = nist::load(name) else { return };
+        let set = nist::load(name);
         let first = usize::from(name.starts_with("NoInt"));
         let powers: Vec<usize> = (first..first + set.coefficients.len()).collect();
         let fit = Fitter::auto().powers(&powers).fit(&set.predictors[0], &set.y).unwrap();

@@ -15,12 +15,9 @@ pub struct Certified {
     pub f_statistic: f64,
 }
 
-/// Reads a set, or says that the test is skipped.
-pub fn load(name: &str) -> Option<Certified> {
-    let Some(folder) = std::env::var_os("TRUEFIT_REFERENCE_DATA") else {
-        eprintln!("skipped {name}: TRUEFIT_REFERENCE_DATA is not set");
-        return None;
-    };
+/// Reads a set from the folder that `TRUEFIT_REFERENCE_DATA` names.
+pub fn load(name: &str) -> Certified {
+    let folder = std::env::var_os("TRUEFIT_REFERENCE_DATA").expect("the variable names a folder");
     let text =
         std::fs::read_to_string(Path::new(&folder).join(format!("nist/{name}.dat"))).unwrap();
     let (header, data) = text.rsplit_once("Data:").unwrap();
@@ -35,7 +32,7 @@ pub fn load(name: &str) -> Option<Certified> {
     let rows: Vec<_> = data.lines().map(numbers).filter(|row| !row.is_empty()).collect();
     let column =
         |rows: &[Vec<f64>], index: usize| rows.iter().map(|row| row[index]).collect::<Vec<_>>();
-    Some(Certified {
+    Certified {
         y: column(&rows, 0),
         predictors: (1..rows[0].len()).map(|index| column(&rows, index)).collect(),
         coefficients: column(&labelled("B"), 0),
@@ -45,7 +42,7 @@ pub fn load(name: &str) -> Option<Certified> {
         explained: last("Regression")[1],
         rss: last("Residual")[1],
         f_statistic: last("Regression")[3],
-    })
+    }
 }
 
 /// Asserts `digits` correct digits, or 1e-12 absolutely where the certified value is zero.

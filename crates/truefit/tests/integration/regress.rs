@@ -10,13 +10,12 @@ use crate::matrices::{
 use crate::nist::{self, assert_digits};
 
 #[test]
+#[ignore = "needs TRUEFIT_REFERENCE_DATA"]
 fn regression_reproduces_nist() {
     for (name, intercept) in
         [("Longley", true), ("Norris", true), ("NoInt1", false), ("NoInt2", false)]
     {
-        let Some(set) = nist::load(name) else {
-            continue;
-        };
+        let set = nist::load(name);
         let model = regress(&set.predictors, &set.y, intercept).unwrap();
         let digits = if name == "Longley" { 14.0 } else { 12.5 };
         assert_each(model.coefficients(), &set.coefficients, digits);

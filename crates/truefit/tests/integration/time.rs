@@ -22,7 +22,8 @@ fn the_unit_suits_the_span() {
         (4000 * DAY, "day"),
     ] {
         let axis = TimeAxis::covering(MARCH_FIRST, MARCH_FIRST + span);
-        assert_eq!((axis.origin, axis.unit.name()), (MARCH_FIRST, unit));
+        assert_eq!((axis.origin, axis.unit.name()), (MARCH_FIRST, "day"));
+        assert_eq!(TimeUnit::within(span as u128).name(), unit);
     }
 }
 

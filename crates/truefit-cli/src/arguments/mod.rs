@@ -1,13 +1,17 @@
 //! The command line's grammar. The comments on its fields are the text of `--help`.
 
+mod reading;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, value_parser};
-use truefit::{Interpolation, Language, MAX_DEGREE, TimeUnit};
-use truefit_table::{DateOrder, Decimal, Delimiter, Lines, Missing, Options, parse_number};
+use truefit::{Interpolation, Language, MAX_DEGREE};
+use truefit_table::{Decimal, parse_number};
+
+pub use reading::Reading;
 
 /// The most points that `interpolate --points` gives.
 const MAX_POINTS: u64 = 100_000_000;
@@ -321,50 +325,6 @@ pub enum Format {
     Text,
     Json,
     Csv,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Reading the file (each is inferred unless given)")]
-pub struct Reading {
-    /// comma, semicolon, tab, space, or one character
-    #[arg(long)]
-    pub delimiter: Option<Delimiter>,
-    /// The decimal mark: point or comma
-    #[arg(long, value_name = "MARK")]
-    pub decimal: Option<Decimal>,
-    /// The lines that hold the table, from 1
-    #[arg(long, value_name = "FIRST:LAST")]
-    pub lines: Option<Lines>,
-    /// The number or word that marks a missing value, in place of -999 and the like
-    #[arg(long, value_name = "VALUE|none", allow_hyphen_values = true)]
-    pub missing: Option<Missing>,
-    /// How to read 01/02/03: dmy, mdy or ymd
-    #[arg(long, value_name = "ORDER")]
-    pub date_order: Option<DateOrder>,
-    /// The unit in which dates are counted: ns, us, ms, s, min, h, day, week or year
-    #[arg(long, value_name = "UNIT")]
-    pub time_unit: Option<TimeUnit>,
-    /// A label such as latin1, gbk or utf-16le
-    #[arg(long, value_name = "LABEL")]
-    pub encoding: Option<String>,
-    /// The worksheet: a name, or a number from 1
-    #[arg(long)]
-    pub sheet: Option<String>,
-}
-
-impl Reading {
-    pub fn options(&self) -> Options {
-        Options {
-            delimiter: self.delimiter,
-            decimal: self.decimal,
-            lines: self.lines,
-            missing: self.missing.clone(),
-            date_order: self.date_order,
-            encoding: self.encoding.clone(),
-            sheet: self.sheet.clone(),
-            threads: truefit::max_threads(),
-        }
-    }
 }
 
 /// The degrees to fit. With none, the degree is chosen from the data.
