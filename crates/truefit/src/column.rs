@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::WeightRule;
 use crate::error::{Error, Result};
 
 /// A column of doubles: a slice, or anything that can be copied out a block at a time.
@@ -51,6 +52,36 @@ impl<'a> Column<'a> {
         match self.0 {
             Source::Slice(values) => Some(values),
             Source::Reader(..) => None,
+        }
+    }
+
+    /// Copies out the values from `start` on.
+    pub(crate) fn copy_into(&self, start: usize, out: &mut [f64]) {
+        match self.0 {
+            Source::Slice(values) => out.copy_from_slice(&values[start..][..out.len()]),
+            Source::Reader(_, read) => read(start, out),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, row: usize) -> f64 {
+        let mut value = [0.0];
+        match self.0 {
+            Source::Slice(values) => return values[row],
+            Source::Reader(_, read) => read(row, &mut value),
+        }
+        value[0]
+    }
+
+    #[inline]
+    pub(crate) fn append_to(&self, out: &mut Vec<f64>) {
+        match self.0 {
+            Source::Slice(values) => out.extend_from_slice(values),
+            Source::Reader(len, read) => {
+                let start = out.len();
+                out.resize(start + len, 0.0);
+                read(0, &mut out[start..]);
+            }
         }
     }
 
@@ -168,6 +199,27 @@ impl<'a> Columns<'a> {
         Ok(Self { x, y, weights, weighting })
     }
 
+    /// Lends `work` the columns, of which the weights may come from a `rule`.
+    #[inline]
+    pub(crate) fn lend<T>(
+        x: Column,
+        y: Column,
+        weights: Option<Column>,
+        weighting: Weighting,
+        rule: Option<WeightRule>,
+        work: impl FnOnce(&Columns) -> Result<T>,
+    ) -> Result<T> {
+        match (rule, weights) {
+            (None, _) => work(&Columns::new(x, y, weights, weighting)?),
+            (Some(rule), None) => rule
+                .with_column(x, y, |weights| work(&Columns::new(x, y, Some(weights), weighting)?)),
+            (Some(_), Some(_)) => Err(Error::ConflictingOptions {
+                options: [weighting.name(), "a weight rule"],
+                reason: "each gives the rows their weights",
+            }),
+        }
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.x.len()
@@ -189,6 +241,13 @@ impl<'a> Columns<'a> {
 }
 
 impl Block<'_> {
+    /// A copy of y in which every row equal to `omitted` is missing.
+    #[cold]
+    pub(crate) fn y_without(&self, omitted: [f64; 3]) -> Vec<f64> {
+        let y = |row: usize| if self.row(row) == Some(omitted) { f64::NAN } else { self.y[row] };
+        (0..self.y.len()).map(y).collect()
+    }
+
     /// The x, y and weight column's value of a row, unless it is missing or has no weight.
     #[inline]
     pub(crate) fn row(&self, row: usize) -> Option<[f64; 3]> {

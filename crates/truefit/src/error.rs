@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::WeightRule;
+
 /// A result whose error is [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -22,6 +24,8 @@ pub enum Error {
     NegativeWeight { row: usize, value: f64 },
     /// The standard deviation in `row` is zero or negative.
     NonPositiveSigma { row: usize, value: f64 },
+    /// The `rule` gives no weight to `row`, whose x or y is `value`.
+    Unweighable { rule: WeightRule, row: usize, value: f64 },
     /// The data has `found` distinct x, and a polynomial of `degree` has `needed` unknowns.
     TooFewDistinct { degree: usize, needed: usize, found: usize },
     /// `task` needs at least `needed` usable rows and has `found`.
@@ -52,6 +56,8 @@ pub enum Error {
     NoEquation { degree: usize },
     /// The curve is `y` at every x, so it has no inverse there.
     ConstantCurve { y: f64 },
+    /// A model of format version 1 was saved without the digits that this result needs.
+    NotSaved { name: &'static str },
     /// A second reading of the data gave other rows than the first.
     DataChanged,
     /// Stored bytes are not a valid `kind` of object, for the given `reason`.
@@ -119,6 +125,7 @@ impl Error {
             Self::Infinite { row, .. }
             | Self::Missing { row, .. }
             | Self::NegativeWeight { row, .. }
+            | Self::Unweighable { row, .. }
             | Self::NonPositiveSigma { row, .. } => Some(row),
             _ => None,
         }
@@ -153,6 +160,17 @@ impl fmt::Display for Error {
                     "sigma in row {row} is {value:?}; it must be positive, not zero or negative"
                 )
             }
+            Self::Unweighable { rule, row, value } => write!(
+                f,
+                "{} is {value:?} in row {row}, where {rule} is no positive, finite weight; leave out \
+                 such rows, or give a column of weights",
+                rule.pick("x", "y")
+            ),
+            Self::NotSaved { name } => write!(
+                f,
+                "this model's file is of format version 1, which lacks the digits for {name} so far \
+                 from x = 0; fit the data and save the model again"
+            ),
             Self::TooFewDistinct { degree, needed, found } => write!(
                 f,
                 "degree {degree} needs {needed} distinct x values; the data has {found}, \

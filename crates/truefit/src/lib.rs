@@ -38,12 +38,13 @@ mod statistics;
 mod sums;
 mod threads;
 mod time;
+mod weight_rule;
 
 pub use column::{Column, Weighting};
 pub use error::{Error, Result};
 pub use fit::{
-    Accumulator, Band, Comparison, DegreeChoice, Fit, Fitter, MAX_STORED_BYTES, PlainFit, Reading,
-    Robustness, Warning, fit, polyfit,
+    Accumulator, Band, Checks, Comparison, DegreeChoice, Fit, Fitter, MAX_STORED_BYTES,
+    Observation, PlainFit, Reading, Robustness, Uncertain, Warning, Weights, fit, polyfit,
 };
 pub use interpolate::{Interpolant, Interpolation, interpolate};
 pub use lstsq::{LeastSquares, Matrix, Regression, lstsq, regress};
@@ -54,10 +55,11 @@ pub use many::{
 pub use polynomial::{Complex, Language, MonotonePieces, Polynomial};
 pub use smooth::{Loess, Smoother, loess, smooth};
 pub use solve::Precision;
-pub use statistics::{Estimate, Quality};
+pub use statistics::{Errors, Estimate, Quality};
 pub use sums::Pass;
 pub use threads::{interruptible, max_threads};
 pub use time::{TimeAxis, TimeUnit};
+pub use weight_rule::WeightRule;
 
 /// The highest degree that can be fitted.
 pub const MAX_DEGREE: usize = 100;

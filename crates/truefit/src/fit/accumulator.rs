@@ -63,7 +63,7 @@ impl Accumulator {
         let exact = exact.then(|| {
             Pass::new(weighting, Task::Exact(Box::new(ExactSums::new(degree, Some(SIGMA_BITS)))))
         });
-        Ok(Self { survey: Solver::first_pass(degree, weighting, false), exact, degree })
+        Ok(Self { survey: Solver::first_pass(degree, weighting), exact, degree })
     }
 
     /// The degree that it fits.
@@ -152,7 +152,7 @@ impl Accumulator {
             warnings.push(Warning::UncertainResiduals { error_bound: finite(solution.rss_error) });
         }
         let mut fit = Fit::new(solution, &model, &survey.extent, survey.weighting);
-        fit.notes_mut().warnings = warnings;
+        fit.notes_mut().warnings.extend(warnings);
         Ok(fit)
     }
 

@@ -1,11 +1,13 @@
 //! The options of a fit, and the ways to give it data.
 
-use super::{Fit, degree, robust};
-use crate::MAX_DEGREE;
+use super::sandwich::{Rows, Sandwich};
+use super::{Fit, Warning, Weights, degree, robust};
 use crate::column::{Column, Columns, Weighting};
 use crate::error::{Error, Result};
 use crate::solve::{Model, Needs, Reader, Solver};
-use crate::sums::Pass;
+use crate::statistics::{Errors, Inference};
+use crate::sums::{Pass, Sample, Sampler};
+use crate::{MAX_DEGREE, WeightRule};
 
 /// The least-squares polynomial of `degree` through the points. [`Fitter`] has the options.
 ///
@@ -45,6 +47,11 @@ pub struct Fitter<'a> {
     pub(super) through: &'a [(f64, f64)],
     pub(super) ridge: f64,
     pub(super) robust: bool,
+    pub(super) rule: Option<WeightRule>,
+    pub(super) errors: Errors,
+    pub(super) checked: bool,
+    /// Whether to keep no rows for the checks, as for a step towards another fit.
+    pub(super) forgets: bool,
 }
 
 impl<'a> Fitter<'a> {
@@ -66,6 +73,23 @@ impl<'a> Fitter<'a> {
     /// The known standard deviation of each y. Errors are then absolute.
     pub fn sigma(self, sigma: impl Into<Column<'a>>) -> Self {
         self.weighted(Weighting::Sigma, Some(sigma.into()))
+    }
+
+    /// Relative weights that follow from x or y. The model keeps the rule for new readings.
+    pub fn weight_rule(self, rule: WeightRule) -> Self {
+        Self { rule: Some(rule), ..self.weighted(Weighting::Relative, self.weights) }
+    }
+
+    /// What standard errors, tests and confidence intervals assume. Any but the classical errors
+    /// take one more reading of the rows.
+    pub fn errors(self, errors: Errors) -> Self {
+        Self { errors, ..self }
+    }
+
+    /// Runs the [checks](Fit::checks) with the fit. If one fails, the report's errors then come from
+    /// another reading of all the rows, and not from the sample that the fit keeps.
+    pub fn checked(self, checked: bool) -> Self {
+        Self { checked, ..self }
     }
 
     /// A weight column of any kind. For [`Fitter::fit_passes`] the reader supplies the values.
@@ -101,7 +125,7 @@ impl<'a> Fitter<'a> {
     /// If the lengths differ; a value is infinite or a weight impossible; there are too few
     /// distinct x; a coefficient leaves the range of a double; or the options make no sense.
     pub fn fit<'b>(&self, x: impl Into<Column<'b>>, y: impl Into<Column<'b>>) -> Result<Fit> {
-        self.fit_columns(&Columns::new(x.into(), y.into(), self.weights, self.weighting)?)
+        self.with_columns(x.into(), y.into(), |columns| self.fit_columns(columns))
     }
 
     /// Fits rows that are not in memory, but can be read more than once.
@@ -124,7 +148,7 @@ impl<'a> Fitter<'a> {
         &self,
         read: impl FnMut(&mut Pass) -> std::result::Result<(), E>,
     ) -> std::result::Result<Fit, E> {
-        self.streaming(read, |reader| self.fit_with(reader))
+        self.streaming(read, |reader| self.fit_with(None, reader))
     }
 
     /// Like [`Fitter::fit_passes`], for each of `degrees` from the same readings.
@@ -140,27 +164,40 @@ impl<'a> Fitter<'a> {
             let models: Vec<Model> =
                 degrees.iter().map(|&degree| self.model(degree)).collect::<Result<_>>()?;
             let highest = degrees.iter().copied().max().unwrap_or(0);
-            self.with_solver(highest, false, reader, |solver| {
-                models.iter().map(|model| Fit::solve(solver, model)).collect()
+            self.with_sample(highest, None, reader, |solver, sample| {
+                models.iter().map(|model| self.finish(solver, model, sample.clone())).collect()
             })
         })
+    }
+
+    #[inline]
+    pub(super) fn with_columns<T>(
+        &self,
+        x: Column,
+        y: Column,
+        work: impl FnOnce(&Columns) -> Result<T>,
+    ) -> Result<T> {
+        Columns::lend(x, y, self.weights, self.weighting, self.rule, work)
     }
 
     pub(super) fn fit_columns(&self, columns: &Columns) -> Result<Fit> {
         if self.robust {
             robust::fit(self, columns)
         } else {
-            self.fit_with(&mut |pass| pass.read(columns, true))
+            self.fit_with(Some(columns), &mut |pass| pass.read(columns, true))
         }
     }
 
-    fn fit_with(&self, reader: &mut Reader) -> Result<Fit> {
+    /// `columns` are what `reader` reads, if that is in memory.
+    fn fit_with(&self, columns: Option<&Columns>, reader: &mut Reader) -> Result<Fit> {
         match self.fixed_degree() {
             Some(degree) => {
                 let model = self.model(degree)?;
-                self.with_solver(degree, false, reader, |solver| Fit::solve(solver, &model))
+                self.with_sample(degree, columns, reader, |solver, sample| {
+                    self.finish(solver, &model, sample)
+                })
             }
-            None => degree::fit(self, reader),
+            None => degree::fit(self, columns, reader),
         }
     }
 
@@ -174,14 +211,56 @@ impl<'a> Fitter<'a> {
     pub(super) fn with_solver<T>(
         &self,
         degree: usize,
-        sampled: bool,
         reader: &mut Reader,
         work: impl FnOnce(&mut Solver) -> Result<T>,
     ) -> Result<T> {
-        let mut first = Solver::first_pass(degree, self.weighting, sampled);
+        let mut first = Solver::first_pass(degree, self.weighting);
         reader(&mut first)?;
         first.settle();
         work(&mut Solver::new(&first, Some(reader))?)
+    }
+
+    /// [`Fitter::with_solver`], which also gives `work` the rows to keep.
+    #[inline]
+    pub(super) fn with_sample<T>(
+        &self,
+        degree: usize,
+        columns: Option<&Columns>,
+        reader: &mut Reader,
+        work: impl FnOnce(&mut Solver, Sample) -> Result<T>,
+    ) -> Result<T> {
+        let mut first = Solver::first_pass(degree, self.weighting);
+        let mut sample = Sample::default();
+        match columns {
+            _ if self.forgets && self.fixed_degree().is_some() => {}
+            // Correlated errors rest on the sample, which must then not depend on the rows' order.
+            Some(columns) if self.errors != Errors::Correlated => {
+                (sample, first.sampler) = Sample::draw(columns)
+            }
+            _ => first.sampler = Some(Sampler::by_value()),
+        }
+        reader(&mut first)?;
+        first.settle();
+        if let Some(sampler) = first.sampler.take() {
+            sample.complete(*sampler, self.weighting);
+        }
+        work(&mut Solver::new(&first, Some(reader))?, sample)
+    }
+
+    /// The fit of `model`, with the errors and the checks that were asked for.
+    #[inline]
+    pub(super) fn finish(&self, solver: &mut Solver, model: &Model, sample: Sample) -> Result<Fit> {
+        let solution = solver.solve(model, Needs::Everything)?;
+        let mut fit = Fit::new(solution, model, solver.extent(), solver.weighting());
+        fit.weights = self.rule.map_or(fit.weights, Weights::Rule);
+        fit.sample = sample;
+        if self.errors != Errors::Classical {
+            fit.assume(self.errors, solver)?;
+        }
+        if self.checked {
+            fit.checks = fit.check(Some(solver))?.map(Box::new).into();
+        }
+        Ok(fit)
     }
 
     /// Runs `work` with a reader whose errors are the caller's own.
@@ -208,6 +287,7 @@ impl<'a> Fitter<'a> {
         let mut failure = None;
         let outcome = work(&mut |pass| {
             let (weighting, shape) = (pass.weighting, pass.task.shape());
+            pass.rule = self.rule;
             failure = read(pass).err();
             if failure.is_none() && pass.answers(weighting, shape) {
                 Ok(())
@@ -271,13 +351,15 @@ fn check_powers(powers: &[usize], degree: usize) -> Result<()> {
 }
 
 impl Fit {
-    #[inline]
-    pub(super) fn solve(solver: &mut Solver, model: &Model) -> Result<Self> {
-        Ok(Self::new(
-            solver.solve(model, Needs::Everything)?,
-            model,
-            solver.extent(),
-            solver.weighting(),
-        ))
+    fn assume(&mut self, errors: Errors, solver: &mut Solver) -> Result<()> {
+        let rows = &mut Rows::new(solver, &self.sample);
+        let sandwich = Sandwich::of(errors, self.solved(), &self.quality, rows)?;
+        let undefined = Inference { errors, freedom: 0.0, f_statistic: None };
+        self.quality.inference = Some(sandwich.as_ref().map_or(undefined, |it| it.inference));
+        if sandwich.is_none() && self.quality.freedom > 0.0 {
+            self.notes_mut().warnings.push(Warning::UndefinedErrors { errors });
+        }
+        self.notes_mut().sandwich = sandwich;
+        Ok(())
     }
 }

@@ -1,21 +1,30 @@
 //! Polynomial fits as users ask for them.
 
 mod accumulator;
+mod calculus;
+mod checks;
 mod compare;
 mod degree;
 mod fitter;
+mod observation;
 mod polyfit;
 mod prediction;
 mod result;
 mod robust;
+mod sandwich;
 mod saved;
 mod stored;
 mod warning;
 
 pub use accumulator::Accumulator;
+pub use calculus::Uncertain;
+pub use checks::Checks;
+pub(crate) use checks::Remedy;
 pub use compare::Comparison;
+pub(crate) use degree::Criterion;
 pub use degree::DegreeChoice;
 pub use fitter::{Fitter, fit};
+pub use observation::{Observation, Weights};
 pub(crate) use polyfit::{HARMLESS, ROUNDOFF};
 pub use polyfit::{PlainFit, polyfit};
 pub use prediction::{Band, Reading};

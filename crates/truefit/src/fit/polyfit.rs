@@ -70,7 +70,7 @@ pub fn polyfit<'a>(
 fn fit_columns(columns: &Columns, degree: usize) -> Result<PlainFit> {
     let fitter = Fitter::degree(degree).weighted(columns.weighting, None);
     let model = fitter.model(degree)?;
-    fitter.with_solver(degree, false, &mut |pass| pass.read(columns, true), |solver| {
+    fitter.with_solver(degree, &mut |pass| pass.read(columns, true), |solver| {
         let exact = solver.solve(&model, Needs::Coefficients)?;
         let extent = solver.extent();
         let noise = evaluation_noise(&exact.coefficients, extent.x_reach());

@@ -1,8 +1,8 @@
 //! Using a fit: intervals about the curve, and reading x back from y.
 
-use super::Fit;
-use crate::arithmetic::Scaled;
-use crate::error::{Error, Result};
+use super::observation::Noise;
+use super::{Fit, Observation};
+use crate::error::Result;
 use crate::polynomial::{Centred, MonotonePieces};
 
 /// An interval at each of several x.
@@ -25,17 +25,29 @@ pub struct Reading {
     pub high: f64,
 }
 
-/// The half-width `factor * sqrt(variance(x) + noise)`, scaled so that no part overflows.
-struct HalfWidth {
-    variance: Centred,
-    noise: f64,
+/// `factor * sqrt(variance(x))`, scaled so that no part overflows.
+pub(super) struct Deviation {
+    pub(super) variance: Centred,
     factor: f64,
 }
 
-impl HalfWidth {
-    fn given(&self, variance: f64) -> f64 {
+impl Deviation {
+    /// `critical` standard errors, given a unit `variance` about `2^(-2·exponent)` times the curve's.
+    pub(super) fn new(fit: &Fit, mut variance: Centred, exponent: i32, critical: f64) -> Self {
+        let unit = fit.quality.mean_weight.exponent() + 2 * exponent;
+        variance.y_exponent += unit;
+        let factor = fit.quality.unit_variance().times_power_of_two(-unit).sqrt() * critical;
+        Self { variance, factor: factor.value() }
+    }
+
+    /// Its size where the variance has this value, with an independent error of size `noise` added.
+    #[inline]
+    pub(super) fn with(&self, variance: f64, noise: f64) -> f64 {
         // Rounding can leave a variance just below zero at a point that the curve must pass through.
-        self.factor * (variance.abs() + self.noise).sqrt()
+        match self.factor * self.factor * variance.abs() + noise * noise {
+            squares @ 1e-200..1e200 => squares.sqrt(),
+            _ => (self.factor * variance.abs().sqrt()).hypot(noise),
+        }
     }
 }
 
@@ -52,25 +64,24 @@ impl Fit {
     /// # Errors
     /// If `level` is not between 0 and 1.
     pub fn confidence_interval(&self, x: &[f64], level: f64) -> Result<Band> {
-        self.band(x, &self.half_width(level, None)?)
+        self.band(x, level, &Noise::NONE)
     }
 
     /// The interval in which a new observation at each `x` falls, with probability `level`.
     ///
-    /// `weight` is that observation's: `1 / sigma²` for a fit with `sigma`. `None` stands for the
-    /// mean weight of the data.
+    /// `new` is an [`Observation`], its weight in `Some`, or `None` to take the weight from the
+    /// model. Where a weight rule gives no weight, the interval is NaN.
     ///
     /// # Errors
-    /// If `level` is not between 0 and 1, or `weight` is not positive.
-    pub fn prediction_interval(&self, x: &[f64], level: f64, weight: Option<f64>) -> Result<Band> {
-        let weight = match weight {
-            None => self.quality.mean_weight,
-            Some(weight) if weight > 0.0 => weight.into(),
-            Some(weight) => {
-                return Err(Error::invalid("weight", format!("must be positive; it is {weight}")));
-            }
-        };
-        self.band(x, &self.half_width(level, Some(weight))?)
+    /// If `level` is not between 0 and 1, or `new` is impossible or lacks what the fit
+    /// [needs](Fit::needs).
+    pub fn prediction_interval<'a>(
+        &self,
+        x: &[f64],
+        level: f64,
+        new: impl Into<Observation<'a>>,
+    ) -> Result<Band> {
+        self.band(x, level, &self.noise(new.into(), x.len(), level)?)
     }
 
     /// Every x in the data's range at which the curve equals `y`, in ascending order.
@@ -78,55 +89,97 @@ impl Fit {
     /// # Errors
     /// If the curve is the constant `y`.
     pub fn inverse(&self, y: f64) -> Result<Vec<f64>> {
-        self.monotone_pieces()?.solve(y)
+        self.inverter(false)?.solve(y)
     }
 
-    /// [`Fit::inverse`], with the stretch around each x over which the prediction interval at
-    /// `level` holds `y`. For a straight line that is Fieller's interval.
+    /// The curve, ready to be solved for any y in the data's range of x.
+    ///
+    /// To `extrapolate` is to follow it beyond each end for as long as it runs the same way. A
+    /// branch that turns back out there is no part of the calibration.
+    ///
+    /// ```
+    /// let fit = truefit::fit(&[1.0, 2.0, 3.0], &[1.0, 4.0, 9.0], 2)?;
+    /// assert_eq!(fit.inverter(true)?.solve(16.0)?, [4.0]);
+    /// # Ok::<(), truefit::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If the curve is the constant `y`, or `level` is not between 0 and 1.
+    /// If a coefficient of the slope is outside the range of a double.
+    pub fn inverter(&self, extrapolate: bool) -> Result<&MonotonePieces> {
+        let kept = &self.derived().pieces[usize::from(extrapolate)];
+        if let Some(pieces) = kept.get() {
+            return Ok(pieces);
+        }
+        let (curve, [mut low, mut high]) = (self.polynomial(), self.x_range);
+        if extrapolate && self.coefficients[1..].iter().any(|&term| term != 0.0) {
+            let (span, slope) = (high - low, curve.derivative(1)?);
+            // The slope of a curve such as x³ touches zero without turning it.
+            let is_turn = |x: &f64| {
+                let step = 1e-6 * span.max((x - low).abs());
+                (slope.eval(x - step) < 0.0) != (slope.eval(x + step) < 0.0)
+            };
+            let mut turns = slope.solve(0.0, [f64::MIN, f64::MAX])?;
+            turns.retain(is_turn);
+            let before = turns.iter().rfind(|&&turn| turn <= low).unwrap_or(&f64::MIN);
+            [low, high] = [*before, *turns.iter().find(|&&turn| turn >= high).unwrap_or(&f64::MAX)];
+        }
+        let pieces = curve.monotone_pieces([low, high])?;
+        Ok(kept.get_or_init(|| pieces))
+    }
+
+    /// [`Fit::inverse_interval_with`] for one reading that is weighted as the model says, within
+    /// the data's range.
+    ///
+    /// # Errors
+    /// As for that.
     pub fn inverse_interval(&self, y: f64, level: f64) -> Result<Vec<Reading>> {
-        let width = self.half_width(level, Some(self.quality.mean_weight))?;
-        let width_at = |x: f64| width.given(width.variance.eval(x));
-        let holds = |x: f64| (self.polynomial().eval(x) - y).abs() <= width_at(x);
+        self.inverse_interval_with(y, level, Observation::default(), false)
+    }
+
+    /// Each x that the [`inverter`](Fit::inverter) finds for the `new` reading `y`, with the stretch
+    /// around it over which the prediction interval at `level` holds `y`.
+    ///
+    /// For a straight line that is Fieller's interval. A weight rule is applied at that x and `y`.
+    ///
+    /// # Errors
+    /// If the curve is the constant `y`, and as for [`Fit::prediction_interval`].
+    pub fn inverse_interval_with(
+        &self,
+        y: f64,
+        level: f64,
+        new: Observation,
+        extrapolate: bool,
+    ) -> Result<Vec<Reading>> {
+        let (noise, width) = (self.noise(new, 1, level)?, self.half_width(level)?);
         let span = self.x_range[1] - self.x_range[0];
         let reading = |x: f64| {
+            let noise = noise.at(0, x, y);
+            let width_at = |x: f64| width.with(width.variance.eval(x), noise);
+            let holds = |x: f64| (self.polynomial().eval(x) - y).abs() <= width_at(x);
             // Well short of where a curve of the data's mean slope would leave the band.
             let step = span * (width_at(x) / (self.y_range[1] - self.y_range[0])).min(1.0) / 16.0;
-            let [low, high] = if width.factor.is_nan() {
+            let [low, high] = if width_at(x).is_nan() {
                 [f64::NAN; 2]
             } else {
-                [-step, step].map(|step| edge(x, step, 1e9 * span, holds))
+                let furthest = 1e9 * span.max((x - self.x_range[0]).abs());
+                [-step, step].map(|step| edge(x, step, furthest, holds))
             };
             Reading { x, low, high }
         };
-        Ok(self.inverse(y)?.into_iter().map(reading).collect())
+        Ok(self.inverter(extrapolate)?.solve(y)?.into_iter().map(reading).collect())
     }
 
-    fn monotone_pieces(&self) -> Result<&MonotonePieces> {
-        if let Some(pieces) = self.derived().pieces.get() {
-            return Ok(pieces);
-        }
-        let pieces = self.polynomial().monotone_pieces(self.x_range)?;
-        Ok(self.derived().pieces.get_or_init(|| pieces))
+    fn half_width(&self, level: f64) -> Result<Deviation> {
+        let critical = self.quality.critical_value(level)?;
+        Ok(Deviation::new(self, self.unit_variance_curve().clone(), 0, critical))
     }
 
-    fn half_width(&self, level: f64, new_weight: Option<Scaled>) -> Result<HalfWidth> {
-        let unit = self.quality.mean_weight.exponent();
-        let mut variance = self.unit_variance_curve().clone();
-        variance.y_exponent += unit;
-        let factor = self.quality.unit_variance().times_power_of_two(-unit).sqrt()
-            * self.quality.critical_value(level)?;
-        let noise = new_weight.map_or(0.0, |weight| (Scaled::new(1.0, unit) / weight).value());
-        Ok(HalfWidth { variance, noise, factor: factor.value() })
-    }
-
-    fn band(&self, x: &[f64], width: &HalfWidth) -> Result<Band> {
+    fn band(&self, x: &[f64], level: f64, noise: &Noise) -> Result<Band> {
+        let width = self.half_width(level)?;
         let (mut low, mut high) = (self.polynomial().eval_many(x)?, vec![0.0; x.len()]);
         width.variance.eval_into(x, &mut high)?;
-        for (low, high) in low.iter_mut().zip(&mut high) {
-            let half = width.given(*high);
+        for (index, (low, high)) in low.iter_mut().zip(&mut high).enumerate() {
+            let half = width.with(*high, noise.at(index, x[index], *low));
             (*low, *high) = (*low - half, *low + half);
         }
         Ok(Band { low, high })

@@ -3,14 +3,19 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use super::{DegreeChoice, Robustness, Warning};
+use super::polyfit::evaluation_noise;
+use super::robust::Discount;
+use super::sandwich::Sandwich;
+use super::{Checks, DegreeChoice, Robustness, Warning, Weights};
 use crate::arithmetic::{Big, Double, Real, Scaled, Terms};
 use crate::column::Weighting;
 use crate::error::{Error, Result};
-use crate::polynomial::{Centred, Digits, Language, MonotonePieces, Polynomial, shift_origin};
-use crate::solve::{Covariance, Model, Precision, Solution};
+use crate::polynomial::{
+    Centred, CurveCovariance, Digits, Language, MonotonePieces, Polynomial, shift_origin,
+};
+use crate::solve::{Covariance, Form, Model, Precision, Solution};
 use crate::statistics::{Estimate, Quality};
-use crate::sums::Extent;
+use crate::sums::{Extent, Sample};
 use crate::time::TimeAxis;
 
 /// A fitted polynomial with its uncertainty. A figure that is undefined is NaN.
@@ -22,10 +27,14 @@ pub struct Fit {
     pub(super) x_range: [f64; 2],
     pub(super) y_range: [f64; 2],
     pub(super) precision: Precision,
+    pub(super) weights: Weights,
     pub(super) notes: Option<Box<Notes>>,
+    /// The rows that are kept for the checks.
+    pub(super) sample: Sample,
     /// Absent from a loaded model, which has what is derived from it instead.
     pub(super) solution: Option<Solution>,
     pub(super) derived: OnceLock<Box<Derived>>,
+    pub(super) checks: OnceLock<Option<Box<Checks>>>,
 }
 
 /// What is computed from the solution on first use.
@@ -34,7 +43,10 @@ pub(super) struct Derived {
     pub(super) polynomial: OnceLock<Polynomial>,
     pub(super) uncertainty: OnceLock<Uncertainty>,
     pub(super) variance: OnceLock<Centred>,
-    pub(super) pieces: OnceLock<MonotonePieces>,
+    /// Absent from some models of format version 1.
+    pub(super) curve_covariance: OnceLock<Option<CurveCovariance>>,
+    /// Within the data, and beyond it too.
+    pub(super) pieces: [OnceLock<MonotonePieces>; 2],
 }
 
 /// What only some fits have.
@@ -47,6 +59,11 @@ pub(super) struct Notes {
     pub(super) robustness: Option<Robustness>,
     pub(super) warnings: Vec<Warning>,
     pub(super) degree_choice: Option<DegreeChoice>,
+    /// These two shape the covariances, which a saved model holds in their place.
+    #[serde(skip)]
+    pub(super) sandwich: Option<Sandwich>,
+    #[serde(skip)]
+    pub(super) discount: Option<Discount>,
 }
 
 #[derive(Clone, Debug)]
@@ -83,6 +100,7 @@ impl Quality {
             known_variance: weighting == Weighting::Sigma,
             mean_weight: solution.total_weight / extent.rows as f64,
             log_weight_sum: extent.log_sum * f64::from(weighting.power()),
+            inference: None,
         }
     }
 }
@@ -95,16 +113,39 @@ impl Fit {
         extent: &Extent,
         weighting: Weighting,
     ) -> Self {
-        Self {
+        let mut fit = Self {
             coefficients: Terms::from(&solution.coefficients[..]),
             quality: Quality::of(&solution, model, extent, weighting),
             skipped: extent.skipped,
             x_range: extent.x,
             y_range: extent.y,
             precision: solution.precision,
+            weights: match weighting {
+                Weighting::Equal => Weights::None,
+                _ if extent.weights[0] == extent.weights[1] => Weights::Equal,
+                _ => Weights::Unequal,
+            },
             notes: None,
+            sample: Sample::default(),
             solution: Some(solution),
             derived: OnceLock::new(),
+            checks: OnceLock::new(),
+        };
+        fit.check_coefficients();
+        fit
+    }
+
+    /// Warns if evaluating the coefficients in doubles can move the curve by a millionth of the
+    /// range of y and by a hundredth of the scatter.
+    #[inline]
+    pub(super) fn check_coefficients(&mut self) {
+        let ([low, high], [bottom, top]) = (self.x_range, self.y_range);
+        let error = evaluation_noise(&self.coefficients, high.max(-low)).min(f64::MAX);
+        if error > 1e-6 * (top - bottom) && error > 16.0 * f64::EPSILON * top.max(-bottom) {
+            let Quality { n, rss, mean_weight, .. } = self.quality;
+            if mean_weight * n as f64 * error * error > rss * 1e-4 && top.max(-bottom) > 0.0 {
+                self.notes_mut().warnings.push(Warning::CoefficientsLoseCurve { error });
+            }
         }
     }
 
@@ -128,7 +169,8 @@ impl Fit {
     /// The coefficients in the user's x, lowest power first.
     ///
     /// Each is the exact solution to within 0.5001 ulp, or so near it that the error times
-    /// `max|x|^k` is at most 2^-70 of the range of y. Evaluate with [`Fit::polynomial`].
+    /// `max|x|^k` is at most 2^-70 of the range of y, or of |y| if that is constant. Evaluate with
+    /// [`Fit::polynomial`]: a [warning](Fit::warnings) says when these cannot carry the curve.
     pub fn coefficients(&self) -> &[f64] {
         &self.coefficients
     }
@@ -152,12 +194,14 @@ impl Fit {
         )
     }
 
-    /// The standard error of each coefficient.
+    /// The standard error of each coefficient, under the fit's [`Errors`](crate::Errors).
     pub fn std_errors(&self) -> &[f64] {
         &self.uncertainty().std_errors
     }
 
     /// The covariance matrix of the coefficients, row after row.
+    ///
+    /// Far from zero, propagating it loses every digit: use [`Fit::derivative`] and [`Fit::area`].
     ///
     /// # Errors
     /// If a variance is outside the range of a double, as it can be where its root is not.
@@ -213,7 +257,7 @@ impl Fit {
         self.y_range
     }
 
-    /// What a user should know before relying on this fit.
+    /// What a user should know before relying on this fit. [`Fit::cautions`] adds the checks.
     pub fn warnings(&self) -> &[Warning] {
         self.notes.as_ref().map_or(&[], |notes| &notes.warnings)
     }
@@ -295,14 +339,47 @@ impl Fit {
     }
 
     pub(super) fn uncertainty(&self) -> &Uncertainty {
-        self.derived()
-            .uncertainty
-            .get_or_init(|| Uncertainty::new(self.solved().covariance(), self))
+        self.derived().uncertainty.get_or_init(|| {
+            let (form, scale) = self.form();
+            Uncertainty::new(self.solved().covariance(form, scale), self)
+        })
+    }
+
+    /// The matrix, and its factor, that [`Fit::scaled_variance`] makes the covariance of.
+    fn form(&self) -> (Form<'_>, Scaled) {
+        match self.notes.as_deref() {
+            Some(Notes { sandwich: Some(sandwich), .. }) => {
+                let unit = self.quality.unit_variance();
+                let scale = if unit.is_zero() { unit } else { sandwich.unit / unit };
+                (Form::Sandwich(&sandwich.middle), scale)
+            }
+            Some(Notes { discount: Some(discount), .. }) => {
+                (Form::Classical, discount.classical.into())
+            }
+            _ => (Form::Classical, 1.0.into()),
+        }
+    }
+
+    /// The covariance of the centred terms if an observation of weight 1 has variance 1.
+    pub(super) fn curve_covariance(&self) -> Result<&CurveCovariance> {
+        let covariance = self.derived().curve_covariance.get_or_init(|| {
+            let (form, scale) = self.form();
+            Some(self.solved().curve_covariance(form, scale))
+        });
+        covariance.as_ref().ok_or(Error::NotSaved { name: "the errors of slopes and areas" })
+    }
+
+    /// About the least variance of the curve on that scale.
+    pub(super) fn least_variance(&self) -> Scaled {
+        Scaled::from(1.0) / (self.quality.mean_weight * self.quality.n as f64)
     }
 
     /// The variance of the curve if an observation of weight 1 has variance 1.
     pub(super) fn unit_variance_curve(&self) -> &Centred {
-        self.derived().variance.get_or_init(|| self.solved().variance())
+        self.derived().variance.get_or_init(|| {
+            let covariance = self.curve_covariance().expect("a loaded model has its variance");
+            covariance.variance(0, self.least_variance())
+        })
     }
 
     /// A variance, given what it would be if an observation of weight 1 had variance 1.

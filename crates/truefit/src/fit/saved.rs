@@ -5,15 +5,15 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::result::{Derived, Notes, Uncertainty};
-use super::{Fit, stored};
+use super::{Checks, Fit, Weights, stored};
 use crate::MAX_DEGREE;
 use crate::error::{Error, Result};
-use crate::polynomial::{Centred, Polynomial};
+use crate::polynomial::{Centred, CurveCovariance, Polynomial};
 use crate::solve::{Covariance, Precision};
 use crate::statistics::Quality;
 
 const FORMAT: &str = "truefit-model";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
@@ -33,6 +33,10 @@ struct Saved {
     curve: Centred,
     unit_covariance: Covariance,
     unit_variance: Centred,
+    /// These three are not in version 1.
+    weights: Option<Weights>,
+    unit_curve_covariance: Option<CurveCovariance>,
+    checks: Option<Checks>,
 }
 
 impl Fit {
@@ -61,6 +65,9 @@ impl Fit {
             curve: self.polynomial().centred().clone(),
             unit_covariance: self.uncertainty().unit_covariance.clone(),
             unit_variance: self.unit_variance_curve().clone(),
+            weights: Some(self.weights),
+            unit_curve_covariance: self.curve_covariance().ok().cloned(),
+            checks: self.checks().cloned(),
         };
         stored::write(FORMAT, VERSION, &saved)
     }
@@ -74,17 +81,26 @@ impl Fit {
         saved
             .check()
             .map_err(|part| Error::malformed("model", format!("its {part} is damaged")))?;
-        let fit = Self {
+        let mut fit = Self {
             coefficients: saved.coefficients[..].into(),
             quality: saved.quality,
             skipped: saved.skipped,
             x_range: saved.x_range,
             y_range: saved.y_range,
             precision: saved.precision,
+            weights: saved.weights.unwrap_or_else(|| weights_of(&saved.quality)),
             notes: Some(Box::new(saved.notes)),
+            sample: Default::default(),
+            checks: saved.checks.map(Box::new).into(),
             solution: None,
             derived: OnceLock::new(),
         };
+        let mut curve_covariance = saved.unit_curve_covariance;
+        if saved.weights.is_none() {
+            let (in_x, least) = (&saved.unit_covariance.entries, fit.least_variance());
+            curve_covariance = CurveCovariance::recovered(in_x, &saved.unit_variance, least);
+            fit.check_coefficients();
+        }
         let derived = Derived {
             polynomial: Polynomial::from_parts(
                 saved.coefficients,
@@ -94,9 +110,21 @@ impl Fit {
             .into(),
             uncertainty: Uncertainty::new(saved.unit_covariance, &fit).into(),
             variance: saved.unit_variance.into(),
-            pieces: OnceLock::new(),
+            curve_covariance: curve_covariance.into(),
+            pieces: Default::default(),
         };
         Ok(Self { derived: Box::new(derived).into(), ..fit })
+    }
+}
+
+/// How the rows of a version 1 model were weighted. Only equal weights have a geometric mean as
+/// large as their mean.
+fn weights_of(quality: &Quality) -> Weights {
+    let log_mean = quality.mean_weight.ln();
+    match log_mean - quality.log_weight_sum / quality.n as f64 {
+        gap if gap > 1e-10 * (1.0 + log_mean.abs()) => Weights::Unequal,
+        _ if log_mean == 0.0 && !quality.known_variance => Weights::None,
+        _ => Weights::Equal,
     }
 }
 
@@ -110,6 +138,16 @@ impl Saved {
         require(self.curve.is_valid(terms), "curve")?;
         require(self.unit_covariance.entries.len() == terms * (terms + 1) / 2, "covariance")?;
         require(self.unit_variance.is_valid(2 * terms - 1), "variance")?;
+        let agrees = |it: &CurveCovariance| {
+            it.entries.len() == self.unit_covariance.entries.len()
+                && (it.centre, it.x_exponent) == (self.curve.centre, self.curve.x_exponent)
+        };
+        require(self.unit_curve_covariance.as_ref().is_none_or(agrees), "covariance")?;
+        let remedy = self.checks.as_ref().and_then(|checks| checks.remedy.as_ref());
+        require(remedy.is_none_or(|remedy| remedy.std_errors.len() == terms), "list of checks")?;
+        let mut inferences =
+            self.quality.inference.iter().chain(remedy.map(|remedy| &remedy.inference));
+        require(inferences.all(|it| (0.0..=u64::MAX as f64).contains(&it.freedom)), "quality")?;
         let Quality { n, parameters, freedom, rss, mean_weight, .. } = self.quality;
         let weight_is_possible =
             mean_weight > 0.0.into() && mean_weight.exponent().unsigned_abs() < 4096;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
-/// The largest stored object that is read, in bytes. A model of the highest degree takes under 1 MB.
+/// The largest stored object that is read, in bytes. A model of the highest degree takes about 2 MB.
 pub const MAX_STORED_BYTES: usize = 64 << 20;
 
 #[derive(Serialize)]
@@ -27,7 +27,7 @@ pub(super) fn write<T: Serialize>(format: &str, version: u32, contents: &T) -> S
         .expect("stored types have no map keys to refuse")
 }
 
-/// Reads an object that users call a `kind`.
+/// Reads an object that users call a `kind`, of any version up to `version`.
 pub(super) fn read<T: DeserializeOwned>(
     kind: &'static str,
     format: &str,
@@ -45,9 +45,9 @@ pub(super) fn read<T: DeserializeOwned>(
     if label.format != format {
         return Err(Error::malformed(kind, format!("its format is {:?}", label.format)));
     }
-    if label.version != version {
+    if !(1..=version).contains(&label.version) {
         let reason = format!(
-            "it has format version {}, and this release reads version {version}; upgrade truefit",
+            "it has format version {}, and this release reads up to version {version}; upgrade truefit",
             label.version
         );
         return Err(Error::malformed(kind, reason));

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::statistics::Errors;
+
 /// A caution that comes with a result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -14,6 +16,16 @@ pub enum Warning {
     DegreeAtLimit { degree: usize },
     /// Neighbouring residuals have this `correlation`, which chance does not explain.
     PatternInResiduals { correlation: f64 },
+    /// The scatter of the residuals changes along x, by more than the weights say.
+    UnequalScatter,
+    /// The automatic `degree` leaves a pattern, and the data confirms no higher one.
+    NoPolynomialFits { degree: usize },
+    /// No degree fits within `sigma`. The chosen one has this `chi_squared` on this `freedom`.
+    BeyondSigma { chi_squared: f64, freedom: f64 },
+    /// The residuals cannot give `errors` of this kind.
+    UndefinedErrors { errors: Errors },
+    /// Evaluated in doubles, the rounded coefficients can miss the curve by about this `error`.
+    CoefficientsLoseCurve { error: f64 },
     /// A robust fit was still moving after this many `iterations`.
     NotConverged { iterations: usize },
     /// An accumulator's coefficients are only known to be within `error_bounds` of the exact ones.
@@ -33,7 +45,32 @@ impl fmt::Display for Warning {
             Self::PatternInResiduals { correlation } => write!(
                 f,
                 "the residuals follow a pattern (neighbours correlate at {correlation:.2}): a polynomial \
-                 may be the wrong model, and the standard errors too small"
+                 may be the wrong model, and only errors of the kind 'correlated' allow for it"
+            ),
+            Self::UnequalScatter => write!(
+                f,
+                "the scatter of the residuals is unequal along x: give weights that follow it, such \
+                 as 1/x^2, or ask for errors of the kind 'unequal'"
+            ),
+            Self::NoPolynomialFits { degree } => write!(
+                f,
+                "no polynomial fits: the residuals of degree {degree} follow a pattern, and the data \
+                 confirms no higher degree; transform x or y, as by a logarithm, or interpolate"
+            ),
+            Self::BeyondSigma { chi_squared, freedom } => write!(
+                f,
+                "no polynomial fits within sigma (χ² is {chi_squared:.3e} on {freedom} degrees of \
+                 freedom): sigma is too small or the model is wrong, and so are the standard errors"
+            ),
+            Self::UndefinedErrors { errors } => write!(
+                f,
+                "errors of the kind '{errors}' are undefined: the curve must pass through the rows at \
+                 some x, whose error no residual shows; lower the degree or add points"
+            ),
+            Self::CoefficientsLoseCurve { error } => write!(
+                f,
+                "the rounded coefficients cannot carry this curve: evaluated in doubles they can miss \
+                 it by {error:.1e}; use the fit itself or its equation, which keep the digits"
             ),
             Self::NotConverged { iterations } => {
                 write!(

@@ -152,6 +152,7 @@ impl Regression {
                 known_variance: false,
                 mean_weight: 1.0.into(),
                 log_weight_sum: 0.0,
+                inference: None,
             },
             skipped: design.skipped.len() as u64,
             intercept,

@@ -5,7 +5,7 @@ use dashu_int::IBig;
 use super::centred::{Digits, horner};
 use super::{Polynomial, coefficient_in_range};
 use crate::arithmetic::{Big, Real};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 impl Polynomial {
     /// The derivative of the given `order` with respect to x.
@@ -28,15 +28,58 @@ impl Polynomial {
 
     /// The antiderivative that is zero at x = 0.
     ///
-    /// Far from zero its values are huge and their differences lose digits: for an area, use
-    /// [`Polynomial::integrate`].
+    /// For data far from zero its values are huge and their differences lose digits, which
+    /// [`Polynomial::keeps_differences`] tells. Then use [`Polynomial::integral_from`].
     ///
     /// # Errors
     /// If one of its coefficients is outside the range of a double.
     pub fn integral(&self) -> Result<Self> {
+        self.integral_from(0.0)
+    }
+
+    /// The antiderivative that is zero at `start`.
+    ///
+    /// ```
+    /// let line = truefit::Polynomial::new(&[0.0, 2.0])?;
+    /// assert_eq!(line.integral_from(3.0)?.coefficients(), [-9.0, 0.0, 1.0]);
+    /// # Ok::<(), truefit::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `start` is not finite, or a coefficient is outside the range of a double.
+    pub fn integral_from(&self, start: f64) -> Result<Self> {
+        if !start.is_finite() {
+            return Err(Error::invalid("start", format!("must be a finite number; it is {start}")));
+        }
         let mut centred = self.centred_antiderivative();
-        centred[0] = Big::default().minus(&horner(&centred, &self.centred.exact_u(0.0)));
-        self.derived(&antiderivative(&self.exact_coefficients(), 0, 128), &centred)
+        centred[0] = Big::default().minus(&horner(&centred, &self.centred.exact_u(start)));
+        let mut plain = antiderivative(&self.exact_coefficients(), 0, 128);
+        plain[0] = horner(&centred, &self.centred.exact_u(0.0));
+        self.derived(&plain, &centred)
+    }
+
+    /// Whether values within the domain, once rounded, keep nine digits of their differences.
+    pub fn keeps_differences(&self) -> bool {
+        self.domain.is_none_or(|[low, high]| {
+            let values =
+                [0.0, 0.29, 0.5, 0.77, 1.0].map(|it| self.eval(low * (1.0 - it) + high * it));
+            let spread = values.iter().fold(0.0, |most, value| (value - values[0]).abs().max(most));
+            low == high || values[0].abs() * f64::EPSILON <= 1e-9 * spread
+        })
+    }
+
+    /// The integral of each power of the centred variable between two finite x.
+    pub(crate) fn areas_of_powers(&self, from: f64, to: f64) -> Vec<Big> {
+        let bits = 256 + 8 * self.centred.len();
+        let ends = [from, to].map(|x| self.centred.exact_u(x));
+        let mut powers = ends.clone();
+        let rise = |_| {
+            let rise = powers[1].minus(&powers[0]);
+            powers = [0, 1].map(|end| powers[end].times(&ends[end]));
+            rise
+        };
+        let rises: Vec<Big> = (0..self.centred.len()).map(rise).collect();
+        antiderivative(&rises, self.centred.x_exponent, bits).split_off(1)
     }
 
     /// The signed area under the curve between two finite x; otherwise NaN.

@@ -74,6 +74,11 @@ impl Centred {
             && (self.centre * scale).is_finite()
     }
 
+    /// Whether stored fields describe some polynomial.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.len() > 0 && self.is_valid(self.len())
+    }
+
     pub(crate) fn len(&self) -> usize {
         match &self.terms {
             Digits::Double(terms) => terms.len(),

@@ -6,11 +6,13 @@
 
 mod calculus;
 mod centred;
+mod covariance;
 mod equation;
 mod evaluate;
 mod roots;
 
 pub(crate) use centred::{Centred, Digits, shift_origin};
+pub(crate) use covariance::{CurveCovariance, triangle};
 pub use equation::Language;
 pub use roots::{Complex, MonotonePieces};
 

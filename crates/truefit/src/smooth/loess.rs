@@ -32,12 +32,13 @@ const GROWTH: f64 = 20.0;
 /// Residuals below this, with the largest y near 1, are rounding errors.
 const ROUNDING: f64 = 64.0 * f64::EPSILON;
 
-/// The robust local linear fit at each `x`, over the given `fraction` of the points.
+/// The local linear fit at each `x`, over the given `fraction` of the points.
+///
+/// [`Loess::iterations`] makes it resist outliers.
 ///
 /// ```
 /// let x: Vec<f64> = (0..40).map(f64::from).collect();
-/// let mut y: Vec<f64> = x.iter().map(|x| 2.0 * x + x.sin()).collect();
-/// y[20] = 500.0;
+/// let y: Vec<f64> = x.iter().map(|x| 2.0 * x + x.sin()).collect();
 /// assert!((truefit::loess(&x, &y, 0.5)?[20] - 40.0).abs() < 0.5);
 /// # Ok::<(), truefit::Error>(())
 /// ```
@@ -48,7 +49,7 @@ pub fn loess(x: &[f64], y: &[f64], fraction: f64) -> Result<Vec<f64>> {
     Loess::fraction(fraction).smooth(x, y)
 }
 
-/// A smoother of tricube-weighted local fits, with robustness iterations.
+/// A smoother of tricube-weighted local fits, with robustness iterations on request.
 ///
 /// Up to 2000 rows every x gets its own fit. Past that the curve may be interpolated between
 /// fits, within 1% of the residual deviation.
@@ -67,9 +68,9 @@ impl Default for Loess {
 }
 
 impl Loess {
-    /// Lines fitted to the nearest `fraction` of the points, with 3 robustness iterations.
+    /// Lines fitted to the nearest `fraction` of the points, with no robustness iterations.
     pub fn fraction(fraction: f64) -> Self {
-        Self { fraction, degree: 1, iterations: 3 }
+        Self { fraction, degree: 1, iterations: 0 }
     }
 
     /// Sets the degree of the local fits: 0, 1 or 2.
@@ -78,6 +79,7 @@ impl Loess {
     }
 
     /// Sets how many times outliers are weighed down and the curve is fitted again, at most 100.
+    /// Three are usual. They take a narrow peak for outliers too, so the default is none.
     pub fn iterations(self, iterations: usize) -> Self {
         Self { iterations, ..self }
     }

@@ -14,8 +14,10 @@ mod model;
 pub(crate) mod rounding;
 mod solution;
 mod solver;
+mod spread;
 
 pub(crate) use model::Model;
 pub use solution::Precision;
-pub(crate) use solution::{Covariance, Needs, Solution};
+pub(crate) use solution::{Needs, Solution};
 pub(crate) use solver::{Reader, Solver};
+pub(crate) use spread::{Covariance, Form};

@@ -1,10 +1,10 @@
-//! The outcome of a solve, and what is derived from it only on request.
+//! The outcome of a solve, and the curve that is derived from it on request.
 
 use serde::{Deserialize, Serialize};
 
 use super::bound::{Design, Estimate, solver_rounding};
 use super::factor::{Factor, Staircase};
-use super::framed::{Framed, Member, dot};
+use super::framed::{Framed, Member};
 use crate::arithmetic::simd::fused;
 use crate::arithmetic::{Big, Double, Magnitude, Real, Rounded, Scaled, Terms};
 use crate::polynomial::{Centred, Digits};
@@ -81,30 +81,6 @@ pub(super) struct General<T> {
     pub(super) gram: Option<Staircase<T>>,
 }
 
-/// The covariance of the coefficients if an observation of weight 1 has variance 1.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Covariance {
-    /// The lower triangle, row by row.
-    pub(crate) entries: Vec<Scaled>,
-}
-
-impl Covariance {
-    pub(crate) fn get(&self, row: usize, column: usize) -> Scaled {
-        let (row, column) = (row.max(column), row.min(column));
-        self.entries[row * (row + 1) / 2 + column]
-    }
-}
-
-/// A matrix over the unknowns, where M is the normal matrix and G the data's part of it.
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    /// `inv(M)`.
-    Inverse,
-    /// `inv(M)·G·inv(M)`.
-    Covariance,
-}
-
 /// Runs `$body` on the framed solution, whatever its number type.
 macro_rules! with_solved {
     ($solution:expr, $solved:ident => $body:expr) => {
@@ -115,6 +91,7 @@ macro_rules! with_solved {
         }
     };
 }
+pub(super) use with_solved;
 
 impl Solution {
     /// The curve, before its coefficients were rounded.
@@ -164,37 +141,6 @@ impl Solution {
         let error: Scaled = with_solved!(self, solved => solved.estimate.curve_error.into());
         (error * error).times_power_of_two(self.frame.squares_exponent())
     }
-
-    pub(crate) fn covariance(&self) -> Covariance {
-        let terms = self.coefficients.len();
-        let mut entries: Vec<Scaled> = with_solved!(self, solved => solved.covariance(terms).iter().map(|entry| entry.size().into()).collect());
-        let places = (0..terms).flat_map(|row| (0..=row).map(move |column| (row + column) as i32));
-        for (entry, power) in entries.iter_mut().zip(places) {
-            *entry = entry
-                .times_power_of_two(-self.frame.weight_exponent - self.frame.x.exponent * power);
-        }
-        Covariance { entries }
-    }
-
-    /// The variance of the curve at x, on the scale of [`Covariance`]. Its degree is twice the curve's.
-    pub(crate) fn variance(&self) -> Centred {
-        self.quadratic_form(Form::Covariance)
-    }
-
-    /// The leverage of a row at x, over its weight. Only a ridge makes it differ from the variance.
-    pub(crate) fn leverage(&self) -> Centred {
-        self.quadratic_form(Form::Inverse)
-    }
-
-    fn quadratic_form(&self, form: Form) -> Centred {
-        let unframed = |term: Big| term.times_power_of_two(-self.frame.weight_exponent);
-        let terms: Vec<Big> = with_solved!(self, solved => {
-            solved.quadratic_form(form, self.coefficients.len()).iter().map(|term| unframed(term.to_big())).collect()
-        });
-        // The variance is about 1/Σw or more, and 44 bits of it are enough.
-        let size = Scaled::from(512.0) / self.total_weight;
-        Centred::new(self.frame.x.centre, self.frame.x.exponent, &terms, self.frame.x.radius, size)
-    }
 }
 
 impl<T: Rounded> Solved<T> {
@@ -231,12 +177,12 @@ impl<T: Rounded> Solved<T> {
     }
 
     #[inline(always)]
-    fn zeros(&self, length: usize) -> Vec<T> {
+    pub(super) fn zeros(&self, length: usize) -> Vec<T> {
         vec![self.estimate.minimum.constant(0.0); length]
     }
 
     #[inline(always)]
-    fn in_u(&self, unknowns: &[T], terms: usize) -> Vec<T> {
+    pub(super) fn in_u(&self, unknowns: &[T], terms: usize) -> Vec<T> {
         let mut in_u = self.zeros(terms);
         match &self.general {
             None => in_u[..unknowns.len()].clone_from_slice(unknowns),
@@ -258,105 +204,27 @@ impl<T: Rounded> Solved<T> {
         curve.iter_mut().zip(offset).for_each(|(term, offset)| *term = term.plus(offset));
         curve
     }
-
-    /// Pairs of vectors whose outer products add up to the matrix `form`.
-    #[inline(always)]
-    fn outer_factors(&self, form: Form) -> Vec<[Vec<T>; 2]> {
-        let factor = &self.design.factor;
-        let orthogonal =
-            factor.lower.unit_inverse(factor.size(), &self.estimate.minimum.constant(1.0));
-        let mut pairs = Vec::with_capacity(factor.size());
-        for (row, reciprocal) in factor.reciprocals.iter().enumerate() {
-            let mut left = orthogonal.row(row).to_vec();
-            let right = match self.general.as_ref().and_then(|general| general.gram.as_ref()) {
-                Some(gram) if form == Form::Covariance => self.hat_image(gram, &left),
-                _ => left.clone(),
-            };
-            for entry in &mut left {
-                *entry = entry.times(reciprocal);
-            }
-            pairs.push([left, right]);
-        }
-        pairs
-    }
-
-    /// `inv(M)·G·vector`.
-    fn hat_image(&self, gram: &Staircase<T>, vector: &[T]) -> Vec<T> {
-        let row_of = |i: usize| {
-            (0..vector.len()).map(|j| gram.row(i.max(j))[i.min(j)].clone()).collect::<Vec<T>>()
-        };
-        let mut image: Vec<T> =
-            (0..self.design.factor.size()).map(|row| dot(&row_of(row), vector)).collect();
-        self.design.factor.solve(&mut image);
-        image
-    }
-
-    /// The trace of the hat matrix, `inv(M)·G`.
-    pub(super) fn effective_parameters(&self, gram: &Staircase<T>) -> T {
-        (0..self.design.factor.size()).fold(self.estimate.minimum.constant(0.0), |trace, index| {
-            let mut unit = self.zeros(index + 1);
-            unit[index] = trace.constant(1.0);
-            trace.plus(&self.hat_image(gram, &unit)[index])
-        })
-    }
-
-    #[inline(always)]
-    fn covariance(&self, terms: usize) -> Vec<T> {
-        let mut entries = self.zeros(terms * (terms + 1) / 2);
-        let (mut left_in_x, mut right_in_x) = (self.zeros(terms), self.zeros(terms));
-        for [left, right] in self.outer_factors(Form::Covariance) {
-            for (in_x, unknowns) in [(&mut left_in_x, &left), (&mut right_in_x, &right)] {
-                in_x.fill(self.estimate.minimum.constant(0.0));
-                self.design.basis.combine(unknowns, in_x);
-            }
-            let reached = self.design.basis.row(left.len() - 1).len();
-            for (row, left) in left_in_x[..reached].iter().enumerate() {
-                for (entry, right) in
-                    entries[row * (row + 1) / 2..].iter_mut().zip(&right_in_x[..=row])
-                {
-                    *entry = entry.plus_product(left, right);
-                }
-            }
-        }
-        entries
-    }
-
-    #[inline(always)]
-    fn quadratic_form(&self, form: Form, terms: usize) -> Vec<T> {
-        let mut product = self.zeros(2 * terms - 1);
-        for [left, right] in self.outer_factors(form) {
-            let right = self.in_u(&right, terms);
-            for (power, left) in self.in_u(&left, terms).iter().enumerate() {
-                for (sum, right) in product[power..].iter_mut().zip(&right) {
-                    *sum = sum.plus_product(left, right);
-                }
-            }
-        }
-        product
-    }
 }
 
-impl Solved<Big> {
-    /// The variance of each free coefficient, over its entry in the inverse normal matrix.
-    pub(super) fn shrinkages(&self) -> impl Iterator<Item = Scaled> {
-        let covariance = self.covariance(self.design.spreads.len());
-        let free = self.design.spreads.iter().enumerate().filter(|(_, spread)| !spread.is_zero());
-        free.map(move |(k, &spread)| {
-            covariance[k * (k + 3) / 2].to_scaled().abs() / (spread * spread)
-        })
-    }
+/// A number type that a solution is kept in.
+pub(super) trait Long: Rounded {
+    fn of(value: Scaled) -> Self;
+    fn to_big(&self) -> Big;
+    fn leading(&self) -> Scaled;
 }
 
-impl Double {
-    fn to_big(self) -> Big {
-        self.into()
-    }
+#[rustfmt::skip]
+impl Long for Double {
+    fn of(value: Scaled) -> Self { Self::new(value.value()) }
+    fn to_big(&self) -> Big { (*self).into() }
+    fn leading(&self) -> Scaled { self.high.into() }
 }
 
-impl Big {
-    fn to_big(&self) -> Big {
-        self.with_precision(0)
-    }
+#[rustfmt::skip]
+impl Long for Big {
+    fn of(value: Scaled) -> Self { value.into() }
+    fn to_big(&self) -> Big { self.with_precision(0) }
+    fn leading(&self) -> Scaled { self.to_scaled() }
 }
 
 /// The framed sum of squares of y about the baseline.

@@ -39,11 +39,11 @@ pub(super) struct Tier {
 }
 
 impl<'a> Solver<'a> {
-    /// The first reading, for fits up to `degree`, with a sample of the rows if `sampled`.
+    /// The first reading, for fits up to `degree`.
     #[inline]
-    pub(crate) fn first_pass(degree: usize, weighting: Weighting, sampled: bool) -> Pass {
+    pub(crate) fn first_pass(degree: usize, weighting: Weighting) -> Pass {
         let summed = if degree > HIGHEST_DOUBLE_DEGREE { 0 } else { degree };
-        Pass::new(weighting, Task::Survey(Survey::new(summed, degree + 1, sampled)))
+        Pass::new(weighting, Task::Survey(Survey::new(summed, degree + 1)))
     }
 
     /// A solver for the rows that a settled [`Solver::first_pass`] has read.
@@ -108,9 +108,16 @@ impl<'a> Solver<'a> {
 
     /// Sums the squared residuals of each curve.
     pub(crate) fn sum_residuals(&mut self, curves: Vec<Curve>) -> Result<Option<Vec<Scaled>>> {
+        Ok(self.residual_sums(curves)?.map(|sums| sums.totals().collect()))
+    }
+
+    pub(crate) fn residual_sums(
+        &mut self,
+        curves: Vec<Curve>,
+    ) -> Result<Option<Box<ResidualSums>>> {
         let frame = Frame::covering(self.extent(), self.weighting());
         Ok(match self.read(Task::Residuals(Box::new(ResidualSums::new(frame, curves))))? {
-            Some(Task::Residuals(sums)) => Some(sums.totals().collect()),
+            Some(Task::Residuals(sums)) => Some(sums),
             _ => None,
         })
     }
@@ -176,8 +183,26 @@ impl<'a> Solver<'a> {
         }))
     }
 
+    /// Lends `work` a solver for fits up to `degree` of all the rows but one.
+    pub(crate) fn without<T>(
+        &mut self,
+        row: [f64; 3],
+        degree: usize,
+        work: impl FnOnce(&mut Solver) -> Result<T>,
+    ) -> Result<T> {
+        let mut first = Self::first_pass(degree, self.weighting());
+        let all = self.reader.as_mut().ok_or(Error::Uncertified { degree })?;
+        let reader = &mut |pass: &mut Pass| {
+            pass.omitted = Some(row);
+            all(pass)
+        };
+        reader(&mut first)?;
+        first.settle();
+        work(&mut Solver::new(&first, Some(reader))?)
+    }
+
     /// Has the rows read for `task`, if they can be.
-    pub(super) fn read(&mut self, task: Task) -> Result<Option<Task>> {
+    pub(crate) fn read(&mut self, task: Task) -> Result<Option<Task>> {
         let Some(reader) = &mut self.reader else {
             return Ok(None);
         };

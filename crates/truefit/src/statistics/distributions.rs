@@ -14,9 +14,9 @@ use crate::arithmetic::Scaled;
 
 /// The F distribution. Infinite `denominator` freedom stands for a variance that is known.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct VarianceRatio {
-    pub(super) numerator: f64,
-    pub(super) denominator: f64,
+pub(crate) struct VarianceRatio {
+    pub(crate) numerator: f64,
+    pub(crate) denominator: f64,
 }
 
 /// One tail at some point: `exp(log_density) * ratio`, where the density is that of ln F.
@@ -36,7 +36,7 @@ impl Tail {
 
 impl VarianceRatio {
     /// The distribution of t², which is the squared normal for infinite `freedom`.
-    pub(super) fn squared_t(freedom: f64) -> Self {
+    pub(crate) fn squared_t(freedom: f64) -> Self {
         Self { numerator: 1.0, denominator: freedom }
     }
 
@@ -45,7 +45,7 @@ impl VarianceRatio {
     }
 
     /// The probability of exceeding `f`. NaN without degrees of freedom.
-    pub(super) fn upper_tail(self, f: Scaled) -> f64 {
+    pub(crate) fn upper_tail(self, f: Scaled) -> f64 {
         let (mantissa, _) = f.into();
         if !self.is_defined() || mantissa.is_nan() {
             f64::NAN
@@ -61,7 +61,7 @@ impl VarianceRatio {
     /// The value below which the probability is `level`, for `level` in (0, 1).
     ///
     /// Both tails are log-concave in ln F, so Newton's method on logarithms converges from any start.
-    pub(super) fn quantile(self, level: f64) -> Scaled {
+    pub(crate) fn quantile(self, level: f64) -> Scaled {
         const MOST_STEPS: usize = 100;
         if !self.is_defined() {
             return f64::NAN.into();

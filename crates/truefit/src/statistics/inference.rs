@@ -1,4 +1,4 @@
-//! Tests and intervals, for errors that are independent and normal.
+//! Tests and intervals.
 
 use super::distributions::VarianceRatio;
 use super::{Baseline, Quality};
@@ -22,11 +22,27 @@ pub struct Estimate {
     pub high: f64,
 }
 
+/// The half-width, in standard errors with this `freedom`, of an interval with confidence `level`.
+pub(crate) fn critical_value(freedom: f64, level: f64) -> Result<f64> {
+    if level > 0.0 && level < 1.0 {
+        Ok(VarianceRatio::squared_t(freedom).quantile(level).sqrt().value())
+    } else {
+        let reason = format!("must lie between 0 and 1, such as 0.95; it is {level}");
+        Err(Error::invalid("level", reason))
+    }
+}
+
 impl Quality {
+    /// The degrees of freedom of Student's t in tests and intervals; infinite with `sigma`.
+    pub fn error_freedom(&self) -> f64 {
+        let classical = if self.known_variance { f64::INFINITY } else { self.freedom };
+        self.inference.map_or(classical, |inference| inference.freedom)
+    }
+
     /// The F statistic of the model against its baseline: the mean, or zero without a constant term.
     ///
     /// Infinite for an exact fit. NaN if the model does not contain the baseline, adds no parameter
-    /// to it, or leaves no residual degrees of freedom.
+    /// to it, or leaves no residual degrees of freedom. With errors that are not classical it is Wald's.
     pub fn f_statistic(&self) -> f64 {
         self.variance_ratio().value()
     }
@@ -35,7 +51,7 @@ impl Quality {
     pub fn f_p_value(&self) -> f64 {
         let distribution = VarianceRatio {
             numerator: self.model_freedom(),
-            denominator: self.degrees_of_freedom(),
+            denominator: self.inference.map_or(self.freedom, |inference| inference.freedom),
         };
         distribution.upper_tail(self.variance_ratio())
     }
@@ -50,12 +66,7 @@ impl Quality {
 
     /// The half-width, in standard errors, of a two-sided interval with confidence `level`.
     pub(crate) fn critical_value(&self, level: f64) -> Result<f64> {
-        if level > 0.0 && level < 1.0 {
-            Ok(self.squared_t().quantile(level).sqrt().value())
-        } else {
-            let reason = format!("must lie between 0 and 1, such as 0.95; it is {level}");
-            Err(Error::invalid("level", reason))
-        }
+        critical_value(self.error_freedom(), level)
     }
 
     /// Each of `values` with its test against zero and its interval at confidence `level`.
@@ -76,7 +87,8 @@ impl Quality {
                 value,
                 std_error,
                 t,
-                p_value: self.squared_t().upper_tail(Scaled::from(t) * t),
+                p_value: VarianceRatio::squared_t(self.error_freedom())
+                    .upper_tail(Scaled::from(t) * t),
                 low: value - margin,
                 high: value + margin,
             }
@@ -84,16 +96,8 @@ impl Quality {
         Ok(values.iter().zip(std_errors).map(estimate).collect())
     }
 
-    fn squared_t(&self) -> VarianceRatio {
-        VarianceRatio::squared_t(if self.known_variance {
-            f64::INFINITY
-        } else {
-            self.degrees_of_freedom()
-        })
-    }
-
     /// The parameters that the model adds to its baseline.
-    fn model_freedom(&self) -> f64 {
+    pub(crate) fn model_freedom(&self) -> f64 {
         match self.baseline {
             Baseline::Mean if self.parameters > 1.0 => self.parameters - 1.0,
             Baseline::Zero if self.parameters > 0.0 => self.parameters,
@@ -102,7 +106,12 @@ impl Quality {
     }
 
     fn variance_ratio(&self) -> Scaled {
-        self.explained / self.model_freedom() / self.residual_variance()
+        match self.inference {
+            Some(inference) if !self.rss.is_zero() => {
+                inference.f_statistic.unwrap_or(f64::NAN).into()
+            }
+            _ => self.explained / self.model_freedom() / self.residual_variance(),
+        }
     }
 }
 
@@ -122,6 +131,7 @@ mod tests {
             known_variance,
             mean_weight: 1.0.into(),
             log_weight_sum: 0.0,
+            inference: None,
         }
     }
 

@@ -1,9 +1,15 @@
-//! What a least-squares solution says about its data, under the Gauss–Markov assumptions.
+//! What a least-squares solution says about its data.
 
 mod distributions;
+mod errors;
 mod inference;
 mod quality;
+pub(crate) mod serial;
 
-pub use inference::*;
+pub(crate) use distributions::VarianceRatio;
+pub use errors::Errors;
+pub(crate) use errors::Inference;
+pub use inference::Estimate;
+pub(crate) use inference::critical_value;
 pub(crate) use quality::Baseline;
 pub use quality::Quality;

@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Errors, Inference};
 use crate::arithmetic::Scaled;
 
 /// The simpler model that R² and the F test compare a fit with.
@@ -37,6 +38,9 @@ pub struct Quality {
     pub(crate) known_variance: bool,
     pub(crate) mean_weight: Scaled,
     pub(crate) log_weight_sum: f64,
+    /// Absent for classical errors.
+    #[serde(default)]
+    pub(crate) inference: Option<Inference>,
 }
 
 impl Quality {
@@ -53,6 +57,11 @@ impl Quality {
     /// The residual degrees of freedom: rows less parameters.
     pub fn degrees_of_freedom(&self) -> f64 {
         self.freedom
+    }
+
+    /// What the standard errors, tests and confidence intervals assume.
+    pub fn errors(&self) -> Errors {
+        self.inference.map_or(Errors::Classical, |inference| inference.errors)
     }
 
     /// The weighted residual sum of squares.
@@ -118,6 +127,10 @@ impl Quality {
 
     /// The variance of an observation of weight 1, by which `inv(XᵀWX)` becomes the covariance.
     pub(crate) fn unit_variance(&self) -> Scaled {
-        if self.known_variance { 1.0.into() } else { self.residual_variance() }
+        match self.inference {
+            Some(Inference { freedom: 0.0, .. }) => f64::NAN.into(),
+            _ if self.known_variance => 1.0.into(),
+            _ => self.residual_variance(),
+        }
     }
 }

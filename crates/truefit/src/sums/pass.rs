@@ -5,10 +5,12 @@ use std::mem::discriminant;
 use serde::{Deserialize, Serialize};
 
 use super::extent::union;
-use super::{BLOCK_ROWS, ExactSums, Extent, ResidualSums, Survey, WideSums};
+use super::{
+    BLOCK_ROWS, ExactSums, Extent, Levels, ResidualSums, Sampler, Scores, Survey, WideSums,
+};
 use crate::column::{Block, Column, Columns, Weighting};
 use crate::error::{Error, Result};
-use crate::threads;
+use crate::{WeightRule, threads};
 
 /// The most consecutive blocks that a thread takes at once. Within a task the next block is prefetched.
 const TASK_BLOCKS: usize = 16;
@@ -24,6 +26,14 @@ pub struct Pass {
     pub(crate) weighting: Weighting,
     pub(crate) extent: Extent,
     pub(crate) task: Task,
+    /// What gives the weights, in place of a column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rule: Option<WeightRule>,
+    /// A row to pass over: its x, y and weight column's value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) omitted: Option<[f64; 3]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) sampler: Option<Box<Sampler>>,
 }
 
 /// What a [`Pass`] gathers.
@@ -35,12 +45,21 @@ pub(crate) enum Task {
     Wide(Box<WideSums>),
     Exact(Box<ExactSums>),
     Residuals(Box<ResidualSums>),
+    Scores(Box<Scores>),
+    Levels(Box<Levels>),
 }
 
 impl Pass {
     #[inline]
     pub(crate) fn new(weighting: Weighting, task: Task) -> Self {
-        Self { weighting, extent: Extent::default(), task }
+        Self {
+            weighting,
+            extent: Extent::default(),
+            task,
+            rule: None,
+            omitted: None,
+            sampler: None,
+        }
     }
 
     /// Takes in some rows, on this thread. `weights` is the weight column, if the fit has one.
@@ -53,7 +72,8 @@ impl Pass {
         y: impl Into<Column<'a>>,
         weights: Option<Column<'a>>,
     ) -> Result<()> {
-        self.read(&Columns::new(x.into(), y.into(), weights, self.weighting)?, false)
+        let (x, y, weighting) = (x.into(), y.into(), self.weighting);
+        Columns::lend(x, y, weights, weighting, self.rule, |columns| self.read(columns, false))
     }
 
     /// Takes in the rows that a clone of the same request has read.
@@ -65,11 +85,16 @@ impl Pass {
             return Err(Error::invalid("pass", "belongs to another request"));
         }
         self.extent.merge(&other.extent);
+        if let (Some(ours), Some(theirs)) = (&mut self.sampler, other.sampler) {
+            ours.merge(*theirs);
+        }
         match (&mut self.task, other.task) {
             (Task::Survey(ours), Task::Survey(theirs)) => ours.merge(theirs),
             (Task::Wide(ours), Task::Wide(theirs)) => ours.merge(&theirs),
             (Task::Exact(ours), Task::Exact(theirs)) => ours.merge(*theirs),
             (Task::Residuals(ours), Task::Residuals(theirs)) => ours.merge(&theirs),
+            (Task::Scores(ours), Task::Scores(theirs)) => ours.merge(&theirs),
+            (Task::Levels(ours), Task::Levels(theirs)) => ours.merge(&theirs),
             _ => unreachable!("the shapes were compared"),
         }
         Ok(())
@@ -115,6 +140,8 @@ impl Pass {
                 Task::Wide(sums) => sums.is_valid(),
                 Task::Exact(sums) => sums.is_valid(),
                 Task::Residuals(sums) => sums.is_valid(),
+                Task::Scores(sums) => sums.is_valid(),
+                Task::Levels(sums) => sums.is_valid(),
             }
     }
 
@@ -164,7 +191,19 @@ impl Pass {
 
     #[inline]
     fn take(&mut self, block: &Block) -> Result<()> {
+        let (y, others);
+        let block = match self.omitted {
+            None => block,
+            Some(omitted) => {
+                y = block.y_without(omitted);
+                others = Block { y: &y, ..*block };
+                &others
+            }
+        };
         let extent = Extent::of(block)?;
+        if let Some(sampler) = &mut self.sampler {
+            sampler.update(block, extent.x[0]);
+        }
         self.extent.merge(&extent);
         match &mut self.task {
             _ if extent.rows == 0 => {}
@@ -172,6 +211,8 @@ impl Pass {
             Task::Wide(sums) => sums.update(block),
             Task::Exact(sums) => sums.update(block),
             Task::Residuals(sums) => sums.update(block),
+            Task::Scores(sums) => sums.update(block),
+            Task::Levels(sums) => sums.update(block),
         }
         Ok(())
     }
@@ -188,6 +229,8 @@ impl Task {
             Self::Wide(sums) => sums.shape(),
             Self::Exact(sums) => sums.shape(),
             Self::Residuals(sums) => [sums.totals().count(), 0],
+            Self::Scores(sums) => [sums.size(), 0],
+            Self::Levels(sums) => [sums.size(), 0],
         };
         (discriminant(self), size)
     }
@@ -198,6 +241,8 @@ impl Task {
             Self::Wide(sums) => sums.nanoseconds_per_row(),
             Self::Exact(sums) => sums.nanoseconds_per_row(),
             Self::Residuals(sums) => 0.4 + sums.nanoseconds_per_row(),
+            Self::Scores(sums) => sums.nanoseconds_per_row(),
+            Self::Levels(sums) => sums.nanoseconds_per_row(),
         }
     }
 }

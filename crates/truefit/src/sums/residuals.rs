@@ -1,7 +1,8 @@
 //! Sums of squared residuals, taken from the rows themselves.
 //!
 //! Subtracting power sums loses a small RSS to cancellation; this pass does not. Given the
-//! variance of the curve it sums the leave-one-out residuals `r / (1 - leverage)` instead.
+//! variance of the curve it sums the leave-one-out residuals `r / (1 - leverage)` instead, and
+//! lists the rows whose leverage is too near 1 for that, which are no more than the parameters.
 
 use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
@@ -15,8 +16,8 @@ use crate::polynomial::Centred;
 /// Rows whose squares are added in plain doubles before they join a double-double total.
 const TILE: usize = 256;
 
-/// A leverage nearer to 1 than this leaves no digits in `1 - leverage`.
-const LEAST_SLACK: f64 = 1e-13;
+/// A leverage nearer to 1 than this leaves under nine digits in `1 - leverage`.
+const LEAST_SLACK: f64 = 1e-6;
 
 /// A curve whose residuals are wanted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,8 +45,10 @@ impl Curve {
 pub(crate) struct ResidualSums {
     frame: Frame,
     curves: Vec<Curve>,
-    /// In the frame; `None` once a row has leverage 1.
+    /// In the frame; `None` after an overflow.
     totals: Vec<Option<Double>>,
+    /// Each row that a total leaves out, after the index of its curve.
+    pub(crate) pivotal: Vec<(usize, [f64; 3])>,
 }
 
 impl ResidualSums {
@@ -61,7 +64,12 @@ impl ResidualSums {
                     .for_each(|leverage| leverage.y_exponent += frame.weight_exponent);
             }
         }
-        Self { frame, totals: vec![Some(Double::default()); curves.len()], curves }
+        Self {
+            frame,
+            totals: vec![Some(Double::default()); curves.len()],
+            curves,
+            pivotal: Vec::new(),
+        }
     }
 
     /// The weighted sum of squares for each curve, or NaN.
@@ -81,13 +89,25 @@ impl ResidualSums {
         let [mut x, mut y, mut weights, mut residuals, mut leverages] = [[0.0; TILE]; 5];
         for start in (0..block.x.len()).step_by(TILE) {
             let used = vectorised!(simd => self.gather(simd, block, start, [&mut x, &mut y, &mut weights]));
-            for (curve, total) in self.curves.iter().zip(&mut self.totals) {
+            for (index, (curve, total)) in self.curves.iter().zip(&mut self.totals).enumerate() {
                 let (x, y, out) = (&x[..used], &y[..used], &mut residuals[..used]);
                 let leverages = match curve {
                     Curve::Accurate { value, leverage } => {
                         value.residuals_into(x, Some(y), out);
                         leverage.as_ref().map(|leverage| {
                             leverage.residuals_into(x, None, &mut leverages[..used]);
+                            let is_pivotal = |row: usize, leverages: &[f64]| {
+                                weights[row] * leverages[row] > 1.0 - LEAST_SLACK
+                            };
+                            if (0..used).fold(false, |any, row| any | is_pivotal(row, &leverages)) {
+                                for row in 0..used {
+                                    if is_pivotal(row, &leverages) {
+                                        self.pivotal
+                                            .extend(block.row(start + row).map(|it| (index, it)));
+                                        (out[row], leverages[row]) = (0.0, 0.0);
+                                    }
+                                }
+                            }
                             &leverages[..used]
                         })
                     }
@@ -132,14 +152,16 @@ impl ResidualSums {
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
+        self.pivotal.extend(&other.pivotal);
         for (ours, theirs) in self.totals.iter_mut().zip(&other.totals) {
             *ours = ours.zip(*theirs).map(|(ours, theirs)| ours + theirs);
         }
     }
 
     pub(super) fn is_valid(&self) -> bool {
-        let valid = |part: &Centred| part.len() > 0 && part.is_valid(part.len());
-        self.frame.is_valid() && self.curves.iter().flat_map(Curve::parts).all(valid)
+        self.frame.is_valid()
+            && self.curves.iter().flat_map(Curve::parts).all(Centred::is_sound)
+            && self.pivotal.iter().all(|(curve, _)| *curve < self.curves.len())
     }
 }
 
@@ -174,9 +196,8 @@ fn sum_squares<S: Simd>(
         let (mut residual, weight) =
             (Vector::load(simd, &residuals[at..]), Vector::load(simd, &weights[at..]));
         if let Some(leverages) = leverages {
-            let slack = (-weight).fma(Vector::load(simd, &leverages[at..]), sum.filled(1.0));
             residual =
-                residual / slack.if_less(sum.filled(LEAST_SLACK), sum.filled(f64::NAN), slack);
+                residual / (-weight).fma(Vector::load(simd, &leverages[at..]), sum.filled(1.0));
         }
         sum = (weight * residual).fma(residual, sum);
     }

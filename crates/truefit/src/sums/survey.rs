@@ -1,4 +1,4 @@
-//! What the first reading gathers: first-tier sums, distinct x, and a sample of the rows.
+//! What the first reading gathers: first-tier sums and distinct x.
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -19,8 +19,6 @@ pub(crate) struct Survey {
     /// arithmetic cannot: Cholesky's method runs to its end on many singular systems.
     distinct: Terms<f64>,
     distinct_wanted: usize,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    sample: Option<Sample>,
     /// A range of x that every block's frame should cover, so that sorted rows share one frame.
     #[serde(skip)]
     pub(super) expected_x: Option<[f64; 2]>,
@@ -29,14 +27,12 @@ pub(crate) struct Survey {
 impl Survey {
     /// Gathers sums for `degree` and counts distinct x up to `distinct_wanted`.
     #[inline]
-    pub(crate) fn new(degree: usize, distinct_wanted: usize, sampled: bool) -> Self {
-        let sample = sampled.then(|| Sample { stride: 1, seen: 0, rows: Vec::new() });
+    pub(crate) fn new(degree: usize, distinct_wanted: usize) -> Self {
         Self {
             degree,
             parts: SmallVec::new(),
             distinct: Terms::new(),
             distinct_wanted,
-            sample,
             expected_x: None,
         }
     }
@@ -53,11 +49,6 @@ impl Survey {
 
     pub(crate) fn distinct_wanted(&self) -> usize {
         self.distinct_wanted
-    }
-
-    /// The x, y and weight column of rows spread evenly through the data.
-    pub(crate) fn sample(&self) -> &[[f64; 3]] {
-        self.sample.as_ref().map_or(&[], |sample| &sample.rows)
     }
 
     /// The sums of all the rows, if there were any and [`Survey::settle`] has been called.
@@ -79,18 +70,12 @@ impl Survey {
         let frame = Frame::covering(&Extent { x, ..*extent }, block.weighting);
         self.push(extent.rows, kernel::block_sums(block, extent, &frame, self.degree));
         self.find_distinct(block);
-        if let Some(sample) = &mut self.sample {
-            sample.update(block);
-        }
     }
 
     pub(super) fn merge(&mut self, mut other: Self) {
         other.settle();
         other.parts.into_iter().for_each(|(rows, sums)| self.push(rows, sums));
         other.distinct.into_iter().for_each(|x| self.note(x));
-        if let (Some(ours), Some(theirs)) = (&mut self.sample, other.sample) {
-            ours.merge(theirs);
-        }
     }
 
     /// Whether stored fields agree with each other and with the number of rows.
@@ -102,7 +87,6 @@ impl Survey {
             && self.parts.iter().all(valid)
             && self.parts.iter().try_fold(0u64, |sum, (rows, _)| sum.checked_add(*rows))
                 == Some(rows)
-            && self.sample.as_ref().is_none_or(Sample::is_valid)
     }
 
     #[inline]
@@ -148,56 +132,5 @@ impl Survey {
         if self.distinct.len() < self.distinct_wanted && !self.distinct.contains(&x) {
             self.distinct.push(x);
         }
-    }
-}
-
-/// Every `stride`th run of rows, with the stride doubled as often as keeps the sample small.
-///
-/// Runs keep neighbours together, so that a fast oscillation in ordered data is not aliased away.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Sample {
-    stride: u64,
-    seen: u64,
-    rows: Vec<[f64; 3]>,
-}
-
-impl Sample {
-    const RUN: u64 = 8;
-    const MOST_ROWS: usize = 512;
-
-    fn update(&mut self, block: &Block) {
-        let (first, length) = (self.seen, block.x.len() as u64);
-        self.seen += length;
-        // Sorting a large share of a small data set would cost more than fitting it.
-        let room = (self.seen as usize / 8).clamp(Self::MOST_ROWS / 4, Self::MOST_ROWS);
-        while self.rows.len() + (length / self.stride) as usize > room {
-            self.thin();
-        }
-        self.rows.reserve((length / self.stride + Self::RUN) as usize);
-        let period = Self::RUN * self.stride;
-        for run in (first - first % period..self.seen).step_by(period as usize) {
-            for row in run.max(first)..self.seen.min(run + Self::RUN) {
-                self.rows.extend(block.row((row - first) as usize));
-            }
-        }
-    }
-
-    fn merge(&mut self, mut other: Self) {
-        while self.stride != other.stride || self.rows.len() + other.rows.len() > Self::MOST_ROWS {
-            if self.stride <= other.stride { self.thin() } else { other.thin() }
-        }
-        self.rows.append(&mut other.rows);
-        self.seen += other.seen;
-    }
-
-    fn thin(&mut self) {
-        self.rows = self.rows.chunks(Self::RUN as usize).step_by(2).flatten().copied().collect();
-        self.stride *= 2;
-    }
-
-    fn is_valid(&self) -> bool {
-        self.stride.is_power_of_two()
-            && self.stride.max(self.seen) < 1 << 56
-            && self.rows.len() <= 2 * Self::MOST_ROWS
     }
 }

@@ -3,20 +3,28 @@
 //! Each round weighs a row by `(1 - (r / 4.685s)²)²`, or 0 beyond that distance, where r is its
 //! residual and s the median of `|r|` over 0.6745. That is 95% as efficient as least squares on
 //! normal errors. The objective has many minima, so the [`start`] matters. Every round is an exact
-//! weighted fit. The statistics describe the rows that keep some weight.
+//! weighted fit. Coarsely rounded readings get a [`rounding`] step within which no row is discounted.
+//!
+//! The residual deviation and R² describe the rows that keep some weight. The errors are those of
+//! the M-estimator, by Huber's formula with his factor for small samples. Its design matrix is that of
+//! the last round, so that a stretch of x with only outliers adds no precision.
 
+mod loss;
+mod rounding;
 mod rows;
 mod start;
 
+pub(super) use loss::Discount;
+use loss::Loss;
 use rows::Rows;
 use serde::{Deserialize, Serialize};
 
-use super::{Fit, Fitter, Warning, degree};
+use super::degree::Judge;
+use super::{Fit, Fitter, Warning};
 use crate::arithmetic::Scaled;
 use crate::column::{Columns, Weighting};
 use crate::error::{Error, Result};
-
-const TUNING: f64 = 4.685;
+use crate::statistics::{Errors, Inference, Quality};
 
 /// The median of `|r|` for standard normal errors.
 const NORMAL_MEDIAN: f64 = 0.674_489_750_196_081_7;
@@ -45,42 +53,43 @@ pub struct Robustness {
     pub converged: bool,
 }
 
-/// A curve, and the residuals and scale whose weights produced it.
+/// A curve, and the residuals and loss whose weights produced it.
 struct Settled {
     fit: Fit,
     residuals: Vec<f64>,
-    scale: f64,
+    loss: Loss,
     iterations: usize,
     converged: bool,
 }
 
 pub(super) fn fit(fitter: &Fitter, columns: &Columns) -> Result<Fit> {
     Error::check_room(columns.len().saturating_mul(3))?;
-    let ordinary = Fitter { robust: false, ..*fitter };
+    let ordinary = Fitter { robust: false, errors: Errors::Classical, checked: false, ..*fitter };
     // Faults in the data and in the options are those of any fit, and are found as in any fit.
-    let (skipped, x_range) = match ordinary.fit_columns(columns)? {
+    let (skipped, x_range, weights) = match ordinary.fit_columns(columns)? {
         fit if fit.quality.degrees_of_freedom() == 0.0 => {
             return Ok(with_report(
-                fit,
+                Fitter { robust: false, ..*fitter }.fit_columns(columns)?,
                 Robustness { outliers: Vec::new(), scale: 0.0, iterations: 0, converged: true },
             ));
         }
-        fit => (fit.skipped, fit.x_range),
+        fit => (fit.skipped, fit.x_range, fit.weights),
     };
     let mut scratch = Default::default();
     let rows = Rows::new(&columns.block(0..columns.len(), &mut scratch));
     let model = Fitter::default().through(fitter.through).ridge(fitter.ridge);
-    let model = Fitter { degree: fitter.degree, powers: fitter.powers, ..model };
+    let model = Fitter { degree: fitter.degree, powers: fitter.powers, forgets: true, ..model };
     let (settled, chosen) = match model.fixed_degree() {
         Some(_) => (settle(&model, &rows)?, None),
         None => choose_degree(&model, &rows).map(|(settled, chosen)| (settled, Some(chosen)))?,
     };
-    let mut fit = describe(&model, &rows, settled)?;
-    fit.quality.known_variance = columns.weighting == Weighting::Sigma;
+    let mut fit =
+        describe(&model, &rows, settled, fitter.errors, columns.weighting == Weighting::Sigma)?;
     // The curve describes the whole range of x, also where only outliers lie.
-    (fit.skipped, fit.x_range, fit.derived) = (skipped, x_range, Default::default());
+    (fit.skipped, fit.x_range, fit.weights) = (skipped, x_range, weights);
     if let Some(chosen) = chosen.and_then(|chosen| chosen.notes) {
-        fit.notes_mut().warnings.extend(chosen.warnings);
+        let is_new = |warning: &Warning| !matches!(warning, Warning::CoefficientsLoseCurve { .. });
+        fit.notes_mut().warnings.extend(chosen.warnings.into_iter().filter(is_new));
         fit.notes_mut().degree_choice = chosen.degree_choice;
     }
     Ok(fit)
@@ -96,7 +105,7 @@ fn choose_degree(model: &Fitter, rows: &Rows) -> Result<(Settled, Fit)> {
     };
     let sample = rows.sample(SAMPLE_ROWS[0]);
     let is_whole = sample.len() == rows.usable();
-    let mut degree = degree::pinned_x(model).len();
+    let mut degree = Judge::new(model).degree_of(1);
     if !is_whole {
         degree = choose_degree(model, &sample).map_or(degree, |(_, chosen)| chosen.degree());
     }
@@ -124,9 +133,13 @@ fn settle(model: &Fitter, rows: &Rows) -> Result<Settled> {
         None => rows.fit(model)?,
     };
     if rows.len() > 4 * SAMPLE_ROWS[1] {
-        fit = reweight(model, &rows.sample(SAMPLE_ROWS[1]), &small, fit, 1e-3)?.fit;
+        fit = reweight(model, &rows.sample(SAMPLE_ROWS[1]), &small, fit, 1e-3, 0.0)?.fit;
     }
-    reweight(model, rows, &small, fit, TOLERANCE)
+    let settled = reweight(model, rows, &small, fit, TOLERANCE, 0.0)?;
+    match rounding::step(rows, &small, &settled) {
+        Some(step) => reweight(model, rows, &small, settled.fit, TOLERANCE, step),
+        None => Ok(settled),
+    }
 }
 
 /// Iterates from `fit` until the curve moves by less than `tolerance` on the `witnesses`.
@@ -136,11 +149,12 @@ fn reweight(
     witnesses: &Rows,
     fit: Fit,
     tolerance: f64,
+    step: f64,
 ) -> Result<Settled> {
     let mut state = Settled {
         fit,
         residuals: vec![0.0; rows.len()],
-        scale: 0.0,
+        loss: Loss { scale: 0.0, step },
         iterations: 0,
         converged: false,
     };
@@ -150,16 +164,20 @@ fn reweight(
     let ignored =
         if rows.usable() < 5 * parameters { parameters.min(rows.usable() - 1) } else { 0 };
     while !state.converged && state.iterations < MOST_ROUNDS {
-        let median =
-            rows.residuals(&state.fit, &mut state.residuals, ignored, state.scale * NORMAL_MEDIAN)?;
+        let median = rows.residuals(
+            &state.fit,
+            &mut state.residuals,
+            ignored,
+            state.loss.scale * NORMAL_MEDIAN,
+        )?;
         let size = before.iter().fold(0.0, |most, value| value.abs().max(most));
         let rounding = (4.0 * f64::EPSILON * size).max(f64::MIN_POSITIVE);
         if state.iterations < ROUNDS_WITH_FREE_SCALE {
-            state.scale = (median / NORMAL_MEDIAN).max(rounding);
+            state.loss.scale = (median / NORMAL_MEDIAN).max(rounding).max(step / 2.0);
         }
-        let scale = state.scale;
+        let loss = state.loss;
         state.fit = match rows
-            .fit_discounted(model, &state.residuals, |distance| root_weight(distance, scale))
+            .fit_discounted(model, &state.residuals, |distance| loss.root_weight(distance))
         {
             // The rows that would be left do not determine a curve.
             Err(Error::TooFewDistinct { .. } | Error::Singular | Error::NoRows { .. }) => {
@@ -172,52 +190,71 @@ fn reweight(
         state.converged = before
             .iter()
             .zip(&after)
-            .all(|(a, b)| (a - b).abs() <= tolerance * state.scale + rounding / 2.0);
+            .all(|(a, b)| (a - b).abs() <= tolerance * loss.scale + rounding / 2.0);
         (before, state.iterations) = (after, state.iterations + 1);
     }
     Ok(state)
 }
 
-/// The root of the bisquare weight, which is 0 for NaN.
-#[inline(always)]
-fn root_weight(distance: f64, scale: f64) -> f64 {
-    let share = distance * (1.0 / TUNING / scale);
-    (1.0 - share * share).max(0.0)
-}
-
 impl Settled {
     /// Whether a row has some weight, as outliers and missing rows do not.
     fn keeps(&self, row: usize) -> bool {
-        root_weight(self.residuals[row], self.scale) > 0.0
+        self.loss.root_weight(self.residuals[row]) > 0.0
+    }
+
+    fn outliers(&self) -> impl Iterator<Item = usize> {
+        (0..self.residuals.len()).filter(|&row| !self.keeps(row) && !self.residuals[row].is_nan())
     }
 
     /// The ordinary fit of the rows that have some weight.
     fn fit_kept(&self, model: &Fitter, rows: &Rows) -> Result<Fit> {
-        let scale = self.scale;
+        let loss = self.loss;
         rows.fit_discounted(model, &self.residuals, |distance| {
-            f64::from(u8::from(root_weight(distance, scale) > 0.0))
+            f64::from(u8::from(loss.root_weight(distance) > 0.0))
         })
     }
 }
 
-/// The robust curve, with statistics that give the rows it kept their own weights again.
-fn describe(model: &Fitter, rows: &Rows, settled: Settled) -> Result<Fit> {
+/// The robust curve with its `errors`, and a quality that gives the rows it kept their own weights.
+fn describe(
+    model: &Fitter,
+    rows: &Rows,
+    settled: Settled,
+    errors: Errors,
+    is_known: bool,
+) -> Result<Fit> {
     let model = Fitter { degree: Some(settled.fit.degree()), ..*model };
-    let kept = settled.fit_kept(&model, rows)?;
+    let Settled { loss, iterations, converged, .. } = settled;
+    let (kept, scale) = (settled.fit_kept(&model, rows)?, loss.scale);
+    let last = Fitter { errors, forgets: false, ..model };
+    let mut fit = rows.fit_discounted(&last, &settled.residuals, |it| loss.root_weight(it))?;
     let mut residuals = vec![0.0; rows.len()];
-    rows.residuals(&settled.fit, &mut residuals, 0, settled.scale * NORMAL_MEDIAN)?;
-    let is_kept = |row: &usize| settled.keeps(*row);
-    let squares: f64 =
-        (0..rows.len()).filter(is_kept).map(|row| (residuals[row] / settled.scale).powi(2)).sum();
-    let outliers =
-        (0..rows.len()).filter(|row| !is_kept(row) && !residuals[*row].is_nan()).collect();
-    let Settled { mut fit, scale, iterations, converged, .. } = settled;
-    fit.quality = kept.quality;
+    rows.residuals(&fit, &mut residuals, 0, scale * NORMAL_MEDIAN)?;
+    let kept_rows = (0..rows.len()).filter(|&row| settled.keeps(row));
+    let squares: f64 = kept_rows.map(|row| (residuals[row] / scale).powi(2)).sum();
+
+    let weighted = fit.quality;
+    fit.quality =
+        Quality { known_variance: is_known, inference: weighted.inference, ..kept.quality };
+    fit.y_range = kept.y_range;
     if !kept.quality.rss.is_zero() {
         fit.quality.rss = Scaled::from(squares) * scale * scale;
         fit.quality.explained = kept.quality.explained - (fit.quality.rss - kept.quality.rss);
+        let variance = squares / fit.quality.freedom;
+        let discount = loss.discount(&residuals, weighted.parameters, variance);
+        let notes = fit.notes_mut();
+        (notes.discount, notes.sandwich) =
+            (Some(discount), notes.sandwich.take().map(|it| it.times(discount.sandwich)));
+        if let Some(sandwich) = &notes.sandwich {
+            fit.quality.inference = Some(sandwich.inference);
+        } else if errors == Errors::Classical && !is_known {
+            let unit = fit.quality.residual_variance() * discount.classical;
+            let f = (weighted.explained / weighted.model_freedom() / unit).value();
+            let (freedom, f_statistic) = (fit.quality.freedom, f.is_finite().then_some(f));
+            fit.quality.inference = Some(Inference { errors, freedom, f_statistic });
+        }
     }
-    fit.y_range = kept.y_range;
+    let outliers = settled.outliers().collect();
     Ok(with_report(fit, Robustness { outliers, scale, iterations, converged }))
 }
 

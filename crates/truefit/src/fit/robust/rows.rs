@@ -103,7 +103,7 @@ impl<'a> Rows<'a> {
         let columns =
             Columns::new((&*self.x).into(), (&*self.y).into(), fitter.weights, fitter.weighting)?;
         let read = &mut |pass: &mut Pass| pass.read(&columns, false);
-        fitter.with_solver(degree, false, read, |solver| Ok(solver.sketch(&Model::plain(degree))))
+        fitter.with_solver(degree, read, |solver| Ok(solver.sketch(&Model::plain(degree))))
     }
 
     /// The fit in which each row's residual is also multiplied by `factor` of its distance.
@@ -132,6 +132,13 @@ impl<'a> Rows<'a> {
         fit.solved().curve().residuals_into(&self.x, None, &mut values);
         values.iter_mut().zip(&self.roots).for_each(|(value, root)| *value *= root);
         values
+    }
+
+    /// The y, the residual and the root of the weight of each row.
+    pub(super) fn points(&self, curve: &Centred) -> Vec<[f64; 3]> {
+        let mut residuals = vec![0.0; self.len()];
+        curve.residuals_into(&self.x, Some(&self.y), &mut residuals);
+        (0..self.len()).map(|row| [self.y[row], residuals[row], self.root(row)]).collect()
     }
 
     /// Writes the magnitude of each weighted residual from the row `start` on, or NaN.

@@ -3,20 +3,27 @@
 //! Coefficients are shown with every digit, so that they can be copied. Other figures have the
 //! digits that mean something. A figure that is undefined says so.
 
+mod comparison;
+mod text;
+
 use std::iter;
 
+use text::{
+    UNDEFINED, criterion, grid, harmless, in_full, probability, resolving, rounded, share, short,
+};
+
 use crate::error::Result;
-use crate::{Comparison, Estimate, Fit, Quality, Regression};
+use crate::fit::Remedy;
+use crate::{Errors, Estimate, Fit, Quality, Regression, Weights};
 
 const USUAL_LEVEL: f64 = 0.95;
-const UNDEFINED: &str = "undefined";
-/// The significant digits of a figure of merit.
-const DIGITS: usize = 6;
 const OUTLIERS_LISTED: usize = 20;
 
 impl Fit {
     /// The equation, the coefficients with their uncertainty, the quality of the fit, the reason
-    /// for its degree and its warnings. Each line ends in a newline.
+    /// for its degree and its [cautions](Fit::cautions). Each line ends in a newline.
+    ///
+    /// If a [check](Fit::checks) fails, the table has the errors that hold, beside the fit's own.
     ///
     /// ```
     /// let fit = truefit::fit(&[0.0, 1.0, 2.0, 3.0], &[1.0, 3.0, 5.0, 7.0], 1)?;
@@ -25,7 +32,7 @@ impl Fit {
     /// ```
     pub fn summary(&self) -> String {
         let mut text = (self.summary_with(USUAL_LEVEL, None)).expect("the usual level is valid");
-        for warning in self.warnings() {
+        for warning in self.cautions() {
             text += &format!("\nWarning: {warning}\n");
         }
         text
@@ -39,12 +46,33 @@ impl Fit {
     /// If `level` is not between 0 and 1.
     pub fn summary_with(&self, level: f64, outlier_lines: Option<&[u64]>) -> Result<String> {
         let mut text = format!("Polynomial of degree {}", self.degree());
+        match self.weights() {
+            Weights::Rule(rule) => text += &format!(", weighted by {rule}"),
+            Weights::None => {}
+            _ if self.quality().known_variance => text += ", weighted by 1/sigma^2",
+            _ => text += ", weighted",
+        }
         if let Some(choice) = self.degree_choice() {
             text += &format!(", chosen automatically: {choice}");
         }
         text += &format!("\n\n  y = {self}\n{}\n", self.variables());
-        text += &coefficient_table((0..).map(power), &self.estimates(level)?, level);
-        let mut figures = figures(self.quality(), self.skipped());
+        let (remedy, mut quality) = (self.remedy(), *self.quality());
+        quality.inference = remedy.map(|remedy| remedy.inference).or(quality.inference);
+        let estimates = quality.estimates(self.coefficients(), self.holding_errors(), level)?;
+        let mut table = coefficient_table((0..).map(power), &estimates, level);
+        if remedy.is_some() {
+            let own = self.std_errors().iter().map(|&error| short(error));
+            let cells = iter::once(format!("if {}", self.quality().errors())).chain(own);
+            table.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+        }
+        text += &grid(&table, 1);
+        let mut figures = figures(&quality, self.skipped());
+        if self.weights() != Weights::None {
+            let weighted =
+                figures.iter_mut().filter(|row| ["residual SD", "RSS"].contains(&&*row[0]));
+            weighted.for_each(|row| row[1] += " (weighted)");
+        }
+        figures.push(vec!["errors".into(), self.errors_in_words()]);
         if let Some(robustness) = self.robustness() {
             let outliers = match outlier_lines {
                 Some(lines) => outliers("line", lines),
@@ -65,7 +93,7 @@ impl Fit {
         let mut rows = vec![row("", &|fit| format!("degree {}", fit.degree()))];
         for k in 0..=fits.iter().map(Self::degree).max().unwrap_or(0) {
             rows.push(row(&power(k), &|fit| {
-                let term = fit.coefficients().get(k).zip(fit.std_errors().get(k));
+                let term = fit.coefficients().get(k).zip(fit.holding_errors().get(k));
                 term.map_or_else(String::new, |(&value, &error)| match error.is_nan() {
                     true => short(value),
                     false => format!("{} ± {}", resolving(value, error), rounded(error, 3)),
@@ -74,12 +102,45 @@ impl Fit {
         }
         let is_centred = fits.iter().all(|fit| fit.quality().is_centred());
         rows.extend([
+            row("errors", &|fit| {
+                fit.remedy().map_or(fit.quality().errors(), |it| it.inference.errors).to_string()
+            }),
             row("residual SD", &|fit| short(fit.residual_sd())),
             row(r_squared_name(is_centred), &|fit| share(fit.r_squared())),
             row("AIC", &|fit| criterion(fit.quality().aic())),
             row("BIC", &|fit| criterion(fit.quality().bic())),
         ]);
         grid(&rows, 1)
+    }
+
+    fn remedy(&self) -> Option<&Remedy> {
+        self.checks()?.remedy.as_ref()
+    }
+
+    /// The standard errors that a report shows.
+    fn holding_errors(&self) -> &[f64] {
+        self.remedy().map_or(self.std_errors(), |remedy| &remedy.std_errors)
+    }
+
+    /// Which errors a report shows, and why.
+    fn errors_in_words(&self) -> String {
+        let inference = self.remedy().map(|remedy| remedy.inference).or(self.quality().inference);
+        let kind = match inference.map(|it| (it.errors, it.freedom)) {
+            Some((Errors::Unequal, _)) => "unequal (HC3)".to_owned(),
+            Some((Errors::Correlated, freedom)) => {
+                format!("correlated, with {} degrees of freedom", rounded(freedom, 3))
+            }
+            _ if self.robustness().is_some() => "classical, of the M-estimator".to_owned(),
+            _ => "classical".to_owned(),
+        };
+        match self.remedy() {
+            None => kind,
+            Some(remedy) => format!(
+                "{kind}{}; the residuals rule out {} errors",
+                if remedy.is_sampled { ", estimated from a sample of the rows" } else { "" },
+                self.quality().errors()
+            ),
+        }
     }
 
     /// A line that says what x and y stand for, if there is anything to say.
@@ -146,47 +207,9 @@ impl Regression {
         let terms = terms.map(|term| term.unwrap_or_else(|| "intercept".to_owned()));
         Ok(format!(
             "{text}\n\n{}\n{}",
-            coefficient_table(terms, &self.estimates(level)?, level),
+            grid(&coefficient_table(terms, &self.estimates(level)?, level), 1),
             grid(&figures(self.quality(), self.skipped()), 2)
         ))
-    }
-}
-
-impl Comparison {
-    /// The `rows` as a table, with the best degree by each criterion named below it.
-    pub fn table(rows: &[Self]) -> String {
-        let is_centred = rows.iter().all(|row| row.quality.is_centred());
-        let r_squared = r_squared_name(is_centred);
-        let leave_one_out = "leave-one-out error";
-        let names = ["degree", "RSS", "residual SD", r_squared, "AIC", "BIC"];
-        let heading = names.into_iter().chain([leave_one_out]).map(String::from);
-        let cells = rows.iter().map(|row| {
-            vec![
-                row.degree.to_string(),
-                short(row.quality.rss()),
-                short(row.quality.residual_sd()),
-                share(row.quality.r_squared()),
-                criterion(row.quality.aic()),
-                criterion(row.quality.bic()),
-                short(row.cv_error),
-            ]
-        });
-        let best = |name: &str, score: fn(&Self) -> f64| {
-            let defined = rows.iter().filter(|row| !score(row).is_nan());
-            let best = defined.min_by(|a, b| score(a).total_cmp(&score(b)))?;
-            Some(format!("{name} at degree {}", best.degree))
-        };
-        let lowest = [
-            best("AIC", |row| row.quality.aic()),
-            best("BIC", |row| row.quality.bic()),
-            best(leave_one_out, |row| row.cv_error),
-        ];
-        let lowest: Vec<_> = lowest.into_iter().flatten().collect();
-        let table: Vec<_> = iter::once(heading.collect()).chain(cells).collect();
-        match lowest.is_empty() {
-            true => grid(&table, 0),
-            false => format!("{}\n  Lowest: {}\n", grid(&table, 0), lowest.join(", ")),
-        }
     }
 }
 
@@ -194,7 +217,7 @@ fn coefficient_table(
     terms: impl Iterator<Item = String>,
     estimates: &[Estimate],
     level: f64,
-) -> String {
+) -> Vec<Vec<String>> {
     let interval = format!("{}% interval", rounded(100.0 * level, 12));
     let heading = ["term", "coefficient", "std error", "t", "p", &interval];
     let rows = terms.zip(estimates).map(|(term, estimate)| {
@@ -212,7 +235,7 @@ fn coefficient_table(
         ]
     });
     let heading = iter::once(heading.map(String::from).to_vec());
-    grid(&heading.chain(rows).collect::<Vec<_>>(), 1)
+    heading.chain(rows).collect()
 }
 
 /// The name and value of each figure of merit.
@@ -270,77 +293,5 @@ fn power(k: usize) -> String {
         0 => "1".to_owned(),
         1 => "x".to_owned(),
         _ => format!("x^{k}"),
-    }
-}
-
-/// Rows of cells in columns, of which the first `left` are flush left and the others flush right.
-fn grid(rows: &[Vec<String>], left: usize) -> String {
-    let mut widths = vec![0; rows.first().map_or(0, Vec::len)];
-    for (column, cell) in rows.iter().flat_map(|row| row.iter().enumerate()) {
-        widths[column] = cell.chars().count().max(widths[column]);
-    }
-    let mut text = String::new();
-    for row in rows {
-        for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
-            let gap = " ".repeat(width - cell.chars().count());
-            let [before, after] = if column < left { ["", &gap] } else { [&gap, ""] };
-            text.extend(["  ", before, cell, after]);
-        }
-        text.truncate(text.trim_end_matches(' ').len());
-        text.push('\n');
-    }
-    text
-}
-
-/// A user's name on one line, without the characters that a terminal would obey.
-fn harmless(name: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    name.replace(|c: char| c.is_control() || reorders(c), " ")
-}
-
-/// The shortest digits that read back as `value`.
-fn in_full(value: f64) -> String {
-    match value.abs() {
-        size if size.is_nan() => UNDEFINED.to_owned(),
-        size if size == 0.0 || (1e-4..1e12).contains(&size) => value.to_string(),
-        _ => format!("{value:e}"),
-    }
-}
-
-fn rounded(value: f64, digits: usize) -> String {
-    let text = format!("{value:.*e}", digits.clamp(1, 17) - 1);
-    let near = text.parse().ok().filter(|near: &f64| near.is_finite());
-    in_full(near.unwrap_or(value))
-}
-
-fn short(value: f64) -> String {
-    rounded(value, DIGITS)
-}
-
-/// `value` with enough digits to show a change of a hundredth of `step`.
-fn resolving(value: f64, step: f64) -> String {
-    let decade = |number: f64| number.abs().log10().floor();
-    let digits = decade(value) - decade(step) + 3.0;
-    rounded(value, (digits as usize).max(3))
-}
-
-/// A share such as R², which must not look like 1 unless it is.
-fn share(value: f64) -> String {
-    let nines = -(1.0 - value).log10();
-    rounded(value, (nines as usize).saturating_add(3).max(DIGITS))
-}
-
-/// An information criterion, of which only differences matter.
-fn criterion(value: f64) -> String {
-    match value.is_nan() {
-        true => UNDEFINED.to_owned(),
-        false => format!("{value:.2}"),
-    }
-}
-
-fn probability(p: f64) -> String {
-    match p < 1e-300 {
-        true => "<1e-300".to_owned(),
-        false => rounded(p, 2),
     }
 }
