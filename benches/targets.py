@@ -96,7 +96,7 @@ def loess(n: int, fraction: float = 0.3, **peer_options: float) -> Result:
 
     x, y = data.signal(n)
     return race(
-        lambda: tf.loess(x, y, fraction),
+        lambda: tf.loess(x, y, fraction, iterations=3),
         lambda: fastlowess.Lowess(fraction=fraction, iterations=3, **peer_options).fit(x, y),
         "fastlowess",
     )

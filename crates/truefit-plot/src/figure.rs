@@ -36,6 +36,8 @@ pub struct Figure {
     pub x_label: String,
     /// The name of y.
     pub y_label: String,
+    /// Whether the residuals have been multiplied by the roots of their weights.
+    pub weighted: bool,
     /// Whether x is in seconds since 1970-01-01, to be shown as dates and times in UTC.
     pub dates: bool,
     /// The first 24 series have a style each, and later ones share a pale grey. Past 224 series

@@ -73,7 +73,8 @@ pub(crate) fn draw<B: DrawingBackend>(
         let rows = ((bottom - top) / page.row / 4).max(3) | 1;
         let divide = bottom - rows * page.row;
         panels[0].3 = divide - heading - page.rule_room() - 2 * page.space;
-        panels.push((residuals, "residual", divide, bottom));
+        let label = if figure.weighted { "weighted residual" } else { "residual" };
+        panels.push((residuals, label, divide, bottom));
     }
     let y_axes: Vec<Axis> = (panels.iter().enumerate())
         .map(|(index, &(range, _, top, bottom))| {
@@ -108,7 +109,8 @@ pub(crate) fn draw<B: DrawingBackend>(
         };
         sheet.axes(&panel, &x_axis, y_axis, index + 1 == panels.len())?;
         if page.rotates {
-            let name = y_axis.caption(name, (bottom - top) / page.column);
+            // The name of the residuals may reach into the gaps beside their panel.
+            let name = y_axis.caption(name, (bottom - top) / page.column + 4 * index as i32);
             let font = sheet.font(1.08).transform(FontTransform::Rotate270);
             sheet.text(
                 &name,

@@ -138,7 +138,7 @@ impl Weighting {
 
     /// What a residual is multiplied by before it is squared, given the column's value.
     #[inline(always)]
-    pub(crate) fn root(self, value: f64) -> f64 {
+    pub fn root(self, value: f64) -> f64 {
         match self {
             Self::Equal => 1.0,
             Self::Relative => value.sqrt(),

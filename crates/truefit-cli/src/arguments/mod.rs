@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, value_parser};
-use truefit::{Interpolation, Language, MAX_DEGREE};
+use truefit::{Errors, Interpolation, Language, MAX_DEGREE};
 use truefit_table::{Decimal, parse_number};
 
 pub use reading::Reading;
@@ -52,7 +52,7 @@ pub struct CommandLine {
 pub enum Command {
     /// Fit a polynomial, and report its equation, uncertainty and quality
     Fit(Fit),
-    /// Tabulate RSS, AIC, BIC and the leave-one-out error of every degree
+    /// Tabulate how well every degree fits, and what decides the automatic one
     Compare(Compare),
     /// Evaluate or invert a model saved by `fit --save`
     Predict(Predict),
@@ -93,6 +93,10 @@ pub struct Fit {
     /// Discount wild y values; this holds every row in memory
     #[arg(long)]
     pub robust: bool,
+    /// What standard errors, tests and confidence intervals assume of the errors in y
+    #[arg(long, value_name = "KIND", default_value_t, ignore_case = true)]
+    #[arg(value_parser = one_of::<Errors>(&Errors::ALL.map(Errors::name)))]
+    pub errors: Errors,
     /// The confidence of the intervals and of the plot's band [default: 0.95]
     #[arg(long, value_parser = level, allow_negative_numbers = true)]
     pub level: Option<f64>,
@@ -115,13 +119,15 @@ pub struct Fit {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  truefit compare data.csv -d 8")]
+#[command(
+    after_help = "Examples:\n  truefit compare data.csv\n  truefit compare data.csv -d 4 --weights 1/x^2"
+)]
 pub struct Compare {
     #[command(flatten)]
     pub data: Data,
-    /// The highest degree
+    /// The highest degree [default: the highest that the automatic choice can take]
     #[arg(short, long, value_name = "N", value_parser = degree, allow_negative_numbers = true)]
-    pub degree: usize,
+    pub degree: Option<usize>,
     #[command(flatten)]
     pub model: Model,
     #[command(flatten)]
@@ -131,11 +137,15 @@ pub struct Compare {
 }
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("where").required(true).args(["values", "input"])))]
-#[command(override_usage = "truefit predict [OPTIONS] <MODEL.json> <X... | --input FILE>")]
+#[command(group(ArgGroup::new("where").required(true).args(["values", "input", "area"])))]
+#[command(group(ArgGroup::new("new").multiple(true).requires("level").conflicts_with_all(["derivative", "area"]).args(["weight", "sigma", "replicates"])))]
+#[command(
+    override_usage = "truefit predict [OPTIONS] <MODEL.json> <X... | --input FILE | --area LO:HI>"
+)]
 #[command(after_help = "Examples:
   truefit predict model.json -1.5 2.5 --level 0.95
   truefit predict model.json 2025-03-06 --derivative 1
+  truefit predict model.json --inverse 0.42 --level 0.95 --replicates 3 --extrapolate
   truefit predict model.json --inverse --input readings.csv --format csv")]
 pub struct Predict {
     /// A model saved by `truefit fit --save`, or - for standard input
@@ -153,13 +163,29 @@ pub struct Predict {
     /// The column of y in --input, for --inverse
     #[arg(short, value_name = "COL", conflicts_with = "values", requires = "inverse")]
     pub y: Option<String>,
-    /// Give the derivative of this order
-    #[arg(long, value_name = "K", conflicts_with_all = ["inverse", "level"])]
+    /// Give the derivative of this order; --level adds its standard error and interval
+    #[arg(long, value_name = "K", conflicts_with = "inverse")]
     #[arg(value_parser = degree, allow_negative_numbers = true)]
     pub derivative: Option<usize>,
     /// Give every x in the data's range at which the curve has each y
     #[arg(long)]
     pub inverse: bool,
+    /// Let --inverse follow the curve beyond the data, until it turns
+    #[arg(long, requires = "inverse")]
+    pub extrapolate: bool,
+    /// Give the area under the curve from LO to HI, and its standard error; an end left out is the data's
+    #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]
+    #[arg(conflicts_with_all = ["inverse", "derivative", "x"])]
+    pub area: Option<String>,
+    /// The new reading's weight, for its interval from a fit with --weights
+    #[arg(long, value_name = "W", conflicts_with = "sigma", value_parser = positive)]
+    pub weight: Option<f64>,
+    /// The new reading's standard deviation, for its interval from a fit with --sigma
+    #[arg(long, value_name = "S", value_parser = positive)]
+    pub sigma: Option<f64>,
+    /// The new reading is the mean of this many [default: 1]
+    #[arg(long, value_name = "M", value_parser = value_parser!(u32).range(1..))]
+    pub replicates: Option<u32>,
     /// Add intervals at this confidence, such as 0.95
     #[arg(long, value_parser = level, allow_negative_numbers = true)]
     pub level: Option<f64>,
@@ -191,7 +217,7 @@ pub struct Smooth {
     #[arg(long, value_name = "K", conflicts_with = "loess")]
     #[arg(value_parser = degree, allow_negative_numbers = true)]
     pub derivative: Option<usize>,
-    /// How many times --loess weighs outliers down [default: 3]
+    /// How many times --loess weighs outliers down; 3 is usual [default: 0]
     #[arg(long, value_name = "N", conflicts_with = "window", allow_negative_numbers = true)]
     pub iterations: Option<usize>,
     #[command(flatten)]
@@ -285,8 +311,8 @@ pub struct Model {
     /// The column of y's known standard deviations; errors are then absolute
     #[arg(long, value_name = "COL", conflicts_with = "weights")]
     pub sigma: Option<String>,
-    /// The column of relative weights, which multiply the squared residuals
-    #[arg(long, value_name = "COL")]
+    /// The column of relative weights, which multiply the squared residuals; or 1/x, 1/x^2, 1/y or 1/y^2
+    #[arg(long, value_name = "COL|RULE")]
     pub weights: Option<String>,
     /// Fit the rows of each value in this column on their own
     #[arg(long, value_name = "COL")]
@@ -360,6 +386,13 @@ fn level(text: &str) -> Result<f64, &'static str> {
     let level = text.trim().parse().ok();
     (level.filter(|&level| level > 0.0 && level < 1.0))
         .ok_or("expected a number between 0 and 1, such as 0.95")
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().parse().ok();
+    number
+        .filter(|&number: &f64| number > 0.0 && number.is_finite())
+        .ok_or("expected a positive number")
 }
 
 /// A parser that lists its `names` in the help and in completions.

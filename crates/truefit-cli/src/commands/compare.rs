@@ -8,19 +8,29 @@ use truefit_table::Table;
 
 use crate::arguments::{Compare, Format};
 use crate::failure::Result;
+use crate::input::Source;
 use crate::input::groups::{self, Group};
-use crate::input::{Selection, Source};
 use crate::output::Stdout;
 use crate::output::files::Files;
 use crate::output::results::{self, JSON_SEPARATOR};
 use crate::output::table::{csv_number, csv_text};
 
-const FIGURES: [&str; 6] = ["rss", "residual_sd", "r_squared", "aic", "bic", "cv_error"];
+const FIGURES: [&str; 8] =
+    ["rss", "residual_sd", "r_squared", "aic", "bic", "cv_error", "score", "top_term_p_value"];
 
-fn figures(row: &Comparison) -> [f64; 6] {
+fn figures(row: &Comparison) -> [f64; 8] {
     let quality = &row.quality;
     let (rss, sd, r_squared) = (quality.rss(), quality.residual_sd(), quality.r_squared());
-    [rss, sd, r_squared, quality.aic(), quality.bic(), row.cv_error]
+    [
+        rss,
+        sd,
+        r_squared,
+        quality.aic(),
+        quality.bic(),
+        row.cv_error,
+        row.score,
+        row.top_term_p_value,
+    ]
 }
 
 #[derive(Serialize)]
@@ -28,6 +38,7 @@ struct Entry<'a> {
     group: Option<&'a str>,
     degree: usize,
     n: u64,
+    chosen: bool,
     #[serde(flatten)]
     figures: std::collections::BTreeMap<&'static str, f64>,
 }
@@ -36,12 +47,12 @@ pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
     let Compare { data, model, reading, .. } = arguments;
     Files::plan(&[Some(&data.file)], &[])?;
     let table = Table::open(&data.file, &reading.options())?;
-    let mut source = Source::new(&table, &Selection::for_model(data, model), reading)?;
+    let mut source = Source::new(&table, &model.selection(data, &table), reading)?;
     let mut groups = groups::solve(&mut source, |source, read| {
         let points = model.points(source)?;
-        (model.fitter(Some(arguments.degree), source, &points)).compare_passes(read)
+        (model.fitter(arguments.degree, source, &points)).compare_passes(read)
     })?;
-    let (source, roles) = (&source, results::roles(&source));
+    let (source, roles) = (&source, model.roles(&source));
     results::check_any(source, &groups)?;
     results::warn(source, &groups, |_| Vec::new());
     if arguments.output.format == Format::Text {
@@ -55,13 +66,14 @@ pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
     let key = source.reader.key();
     if arguments.output.format == Format::Json {
         source.account.note_skips();
-        return results::write_json(out, &results::data_fields(source), "degrees", |out| {
+        return results::write_json(out, &model.fields(source), "degrees", |out| {
             results::write_groups(out, &groups, JSON_SEPARATOR, |group| {
                 let entry = |row: Comparison| {
                     results::json(&Entry {
                         group: key.map(|_| &*group.key),
                         degree: row.degree,
                         n: row.quality.n(),
+                        chosen: row.is_chosen(),
                         figures: FIGURES.into_iter().zip(figures(&row)).collect(),
                     })
                 };
@@ -70,14 +82,16 @@ pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
         });
     }
     results::note_preface(source, &roles);
-    let names = ["degree", "n"].into_iter().chain(FIGURES).map(String::from);
+    let names = ["degree", "n"].into_iter().chain(FIGURES).chain(["chosen"]).map(String::from);
     let header = key.map(|key| csv_text(&key.name())).into_iter().chain(names);
     out.write_all(results::line(header).as_bytes())?;
     results::write_groups(out, &groups, "", |group| {
         let line = |row: Comparison| {
             let counts = [row.degree.to_string(), row.quality.n().to_string()];
             let cells = key.map(|_| csv_text(&group.key)).into_iter().chain(counts);
-            results::line(cells.chain(figures(&row).map(csv_number)))
+            results::line(
+                cells.chain(figures(&row).map(csv_number)).chain([row.is_chosen().to_string()]),
+            )
         };
         Ok(rows(group).into_iter().map(line).collect())
     })

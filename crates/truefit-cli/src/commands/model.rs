@@ -1,13 +1,46 @@
 //! The options that `fit` and `compare` share, in the library's terms.
 
-use truefit::Fitter;
-use truefit_table::parse_number;
+use serde_json::Value;
+use truefit::{Fitter, WeightRule, Weighting};
+use truefit_table::{Table, parse_number};
 
-use crate::arguments::Model;
+use crate::arguments::{Data, Model};
 use crate::failure::{Failure, Result};
-use crate::input::Source;
+use crate::input::{Selection, Source, column_called};
+use crate::output::results;
 
 impl Model {
+    /// The columns to read. `--weights` is a rule if it spells one and no column has that name.
+    pub fn selection<'a>(&self, data: &'a Data, table: &Table) -> Selection<'a> {
+        let mut selection = Selection::for_model(data, self);
+        if let Some(name) = &self.weights
+            && name.parse::<WeightRule>().is_ok()
+            && column_called(table, name.trim()).is_none()
+        {
+            selection.request.numbers.clear();
+            selection.weighting = Weighting::Equal;
+        }
+        selection
+    }
+
+    /// The rule that gives the weights of `source`, if no column does.
+    pub fn rule(&self, source: &Source) -> Option<WeightRule> {
+        self.weights.as_ref().filter(|_| source.weighting == Weighting::Equal)?.parse().ok()
+    }
+
+    /// What a report says of the columns and the weight rule.
+    pub fn roles(&self, source: &Source) -> Vec<(&'static str, String)> {
+        let rule = self.rule(source).map(|rule| ("weights", rule.to_string()));
+        results::roles(source).into_iter().chain(rule).collect()
+    }
+
+    /// What a JSON result says of them, and of the rows.
+    pub fn fields(&self, source: &Source) -> Vec<(&'static str, Value)> {
+        let mut fields = results::data_fields(source);
+        results::set_field(&mut fields, "weight_rule", self.rule(source).map(WeightRule::name));
+        fields
+    }
+
     /// The `--through` points, with dates counted as `source` counts them.
     pub fn points(&self, source: &Source) -> Result<Vec<(f64, f64)>> {
         let point = |text: &String| match text.rsplit_once(',') {
@@ -30,10 +63,11 @@ impl Model {
         source: &Source,
         points: &'a [(f64, f64)],
     ) -> Fitter<'a> {
-        degree
+        let fitter = degree
             .map_or(Fitter::auto(), Fitter::degree)
             .weighted(source.weighting, None)
             .through(points)
-            .ridge(self.ridge.unwrap_or(0.0))
+            .ridge(self.ridge.unwrap_or(0.0));
+        self.rule(source).map_or(fitter, |rule| fitter.weight_rule(rule))
     }
 }

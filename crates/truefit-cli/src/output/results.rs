@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use truefit::{Estimate, Quality, TimeAxis, Weighting};
+use truefit::{Errors, Estimate, Quality, TimeAxis, Weighting};
 use truefit_table::Column;
 
 use super::Stdout;
@@ -232,9 +232,17 @@ pub fn data_fields(source: &Source) -> Vec<(&'static str, Value)> {
         ("y", column(reader.y())),
         ("sigma", weights(Weighting::Sigma)),
         ("weights", weights(Weighting::Relative)),
+        ("weight_rule", Value::Null),
+        ("errors", Errors::Classical.name().into()),
         ("by", column(reader.key())),
         ("rows", source.account.json()),
     ]
+}
+
+/// Gives one of the [`data_fields`] another value.
+pub fn set_field(fields: &mut [(&str, Value)], key: &str, value: impl Into<Value>) {
+    fields.iter_mut().find(|(own, _)| *own == key).expect("the key is one of them").1 =
+        value.into();
 }
 
 /// Such as `time (column 1)`.

@@ -37,7 +37,7 @@ fn a_wrong_call_exits_2_and_names_the_options() {
         ("predict model.json one", "'one'"),
         ("predict model.json 1 --input data.csv", "--input"),
         ("predict model.json 1 --inverse --derivative 1", "--inverse --derivative"),
-        ("predict model.json 1 --level 0.9 --derivative 1", "--level --derivative"),
+        ("predict model.json 1 --weight 2", "--level"),
         ("predict model.json 1 --delimiter tab", "--delimiter --input"),
         ("predict model.json --input data.csv -y y", "--inverse"),
         ("smooth data.csv", "--window --loess"),

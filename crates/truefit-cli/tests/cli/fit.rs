@@ -22,7 +22,10 @@ fn the_saturation_curve_has_its_known_cubic() {
 
     let piped = std::fs::File::open(folder.path("data.csv")).unwrap();
     let piped = Outcome::of(folder.command("fit - -d 3 --format json").stdin(piped));
-    assert_eq!(piped.err, "");
+    assert_eq!(
+        piped.err,
+        format!("warning: {}\n", result["fits"][0]["warnings"][0].as_str().unwrap())
+    );
     assert_eq!(serde_json::from_str::<Value>(&piped.out).unwrap(), result);
 }
 

@@ -9,6 +9,7 @@ mod groups;
 mod manual;
 mod predict;
 mod reference;
+mod uncertainty;
 
 use std::fs;
 use std::path::{Path, PathBuf};

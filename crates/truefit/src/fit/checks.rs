@@ -2,7 +2,8 @@
 //!
 //! The checks run on first use, on the rows that the fit kept. Each fails by chance once in 100 times.
 //! The pattern check looks at neighbours in x, and at whether rows at one x miss the curve together.
-//! The scatter check asks whether the size of the residuals follows a parabola in the rank of x.
+//! The scatter check asks whether the root of the residuals' size, which is near normal, follows a
+//! parabola in the rank of x.
 
 use serde::{Deserialize, Serialize};
 
@@ -101,9 +102,9 @@ impl Fit {
         let (misses, spread) = (self.solved().misses(), self.sample.spread.in_order());
         let scatter_p_value = self.scatter(&spread, &misses);
         let is_even = scatter_p_value >= CHANCE;
-        let wide = self.pattern(&spread, &misses, is_even)?;
+        let wide = self.pattern(&spread, &misses, false, is_even)?;
         let near = match &self.sample.lowest {
-            Some(lowest) => self.pattern(&lowest.in_order(), &misses, is_even)?,
+            Some(lowest) => self.pattern(&lowest.in_order(), &misses, true, is_even)?,
             None => wide,
         };
         let tries = if self.sample.is_whole() { 1.0 } else { 2.0 };
@@ -166,18 +167,29 @@ impl Fit {
     }
 
     /// The correlation of neighbours among `rows`, and the probability of one so high.
-    fn pattern(&self, rows: &Kept, misses: &Misses, is_even: bool) -> Result<(f64, f64)> {
+    ///
+    /// What rows that are `local` share says nothing, since the curve's own error is part of it.
+    fn pattern(
+        &self,
+        rows: &Kept,
+        misses: &Misses,
+        local: bool,
+        is_even: bool,
+    ) -> Result<(f64, f64)> {
         let levels = Rows::Kept(rows.block()).levels(misses.clone())?;
-        let residuals = Vec::from_iter(levels.iter().map(Level::miss));
+        let total = |part: fn(&Level) -> f64| levels.iter().map(part).sum::<f64>();
+        let shared = if local { total(|it| it.residual) / total(|it| it.weight) } else { 0.0 };
+        let residuals =
+            Vec::from_iter(levels.iter().map(|it| it.miss() - shared * it.weight.sqrt()));
         let (n, count) = (rows.len() as f64, levels.len() as f64);
-        let parameters = self.quality.parameters * n / self.quality.n as f64;
+        let parameters = if local { 1.0 } else { self.quality.parameters };
         let mut found = Vec::new();
         if count - parameters >= LEAST_FREEDOM {
             found.push(serial::pattern(&residuals, parameters));
         }
         if 8.0 * (n - count) >= n && count - parameters >= 1.0 {
             let between: f64 = residuals.iter().map(|miss| miss * miss).sum();
-            let within = (levels.iter().map(|level| level.squares).sum::<f64>() - between).max(0.0);
+            let within = total(|it| it.squares - it.miss().powi(2)).max(0.0);
             let test = VarianceRatio { numerator: count - parameters, denominator: n - count };
             let ratio = (between / test.numerator / (within / test.denominator)).min(1e100);
             // Unequal scatter alone can raise this ratio, so it must then be far higher.
@@ -196,7 +208,7 @@ impl Fit {
         misses.tiles(&block, |x, roots, residuals| {
             let slacks = basis.at(x, roots).1.into_iter().map(|leverage| 1.0 - leverage);
             sizes.extend(residuals.iter().zip(slacks).map(|(residual, slack)| match slack {
-                LEAST_SLACK.. => residual.abs() / slack.sqrt(),
+                LEAST_SLACK.. => (residual.abs() / slack.sqrt()).sqrt(),
                 _ => f64::NAN,
             }));
         });
@@ -206,7 +218,7 @@ impl Fit {
             levels += 1;
         }
         let trend = Fitter { forgets: true, ..Fitter::degree(levels.saturating_sub(1).min(2)) };
-        // Sizes are skewed, and those at one x may be equal by construction, as in a pair.
+        // The sizes at one x may be equal by construction, as those of a pair nearly are.
         let test = |trend: Fit| {
             let (quality, repeats) = (trend.quality, (rows.len() - levels) as f64);
             let denominator = quality.freedom - repeats.min(levels as f64) / 2.0;

@@ -91,7 +91,7 @@ fn an_exact_accumulator_keeps_the_promise() {
             .unwrap();
         assert_eq!(
             (bits(fit.coefficients()), fit.warnings()),
-            (bits(whole.coefficients()), &[][..])
+            (bits(whole.coefficients()), whole.warnings())
         );
         problem.assert_promise(&fit, &problem.answer().unwrap());
     }

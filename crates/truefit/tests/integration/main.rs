@@ -1,8 +1,10 @@
 //! The library, tested through its public interface.
 
 mod accumulator;
+mod degree;
 mod distributions;
 mod equation;
+mod errors;
 mod interpolate;
 mod known_values;
 mod lstsq;
@@ -14,8 +16,10 @@ mod polynomial;
 mod promise;
 mod regress;
 mod reproducible;
+mod robust;
 mod samples;
 mod smooth;
 mod statistics;
 mod stored;
 mod time;
+mod weighted;

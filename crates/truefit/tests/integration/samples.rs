@@ -140,3 +140,53 @@ pub fn with_constraints(rng: &mut Rng, mut problem: Problem) -> Problem {
     }
     problem
 }
+
+pub fn noisy(rng: &mut Rng, x: &[f64], curve: &[f64], noise: f64) -> Vec<f64> {
+    x.iter().map(|&x| horner(curve, x) + noise * normal(rng)).collect()
+}
+
+pub fn curve_of_degree(rng: &mut Rng, degree: usize) -> Vec<f64> {
+    (0..=degree).map(|_| (1.0 + rng.f64()) * if rng.bool() { 1.0 } else { -1.0 }).collect()
+}
+
+/// Normal errors of deviation 1, of which neighbours have this `correlation`.
+pub fn drifting(rng: &mut Rng, n: usize, correlation: f64) -> Vec<f64> {
+    let (mut value, new) = (normal(rng), (1.0 - correlation * correlation).sqrt());
+    let step = |_| {
+        value = correlation * value + new * normal(rng);
+        value
+    };
+    (0..n).map(step).collect()
+}
+
+pub fn log_spaced(n: usize, decades: f64) -> Vec<f64> {
+    even(n, 0.0, decades).into_iter().map(|power| 10f64.powf(power)).collect()
+}
+
+/// Each value so many `times` in a row.
+pub fn replicated(values: &[f64], times: usize) -> Vec<f64> {
+    values.iter().flat_map(|&value| vec![value; times]).collect()
+}
+
+/// The rows in an order of the `rng`'s choosing.
+pub fn shuffled(rng: &mut Rng, x: &[f64], y: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    let mut rows = Vec::from_iter(x.iter().copied().zip(y.iter().copied()));
+    rng.shuffle(&mut rows);
+    rows.into_iter().unzip()
+}
+
+/// The percentage of seeded `runs` in which each of the things that `trial` looks for happens.
+pub fn rates<const N: usize>(runs: u64, mut trial: impl FnMut(&mut Rng) -> [bool; N]) -> [f64; N] {
+    let mut counts = [0.0; N];
+    for mut rng in seeds(runs).take(runs as usize) {
+        counts.iter_mut().zip(trial(&mut rng)).for_each(|(count, hit)| *count += f64::from(hit));
+    }
+    counts.map(|count| 100.0 * count / runs as f64)
+}
+
+/// Prints the percentages, for `--nocapture`, and asserts that each is in the `range`.
+#[track_caller]
+pub fn assert_rates(what: &str, rates: &[f64], range: std::ops::RangeInclusive<f64>) {
+    println!("{what}: {rates:.1?}");
+    assert!(rates.iter().all(|rate| range.contains(rate)), "{what}: {rates:?}");
+}

@@ -453,3 +453,15 @@ fn loess_averages_ties_that_fill_a_neighbourhood() {
     assert_eq!(found.unwrap(), [3.0, 6.0, 3.0, 6.0, 3.0, 6.0]);
     assert_eq!(loess(&[1.0], &[4.0], 0.5).unwrap(), [4.0]);
 }
+
+#[test]
+fn loess_puts_no_kink_in_a_narrow_peak() {
+    let x = Vec::from_iter((0..120).map(f64::from));
+    let y = Vec::from_iter(
+        x.iter()
+            .map(|x| 20.0 + 10.0 * (-((x - 60.0) / 8.0).powi(2)).exp() + 0.02 * (7.0 * x).sin()),
+    );
+    let sharpest =
+        |y: &[f64]| y.array_windows().map(|[a, b, c]| (a - 2.0 * b + c).abs()).fold(0.0, f64::max);
+    assert!(sharpest(&loess(&x, &y, 0.15).unwrap()) < sharpest(&y));
+}

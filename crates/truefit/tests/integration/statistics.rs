@@ -1,15 +1,11 @@
-//! Intervals, the choice of degree, robust fits and plain coefficients.
+//! Covariances, intervals, slopes, areas and plain coefficients.
 
 use fastrand::Rng;
-use truefit::{Fit, Fitter, Warning, Weighting, fit, polyfit};
+use truefit::{Fitter, Warning, Weighting, fit, polyfit};
 
 use crate::nist::assert_digits;
 use crate::oracle::{Problem, dot, exact, powers_of};
 use crate::samples::*;
-
-fn noisy(rng: &mut Rng, x: &[f64], curve: &[f64], noise: f64) -> Vec<f64> {
-    x.iter().map(|&x| horner(curve, x) + noise * normal(rng)).collect()
-}
 
 #[test]
 fn covariances_and_bands_agree_with_the_oracle() {
@@ -39,8 +35,29 @@ fn covariances_and_bands_agree_with_the_oracle() {
         let critical = (estimate.high - estimate.low) / (2.0 * estimate.std_error);
         let x = problem.x[3] + 0.125;
         let powers = powers_of(x, degree + 1);
-        let images: Vec<_> = answer.unit_covariance.iter().map(|row| dot(row, &powers)).collect();
-        let spread = dot(&images, &powers);
+        let spread_of = |weights: &[_]| {
+            dot(
+                &Vec::from_iter(answer.unit_covariance.iter().map(|row| dot(row, weights))),
+                weights,
+            )
+        };
+        let spread = spread_of(&powers);
+        let [from, to] = [problem.x[0], x].map(|end| powers_of(end, degree + 2));
+        let areas =
+            Vec::from_iter((1..=degree + 1).map(|k| (&to[k] - &from[k]).over(&exact(k as f64))));
+        let slopes = Vec::from_iter((0..=degree).map(|k| &exact(k as f64) * &powers[k.max(1) - 1]));
+        let errors = [
+            fit.area(problem.x[0], x).unwrap().std_error,
+            fit.derivative(&[x], 1).unwrap().std_error[0],
+        ];
+        let sizes = [(x - problem.x[0]).abs(), 1.0 / (fit.x_range()[1] - fit.x_range()[0])];
+        for ((error, weights), size) in errors.into_iter().zip([areas, slopes]).zip(sizes) {
+            let truth = (&variance * &spread_of(&weights)).value().sqrt();
+            assert!(
+                (error - truth).abs() <= 1e-11 * truth + 1e-14 * size * fit.residual_sd(),
+                "{problem:?}"
+            );
+        }
         let bands = [fit.confidence_interval(&[x], 0.9), fit.prediction_interval(&[x], 0.9, None)];
         for (band, own) in bands.into_iter().map(Result::unwrap).zip([0.0, 1.0]) {
             let half = critical * (&variance * &(&spread + &exact(own))).value().sqrt();
@@ -115,198 +132,6 @@ fn without_degrees_of_freedom_uncertainty_is_undefined() {
 }
 
 #[test]
-fn leave_one_out_errors_are_those_of_refitting() {
-    for mut rng in seeds(30) {
-        let x = if rng.bool() { even(12, 1.75e9, 1.76e9) } else { even(12, -1.0, 2.0) };
-        let y: Vec<f64> = x.iter().map(|_| normal(&mut rng)).collect();
-        let weights: Vec<f64> = x.iter().map(|_| 0.5 + rng.f64()).collect();
-        let through = [(x[0] - 1.0, 0.5)];
-        let options = |degree, kind| {
-            [
-                Fitter::degree(degree),
-                Fitter::degree(degree).ridge(0.3),
-                Fitter::degree(degree).through(&through),
-            ][kind]
-        };
-        let kind = rng.usize(..3);
-        for row in options(4, kind).weights(&weights).compare(&x, &y).unwrap() {
-            let refit = |out: usize| {
-                let mut others = weights.clone();
-                others[out] = 0.0;
-                let fit = options(row.degree, kind).weights(&others).fit(&x, &y).unwrap();
-                weights[out] * (y[out] - fit.polynomial().eval(x[out])).powi(2)
-            };
-            assert_digits("press", row.press, (0..12).map(refit).sum(), 11.0);
-            assert_digits(
-                "rss",
-                row.quality.rss(),
-                options(row.degree, kind).weights(&weights).fit(&x, &y).unwrap().rss(),
-                13.0,
-            );
-        }
-    }
-    assert!(
-        Fitter::degree(2).compare(&[0.0, 1.0, 3.0], &[1.0, 0.0, 2.0]).unwrap()[2].cv_error.is_nan()
-    );
-}
-
-fn curve_of_degree(rng: &mut Rng, degree: usize) -> Vec<f64> {
-    (0..=degree).map(|_| (1.0 + rng.f64()) * if rng.bool() { 1.0 } else { -1.0 }).collect()
-}
-
-#[test]
-fn auto_finds_the_degree_of_noisy_data() {
-    for n in [10, 30, 300] {
-        for degree in 0..=4 {
-            let (mut found, mut warned) = (0, 0);
-            for mut rng in seeds(300).take(300) {
-                let (x, curve) = (even(n, -1.0, 1.0), curve_of_degree(&mut rng, degree));
-                let fit = Fitter::auto().fit(&x, &noisy(&mut rng, &x, &curve, 0.005)).unwrap();
-                found += usize::from(fit.degree() == degree);
-                warned += usize::from(!fit.warnings().is_empty());
-            }
-            assert!(
-                found >= 270 && warned <= 3,
-                "n = {n}, degree {degree}: found {found}, warned {warned}"
-            );
-        }
-    }
-}
-
-#[test]
-fn auto_finds_the_degree_of_noise_free_data() {
-    for mut rng in seeds(300) {
-        let degree = rng.usize(..=7);
-        let n = [degree + 2, 12, 30, 1000][rng.usize(..4)];
-        let (origin, curve) =
-            ([0.0, 2000.0, 1.75e9][rng.usize(..3)], curve_of_degree(&mut rng, degree));
-        let x = even(n, origin - 1.0, origin + 2.0);
-        let y: Vec<f64> = x.iter().map(|x| horner(&curve, x - origin)).collect();
-        let fit = Fitter::auto().fit(&x, &y).unwrap();
-        assert_eq!(
-            (fit.degree(), fit.warnings()),
-            (degree, &[][..]),
-            "n = {n} from {origin}: {curve:?}"
-        );
-    }
-}
-
-#[test]
-fn auto_says_when_no_polynomial_will_do() {
-    let mut rng = Rng::with_seed(2);
-    let x = even(2000, -1.0, 1.0);
-    let mut warnings = |shape: fn(f64) -> f64, noise: f64| {
-        let y: Vec<f64> = x.iter().map(|&x| shape(x) + noise * normal(&mut rng)).collect();
-        Fitter::auto().fit(&x, &y).unwrap().warnings().to_vec()
-    };
-    assert!(warnings(|x| (3.0 * x).exp(), 0.0).contains(&Warning::DegreeAtLimit { degree: 10 }));
-    for shape in [|x: f64| (90.0 * x).sin(), |x: f64| (700.0 * x).sin(), f64::signum] {
-        assert!(matches!(warnings(shape, 0.05).last(), Some(Warning::PatternInResiduals { .. })));
-    }
-}
-
-#[test]
-fn auto_copes_with_few_points_and_constraints() {
-    let degree = |fitter: Fitter, x: &[f64], y: &[f64]| fitter.fit(x, y).unwrap().degree();
-    assert_eq!(degree(Fitter::auto(), &[1.0], &[2.0]), 0);
-    assert_eq!(degree(Fitter::auto(), &[1.0, 2.0], &[2.0, 5.0]), 1);
-    assert_eq!(degree(Fitter::auto(), &[1.0, 2.0, 3.0], &[2.0, 5.0, 7.0]), 1);
-    assert_eq!(degree(Fitter::auto(), &[4.0; 5], &[2.0, 5.0, 7.0, 1.0, 0.0]), 0);
-    let x = even(9, 0.0, 8.0);
-    let y = noisy(&mut Rng::with_seed(1), &x, &[0.0, 1.0, 2.0], 0.01);
-    assert_eq!(degree(Fitter::auto().through(&[(0.0, 0.0)]), &x, &y), 2);
-    assert_eq!(degree(Fitter::auto().through(&[(0.0, 0.0)]), &[0.0], &[1.0]), 0);
-}
-
-fn largest_gap(fit: &Fit, x: &[f64], curve: &[f64]) -> f64 {
-    x.iter().fold(0.0, |most, &x| (fit.polynomial().eval(x) - horner(curve, x)).abs().max(most))
-}
-
-#[test]
-fn robust_fits_resist_a_fifth_of_wild_values() {
-    for (index, mut rng) in seeds(90).take(90).enumerate() {
-        let (n, degree) =
-            (if index == 0 { 130_000 } else { [40, 200, 2000][rng.usize(..3)] }, rng.usize(1..=3));
-        let (x, curve) = (even(n, -1.0, 1.0), curve_of_degree(&mut rng, degree));
-        let mut y = noisy(&mut rng, &x, &curve, 0.01);
-        let mut wild: Vec<usize> = match index % 3 {
-            0 => rng.choose_multiple(0..n, n / 5),
-            1 => (0..n).step_by(5).collect(),
-            _ => (n - n / 5..n).collect(),
-        };
-        wild.sort_unstable();
-        let size = [20.0, 1e6, 1e300][rng.usize(..3)];
-        wild.iter().for_each(|&row| y[row] += size);
-        for fitter in [Fitter::degree(degree), Fitter::auto()] {
-            let fit = fitter.robust(true).fit(&x, &y).unwrap();
-            let report = fit.robustness().unwrap();
-            let context = format!(
-                "run {index}: n = {n}, {curve:?} gave {fit} with {} outliers",
-                report.outliers.len()
-            );
-            assert!(
-                report.converged
-                    && wild.iter().all(|row| report.outliers.binary_search(row).is_ok()),
-                "{context}"
-            );
-            assert!(
-                report.outliers.len() <= wild.len() + 2 + n / 1000 && fit.n() == n as u64,
-                "{context}"
-            );
-            assert!(largest_gap(&fit, &x[..n - n / 5], &curve) < 0.025, "{context}");
-            assert!((0.005..0.015).contains(&fit.residual_sd()), "{context}");
-        }
-    }
-}
-
-#[test]
-fn a_robust_fit_of_exact_data_is_exact() {
-    let x = even(11, 0.0, 10.0).iter().map(|x| x.round()).collect::<Vec<_>>();
-    let mut y: Vec<f64> = x.iter().map(|x| 1.0 + 2.0 * x).collect();
-    (y[1], y[4], y[10]) = (f64::NAN, 50.0, -3.0);
-    let sigma = [0.5; 11];
-    for fitter in [
-        Fitter::degree(1),
-        Fitter::auto(),
-        Fitter::degree(1).sigma(&sigma),
-        Fitter::degree(1).through(&[(0.0, 1.0)]),
-    ] {
-        let fit = fitter.robust(true).fit(&x, &y).unwrap();
-        assert_eq!(
-            (fit.coefficients(), fit.rss(), fit.n(), fit.skipped()),
-            (&[1.0, 2.0][..], 0.0, 10, 1)
-        );
-        assert_eq!(
-            (&fit.robustness().unwrap().outliers[..], fit.x_range()),
-            (&[4, 10][..], [0.0, 10.0])
-        );
-    }
-}
-
-#[test]
-fn a_robust_fit_of_zeros_with_a_spike_is_zero() {
-    let mut y = [0.0; 12];
-    y[5] = 3.0;
-    let fit = Fitter::degree(1).robust(true).fit(&even(12, 0.0, 1.0), &y).unwrap();
-    assert_eq!(
-        (fit.coefficients(), &fit.robustness().unwrap().outliers[..], fit.warnings()),
-        (&[0.0; 2][..], &[5][..], &[][..])
-    );
-}
-
-#[test]
-fn robust_intervals_cover() {
-    let x = even(100, 0.0, 1.0);
-    let covered = seeds(400).take(400).filter_map(|mut rng| {
-        let mut y = noisy(&mut rng, &x, &[1.0, 2.0], 0.1);
-        (0..10).for_each(|_| y[rng.usize(..100)] += 30.0);
-        let slope = Fitter::degree(1).robust(true).fit(&x, &y).unwrap().estimates(0.95).unwrap()[1];
-        (slope.low..slope.high).contains(&2.0).then_some(())
-    });
-    assert!((367..=393).contains(&covered.count()));
-}
-
-#[test]
 fn polyfit_is_exact_unless_plain_coefficients_fail() {
     let horner_rss = |coefficients: &[f64], problem: &Problem| -> f64 {
         problem.x.iter().zip(&problem.y).map(|(&x, y)| (y - horner(coefficients, x)).powi(2)).sum()
@@ -338,4 +163,50 @@ fn polyfit_is_exact_unless_plain_coefficients_fail() {
     };
     let plain = polyfit(&weighted.x, &weighted.y, 1, Some((&weighted.weights).into())).unwrap();
     assert_eq!(plain.coefficients(), weighted.check().unwrap().coefficients());
+}
+
+#[test]
+fn the_variance_of_a_slope_keeps_its_digits_in_calendar_years() {
+    let x = Vec::from_iter((2000..=2024).map(f64::from));
+    let y = Vec::from_iter(x.iter().map(|x| (x / 8.0).sin() + 0.05 * (7.0 * x).cos()));
+    let years = fit(&x, &y, 5).unwrap();
+    assert_digits(
+        "variance",
+        years.derivative(&[2012.0], 1).unwrap().std_error[0].powi(2),
+        2.10e-5,
+        2.3,
+    );
+    // About their middle, the derivatives at 0 are the coefficients.
+    let centred = fit(&Vec::from_iter(x.iter().map(|x| x - 2012.0)), &y, 5).unwrap();
+    for (order, factorial) in [1.0, 1.0, 2.0, 6.0, 24.0, 120.0].into_iter().enumerate() {
+        let found = years.derivative(&[2012.0], order).unwrap();
+        assert_digits("value", found.value[0], factorial * centred.coefficients()[order], 12.0);
+        assert_digits("error", found.std_error[0], factorial * centred.std_errors()[order], 12.0);
+    }
+    assert_eq!(years.derivative(&[2012.0], 6).unwrap().std_error, [0.0]);
+}
+
+#[test]
+fn a_cubic_in_unix_seconds_has_a_usable_antiderivative_and_says_that_its_coefficients_fail() {
+    let x = even(50, 1.75e9, 1.75e9 + 3600.0);
+    let y = noisy(&mut Rng::with_seed(1), &even(50, 0.0, 1.0), &[1.0, 2.0, -3.0, 4.0], 0.01);
+    let cubic = fit(&x, &y, 3).unwrap();
+    let (curve, [a, b]) = (cubic.polynomial(), [x[5], x[40]]);
+    let from_a = curve.integral_from(a).unwrap();
+    assert_digits("area", from_a.eval(b), curve.integrate(a, b), 15.0);
+    assert!(from_a.keeps_differences() && !curve.integral().unwrap().keeps_differences());
+
+    let missed = x.iter().map(|&x| (horner(cubic.coefficients(), x) - curve.eval(x)).abs());
+    let &[Warning::CoefficientsLoseCurve { error }] = cubic.warnings() else { panic!("{cubic:?}") };
+    assert!((error / 100.0..error * 4.0).contains(&missed.fold(0.0, f64::max)));
+    assert_eq!(fit(&x, &y, 1).unwrap().warnings(), []);
+}
+
+#[test]
+fn constant_y_under_a_constraint_keeps_the_promise_by_its_magnitude() {
+    let problem = Problem::new(&[1e-8, 1e-4, 1.0, 1e4, 1e8], &[0.1; 5], 1);
+    let problem = Problem { through: vec![(1e-8, 0.0)], ..problem };
+    let (fit, answer) = (problem.check().unwrap(), problem.answer().unwrap());
+    let error = (&exact(fit.coefficients()[0]) - &answer.coefficients[0]).value().abs();
+    assert!(error <= 0.1 * 2f64.powi(-70));
 }

@@ -1,6 +1,7 @@
 //! Saved models and serialised accumulators.
 
-use truefit::{Accumulator, Error, Fit, Fitter, TimeAxis, Weighting};
+use serde_json::Value;
+use truefit::{Accumulator, Error, Errors, Fit, Fitter, TimeAxis, WeightRule, Weighting};
 
 use crate::known_values::SATURATION;
 use crate::nist::assert_digits;
@@ -22,6 +23,9 @@ fn answers(fit: &Fit) -> String {
         fit.polynomial().eval_many(&x),
         fit.prediction_interval(&x, 0.9, None),
         fit.inverse(fit.polynomial().eval(x[1])),
+        fit.derivative(&x, 1),
+        fit.area(x[0], x[1]),
+        fit.summary(),
     );
     format!(
         "{figures:?} {curve:?} {:?} {fit}",
@@ -56,7 +60,7 @@ fn a_saved_model_answers_as_the_fit_did() {
 fn a_damaged_model_is_refused() {
     let text = truefit::fit(&[1.0, 2.0, 3.0], &[2.0, 4.5, 6.0], 1).unwrap().to_json();
     let damages = [
-        ("\"version\":1", "\"version\":2"),
+        ("\"version\":2", "\"version\":3"),
         ("truefit-model", "other"),
         ("\"coefficients\":[", "\"coefficients\":[1,"),
         ("\"n\":3", "\"n\":0"),
@@ -75,37 +79,84 @@ fn a_damaged_model_is_refused() {
     assert!(Accumulator::from_bytes(text.as_bytes()).is_err());
 }
 
+/// The figures that a stored model holds for other programs are those that it gives when loaded.
+fn assert_opens_whole(bytes: &[u8], fresh: &Fit) -> Fit {
+    let (stored, json) =
+        (Fit::from_json(bytes).unwrap(), serde_json::from_slice::<Value>(bytes).unwrap());
+    assert_eq!(
+        (stored.coefficients(), stored.n(), stored.skipped(), stored.weights()),
+        (fresh.coefficients(), fresh.n(), fresh.skipped(), fresh.weights())
+    );
+    assert_eq!((stored.names(), stored.time_axis()), (fresh.names(), fresh.time_axis()));
+    let outliers = |fit: &Fit| fit.robustness().map(|report| report.outliers.clone());
+    assert_eq!(outliers(&stored), outliers(fresh));
+    assert_eq!(stored.degree_choice().is_some(), !json["degree_choice"].is_null());
+    assert_eq!(Value::from(stored.std_errors()), json["std_errors"]);
+    // The variances of a robust fit of version 1 are all another multiple of today's.
+    let factor = if fresh.robustness().is_some() {
+        fresh.std_errors()[0] / stored.std_errors()[0]
+    } else {
+        1.0
+    };
+    let figures = |fit: &Fit, factor: f64| {
+        let band = fit.confidence_interval(&[2.5], 0.95).unwrap();
+        let covariances =
+            fit.covariance().unwrap().into_iter().map(|entry| entry * factor * factor);
+        Vec::from_iter(covariances.chain([
+            (band.high[0] - band.low[0]) * factor,
+            fit.r_squared(),
+            fit.quality().bic(),
+        ]))
+    };
+    for (old, new) in figures(&stored, factor).into_iter().zip(figures(fresh, 1.0)) {
+        assert_digits("a figure", old, new, 11.0);
+    }
+    assert_eq!(answers(&Fit::from_json(stored.to_json().as_bytes()).unwrap()), answers(&stored));
+    stored
+}
+
+#[test]
+fn version_1_models_gain_what_their_digits_allow() {
+    let files: [&[u8]; 3] = [
+        include_bytes!("../fixtures/model-v1-weighted.json"),
+        include_bytes!("../fixtures/model-v1-line.json"),
+        include_bytes!("../fixtures/model-v1-far.json"),
+    ];
+    let (x, far) = (even(16, 1.0, 16.0), even(16, 1.75e9, 1.75e9 + 15.0));
+    let fresh = [
+        Fitter::degree(3).weights(&x).fit(&x, &SATURATION),
+        Fitter::degree(1).sigma(&[0.3; 16]).fit(&far, &SATURATION),
+        Fitter::degree(3).fit(&far, &SATURATION),
+    ];
+    for (index, (bytes, fresh)) in files.into_iter().zip(fresh.map(Result::unwrap)).enumerate() {
+        let (stored, [low, high]) = (assert_opens_whole(bytes, &fresh), fresh.x_range());
+        assert_eq!(stored.prediction_interval(&[low], 0.95, None).is_err(), index == 0);
+        match stored.area(low, high) {
+            Ok(area) => assert_digits(
+                "error",
+                area.std_error,
+                fresh.area(low, high).unwrap().std_error,
+                9.0,
+            ),
+            Err(error) => assert!(matches!(error, Error::NotSaved { .. }) && index == 2),
+        }
+    }
+}
+
+#[test]
+fn a_version_2_model_opens_whole() {
+    let fitter = Fitter::auto().weight_rule(WeightRule::InverseX).errors(Errors::Unequal);
+    let fresh = fitter.fit(&even(16, 1.0, 16.0), &SATURATION).unwrap();
+    let stored = assert_opens_whole(include_bytes!("../fixtures/model-v2.json"), &fresh);
+    assert_eq!(stored.summary(), fresh.summary());
+}
+
 /// Each format version keeps its files here for good.
 #[test]
 fn version_1_files_open_whole() {
-    let cubic = Fit::from_json(include_bytes!("../fixtures/model-v1.json")).unwrap();
-    let wide = Fit::from_json(include_bytes!("../fixtures/model-v1-wide.json")).unwrap();
-    for (stored, fresh) in [cubic, wide].iter().zip(fixture_fits()) {
-        assert_eq!(
-            (stored.coefficients(), stored.n(), stored.skipped()),
-            (fresh.coefficients(), fresh.n(), fresh.skipped())
-        );
-        assert_eq!((stored.names(), stored.time_axis()), (fresh.names(), fresh.time_axis()));
-        let outliers = |fit: &Fit| fit.robustness().map(|report| report.outliers.clone());
-        assert_eq!(
-            (outliers(stored), stored.degree_choice()),
-            (outliers(&fresh), fresh.degree_choice())
-        );
-        let figures = |fit: &Fit| {
-            let band = fit.prediction_interval(&[2.5], 0.95, None).unwrap();
-            [
-                fit.covariance().unwrap(),
-                band.low,
-                band.high,
-                vec![fit.r_squared(), fit.quality().bic()],
-            ]
-            .concat()
-        };
-        figures(stored)
-            .into_iter()
-            .zip(figures(&fresh))
-            .for_each(|(old, new)| assert_digits("a figure", old, new, 11.0));
-    }
+    let [cubic, wide] = fixture_fits();
+    assert_opens_whole(include_bytes!("../fixtures/model-v1.json"), &cubic);
+    assert_opens_whole(include_bytes!("../fixtures/model-v1-wide.json"), &wide);
     let accumulators: [&[u8]; 2] = [
         include_bytes!("../fixtures/accumulator-v1.json"),
         include_bytes!("../fixtures/accumulator-v1-exact.json"),
@@ -131,7 +182,7 @@ fn fixture_fits() -> [Fit; 2] {
         .with_names("day", "level")
         .with_time_axis(days);
     x[15] = 1e7;
-    [named, Fitter::auto().fit(&x, &SATURATION).unwrap()]
+    [named, Fitter::degree(6).fit(&x, &SATURATION).unwrap()]
 }
 
 fn fixture_accumulators() -> [Accumulator; 2] {

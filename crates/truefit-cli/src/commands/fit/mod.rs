@@ -5,14 +5,14 @@ mod residuals;
 
 use std::io::Write;
 
-use truefit::{Fit, Fitter};
+use truefit::{Fit, Fitter, Weighting};
 use truefit_table::Table;
 
 use crate::arguments::{self, Format, USUAL_LEVEL};
 use crate::console;
 use crate::failure::{Failure, Result};
+use crate::input::Source;
 use crate::input::groups::{self, Group, Held, Read, Stop};
-use crate::input::{Selection, Source};
 use crate::output::files::Files;
 use crate::output::picture::{self, Picture};
 use crate::output::{Stdout, results};
@@ -38,7 +38,7 @@ impl Fits {
                 let rows = console::counted(outliers, "row");
                 format!("--robust gave no weight to {rows}; --format json lists the lines")
             });
-            let warnings = fit.warnings().iter().map(ToString::to_string);
+            let warnings = fit.cautions().into_iter().map(|warning| warning.to_string());
             all.extend(warnings.chain(outliers).map(|warning| match self.fits.len() {
                 1 => warning,
                 _ => format!("degree {}: {warning}", fit.degree()),
@@ -61,7 +61,7 @@ pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
         ],
     )?;
     let table = Table::open(&data.file, &reading.options())?;
-    let mut source = Source::new(&table, &Selection::for_model(data, &arguments.model), reading)?;
+    let mut source = Source::new(&table, &arguments.model.selection(data, &table), reading)?;
     let groups = solve(arguments, &mut source)?;
     results::check_any(&source, &groups)?;
 
@@ -78,19 +78,20 @@ pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
     let level = arguments.level.unwrap_or(USUAL_LEVEL);
     let mut series =
         picture.is_some().then(|| residuals::curves(&source, &groups, level)).transpose()?;
-    let degrees = &arguments.degree.0;
+    let (degrees, rule) = (&arguments.degree.0, arguments.model.rule(&source));
     match &arguments.residuals {
         Some(path) => files.write_with(path, |file| {
-            residuals::trace(&source, &groups, degrees, Some(file), series.as_mut())
+            residuals::trace(&source, &groups, degrees, rule, Some(file), series.as_mut())
         })?,
         None if series.is_some() => {
-            residuals::trace(&source, &groups, degrees, None, series.as_mut())?
+            residuals::trace(&source, &groups, degrees, rule, None, series.as_mut())?
         }
         None => {}
     }
     let mut for_terminal = None;
     if let (Some(picture), Some(series)) = (picture, series) {
         let mut figure = picture.figure(&source, reading, series)?;
+        figure.weighted = rule.is_some() || source.weighting != Weighting::Equal;
         figure.band_label = format!("{}% confidence", (level * 1e12).round() / 1e10);
         for_terminal = picture.draw(figure, &mut files)?;
     }
@@ -99,7 +100,7 @@ pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
     // Warnings are given even if the reader of the results has left.
     let printed = match &formula {
         Some((fit, formula)) => {
-            results::note_preface(&source, &results::roles(&source));
+            results::note_preface(&source, &arguments.model.roles(&source));
             if let Some(choice) = fit.degree_choice() {
                 console::note(format!("degree {}: {choice}", fit.degree()));
             }
@@ -158,9 +159,12 @@ fn check(arguments: &arguments::Fit) -> Result<()> {
 fn solve(arguments: &arguments::Fit, source: &mut Source) -> Result<Vec<Group<Fits>>> {
     let degrees = &arguments.degree.0;
     let [x, y] = source.labels();
-    let named = |fit: Fit, source: &Source| match source.variable.axis {
-        Some(axis) => fit.with_names(&x, &y).with_time_axis(axis),
-        None => fit.with_names(&x, &y),
+    let named = |fit: Fit, source: &Source| {
+        let fit = fit.without_rows().with_names(&x, &y);
+        match source.variable.axis {
+            Some(axis) => fit.with_time_axis(axis),
+            None => fit,
+        }
     };
     let streamed = |source: &Source, read: Read| -> Result<Fits, Stop> {
         let points = arguments.model.points(source)?;
@@ -183,8 +187,9 @@ fn solve(arguments: &arguments::Fit, source: &mut Source) -> Result<Vec<Group<Fi
         let points = arguments.model.points(source)?;
         let fit = |index: usize| {
             let fitter = fitter(arguments, degrees.get(index).copied(), source, &points);
-            let fitter = fitter.weighted(source.weighting, rows.weights()).robust(true);
-            match fitter.fit(&rows.x, &rows.y) {
+            let fitter =
+                rows.weights().map_or(fitter, |it| fitter.weighted(source.weighting, Some(it)));
+            match fitter.robust(true).fit(&rows.x, &rows.y) {
                 Ok(fit) => Ok(named(fit, source)),
                 Err(error) => Err(source.explain(error, &rows.lines)),
             }
@@ -204,6 +209,9 @@ fn fitter<'a>(
     source: &Source,
     points: &'a [(f64, f64)],
 ) -> Fitter<'a> {
-    let fitter = arguments.model.fitter(degree, source, points);
+    // Only a report shows the errors that hold, for which a file may be read once more.
+    let reports = arguments.output.format == Format::Text && arguments.equation.is_none();
+    let fitter =
+        arguments.model.fitter(degree, source, points).errors(arguments.errors).checked(reports);
     (arguments.powers.as_deref()).map_or(fitter, |powers| fitter.powers(powers))
 }

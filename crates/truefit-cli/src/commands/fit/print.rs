@@ -33,7 +33,8 @@ pub fn print(
         }
         Format::Json => {
             source.account.note_skips();
-            let mut fields = results::data_fields(source);
+            let mut fields = arguments.model.fields(source);
+            results::set_field(&mut fields, "errors", arguments.errors.name());
             fields.push(("level", level.into()));
             results::write_json(out, &fields, "fits", |out| {
                 results::write_groups(out, groups, JSON_SEPARATOR, |group| {
@@ -43,7 +44,7 @@ pub fn print(
             })
         }
         Format::Csv => {
-            results::note_preface(source, &results::roles(source));
+            results::note_preface(source, &arguments.model.roles(source));
             let fits = groups.iter().flat_map(|group| &group.outcome);
             let highest = fits.flat_map(|it| &it.fits).map(Fit::degree).max();
             let columns = CsvColumns {
@@ -62,8 +63,8 @@ pub fn print(
 
 /// The columns used, and the options that a reader of the report could not tell from the result.
 fn settings(arguments: &arguments::Fit, source: &Source) -> Vec<(&'static str, String)> {
-    let mut settings = results::roles(source);
     let model = &arguments.model;
+    let mut settings = model.roles(source);
     settings.extend(arguments.data.x_range.clone().map(|range| ("x range", range)));
     settings.extend(model.through.iter().map(|point| ("through", point.clone())));
     settings.extend(model.ridge.map(|ridge| ("ridge", format!("{ridge:?}"))));
@@ -111,7 +112,7 @@ fn fitted<'a>(arguments: &arguments::Fit, group: &'a Fits, index: usize) -> Resu
         entry.x_range = Some(fit.x_range());
         entry.degree_reason = fit.degree_choice().map(ToString::to_string);
         entry.outlier_lines = group.outlier_lines.get(index).map(Vec::as_slice);
-        entry.warnings = fit.warnings().iter().map(ToString::to_string).collect();
+        entry.warnings = fit.cautions().iter().map(ToString::to_string).collect();
         match (arguments.equation).map_or_else(|| Ok(fit.to_string()), |it| fit.equation(it)) {
             Ok(equation) => entry.equation = Some(equation),
             Err(error) => entry.warnings.push(error.to_string()),

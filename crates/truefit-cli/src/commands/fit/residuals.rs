@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use foldhash::HashMap;
-use truefit::Fit;
+use truefit::{Fit, WeightRule, Weighting};
 use truefit_plot::{Band, Curve, Series};
 
 use super::Fits;
@@ -55,22 +55,30 @@ pub fn curves(source: &Source, groups: &[Group<Fits>], level: f64) -> Result<Vec
     Ok(all)
 }
 
-fn headings(source: &Source, groups: &[Group<Fits>], degrees: &[usize]) -> Vec<Heading> {
+fn headings(
+    source: &Source,
+    groups: &[Group<Fits>],
+    degrees: &[usize],
+    is_weighted: bool,
+) -> Vec<Heading> {
     let [x, y] = source.labels();
     let mut headings = vec![Heading::x("", x, source.variable), Heading::number("", y)];
     let suffixes = match degrees {
         [] | [_] => vec![String::new()],
         _ => degrees.iter().map(|degree| format!("_{degree}")).collect(),
     };
-    for suffix in suffixes {
+    for suffix in &suffixes {
         headings.extend(
-            ["fitted", "residual"].map(|name| Heading::number("", name.to_owned() + &suffix)),
+            ["fitted", "residual"].map(|name| Heading::number("", name.to_owned() + suffix)),
         );
     }
     let keys = groups.iter().map(|group| &*group.key);
     headings.extend(source.reader.key().map(|key| Heading::labels(key.name(), keys)));
     headings.extend(source.variable.meaning().map(|meaning| Heading::number("", meaning)));
     headings.push(Heading::whole("line"));
+    let weighted = suffixes.iter().filter(|_| is_weighted);
+    headings
+        .extend(weighted.map(|suffix| Heading::number("", format!("weighted_residual{suffix}"))));
     headings
 }
 
@@ -78,8 +86,19 @@ fn headings(source: &Source, groups: &[Group<Fits>], degrees: &[usize]) -> Vec<H
 struct Misses {
     /// The index of each row's group.
     groups: Vec<f64>,
-    /// The fitted values and the residuals of each degree.
-    degrees: Vec<[Vec<f64>; 2]>,
+    /// The fitted values, the residuals and the weighted residuals of each degree.
+    degrees: Vec<[Vec<f64>; 3]>,
+}
+
+/// What each row's residual is multiplied by before it is squared.
+fn roots(rows: &Rows, weighting: Weighting, rule: Option<WeightRule>) -> Vec<f64> {
+    match (rule, rows.numbers.first()) {
+        (Some(rule), _) => {
+            rows.x.iter().zip(&*rows.y).map(|(&x, &y)| rule.weight(x, y).sqrt()).collect()
+        }
+        (None, Some(values)) => values.iter().map(|&value| weighting.root(value)).collect(),
+        (None, None) => vec![1.0; rows.x.len()],
+    }
 }
 
 /// Writes each row with its residuals to `file`, and adds it to `series`.
@@ -87,30 +106,39 @@ pub fn trace(
     source: &Source,
     groups: &[Group<Fits>],
     degrees: &[usize],
+    rule: Option<WeightRule>,
     file: Option<&mut File>,
     mut series: Option<&mut Vec<Series>>,
 ) -> Result<()> {
     let each = fits_per_group(groups);
     let index: HashMap<&str, usize> = groups.iter().map(|group| &*group.key).zip(0..).collect();
-    let mut table =
-        file.map(|file| TableWriter::new(file, Format::Csv, headings(source, groups, degrees)));
+    let is_weighted = rule.is_some() || source.weighting != Weighting::Equal;
+    let mut table = file.map(|file| {
+        TableWriter::new(file, Format::Csv, headings(source, groups, degrees, is_weighted))
+    });
     let visit = |rows: &Rows| {
         let blank = || vec![f64::NAN; rows.x.len()];
-        let mut misses =
-            Misses { groups: blank(), degrees: (0..each).map(|_| [blank(), blank()]).collect() };
+        let mut misses = Misses {
+            groups: blank(),
+            degrees: (0..each).map(|_| [blank(), blank(), blank()]).collect(),
+        };
+        let roots = roots(rows, source.weighting, rule);
         let places = series.as_ref().map(|_| source.variable.places(&rows.x));
         for (key, run) in rows.runs() {
             let group = *index.get(&*key).ok_or(truefit::Error::DataChanged)?;
             misses.groups[run.clone()].fill(group as f64);
             let fits: &[Fit] = groups[group].outcome.as_ref().map_or(&[], |it| &it.fits);
-            for (fit, [fitted, residuals]) in fits.iter().zip(&mut misses.degrees) {
+            for (fit, [fitted, residuals, weighted]) in fits.iter().zip(&mut misses.degrees) {
                 (fit.polynomial()).eval_into(&rows.x[run.clone()], &mut fitted[run.clone()])?;
-                (run.clone()).for_each(|row| residuals[row] = rows.y[row] - fitted[row]);
+                for row in run.clone() {
+                    residuals[row] = rows.y[row] - fitted[row];
+                    weighted[row] = residuals[row] * roots[row];
+                }
             }
             if let (Some(series), Some(places)) = (&mut series, &places) {
                 let (x, first) = (&places[run.clone()], group * each);
                 series[first.min(POOLED)].points.extend(x, &rows.y[run.clone()]);
-                for (own, [_, residuals]) in (first..).zip(&misses.degrees) {
+                for (own, [.., residuals]) in (first..).zip(&misses.degrees) {
                     series[own.min(POOLED)].residuals.extend(x, &residuals[run.clone()]);
                 }
             }
@@ -120,10 +148,11 @@ pub fn trace(
         };
         let lines: Vec<_> = rows.lines.iter().map(|&line| line as f64).collect();
         let mut columns = vec![&*rows.x, &rows.y];
-        columns.extend(misses.degrees.iter().flatten().map(Vec::as_slice));
+        columns.extend(misses.degrees.iter().flat_map(|it| &it[..2]).map(Vec::as_slice));
         columns.extend(source.reader.key().map(|_| &misses.groups[..]));
         columns.extend(source.variable.axis.map(|_| &*rows.x));
         columns.push(&lines);
+        columns.extend(misses.degrees.iter().filter(|_| is_weighted).map(|it| &it[2][..]));
         table.push(&columns)
     };
     source.scan_in_order(false, visit)?;

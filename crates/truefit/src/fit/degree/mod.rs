@@ -131,10 +131,8 @@ impl<'a> Judge<'a> {
 
     /// The x, mean y and weight column of each level.
     fn means(&self, solver: &mut Solver, sample: &Sample) -> Result<[Vec<f64>; 3]> {
-        // Levels that pool several x are measured from the closest curve, so that they lie on it too.
-        let may_pool = !sample.is_whole() && solver.survey().distinct().len() > HIGHEST;
-        let most = self.most_parameters(solver, solver.extent().rows as usize);
-        let degree = self.degree_of(if may_pool { most } else { most.min(1) });
+        // Measured from the closest curve, means keep every digit, and lie on it if they pool several x.
+        let degree = self.degree_of(self.most_parameters(solver, solver.extent().rows as usize));
         let floor =
             squared_rounding(solver.extent()) * solver.extent().least_weight(solver.weighting());
         let solution = solver.solve(&self.fitter.model(degree)?, Needs::Comparison(floor))?;

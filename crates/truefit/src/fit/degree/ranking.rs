@@ -249,13 +249,17 @@ impl Trial<'_, '_> {
             Some(lowest) => Some(lowest.in_order()),
             None => (step > 1).then(|| spread.sorted(0..PATTERN_ROWS)),
         };
-        let search = |rows: &Kept| {
+        let search = |(rows, is_local): (&Kept, bool)| {
             let mut residuals = Vec::with_capacity(rows.len());
             misses.tiles(&rows.block(), |_, _, tile| residuals.extend_from_slice(tile));
-            serial::pattern(&residuals, parameters as f64 * rows.len() as f64 / self.n)
+            if is_local {
+                let mean = residuals.iter().sum::<f64>() / residuals.len() as f64;
+                residuals.iter_mut().for_each(|residual| *residual -= mean);
+            }
+            serial::pattern(&residuals, if is_local { 1.0 } else { parameters as f64 })
         };
-        let found =
-            near.iter().chain([&wide]).filter(|rows| rows.len() > parameters + 3).map(search);
+        let samples = near.iter().map(|rows| (rows, true)).chain([(&wide, false)]);
+        let found = samples.filter(|(rows, _)| rows.len() > parameters + 3).map(search);
         Ok(found.fold((0.0, 1.0), |best, it| if it.1 < best.1 { it } else { best }))
     }
 }

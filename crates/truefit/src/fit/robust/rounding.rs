@@ -14,30 +14,42 @@ const SLACK: f64 = 0.03;
 
 /// The step of the readings as a weighted distance, if the scale of the `settled` fit is below it.
 pub(super) fn step(rows: &Rows, sample: &Rows, settled: &Settled) -> Option<f64> {
-    let outliers = Vec::from_iter(settled.outliers().take(SAMPLE_ROWS[0]));
-    let outliers = rows.select(if sample.len() < rows.usable() { &outliers } else { &[] });
     let curve = settled.fit.solved().curve();
-    let points = [sample, &outliers].map(|rows| rows.points(&curve)).concat();
+    let mut kept = sample.points(&curve);
+    kept.retain(|[_, residual, root]| settled.loss.root_weight(residual.abs() * root) > 0.0);
+    let outliers =
+        rows.select(&Vec::from_iter(settled.outliers().take(SAMPLE_ROWS[0]))).points(&curve);
     let reach = settled.fit.y_range[1].max(-settled.fit.y_range[0]);
-    let gaps = [0, 1].map(|at| least_gap(points.iter().map(|point| point[at]), 1e-12 * reach));
-    let step = gaps[0].min(gaps[1]);
 
-    let near =
-        Vec::from_iter(points.iter().filter(|[_, residual, _]| residual.abs() <= 1.5 * step));
-    let is_aside = |[_, residual, _]: &&[f64; 3]| residual.abs() > 0.5 * step;
-    let (aside, root) = (near.iter().copied().filter(is_aside))
-        .fold((0, 0.0), |(count, most), [.., root]| (count + 1, root.max(most)));
-    if aside < 2 || settled.loss.scale >= step * root {
-        return None;
-    }
-    let is_multiple = |value: f64| (value / step - (value / step).round()).abs() <= SLACK;
-    let first = near[0][0];
-    let on_grid = near.iter().filter(|[y, ..]| is_multiple(y - first)).count();
-    let is_small = step <= reach / 100.0
-        || is_multiple(first) && step <= (reach / 10.0).max(1.0) * (1.0 + SLACK);
-    let is_common = 4 * points[..sample.len()].iter().filter(is_aside).count() > sample.len()
-        && 4 * aside > sample.len();
-    (20 * on_grid >= 19 * near.len() && (is_small || is_common)).then_some(step * root)
+    let weighted = |step: f64| {
+        let all = kept.iter().chain(&outliers);
+        let near = Vec::from_iter(all.filter(|[_, residual, _]| residual.abs() <= 1.5 * step));
+        let is_aside =
+            |[_, residual, _]: &&[f64; 3]| (0.5 * step..=1.5 * step).contains(&residual.abs());
+        let roots = Vec::from_iter(near.iter().copied().filter(is_aside).map(|[.., root]| *root));
+        let weighted = step * roots.iter().copied().fold(0.0, f64::max);
+        if roots.len() < 2 || settled.loss.scale >= weighted {
+            return None;
+        }
+        let off_grid = |value: f64| (value / step - (value / step).round()).abs();
+        let first = near[0][0];
+        let on_grid = near.iter().filter(|[y, ..]| off_grid(y - first) <= SLACK).count();
+        let is_round = off_grid(first) <= 1e-4 * (first / step).abs();
+        let is_small =
+            step <= reach / 100.0 || is_round && step <= (reach / 10.0).max(1.0) * (1.0 + SLACK);
+        let share = |points: &[[f64; 3]], of: usize| {
+            points.iter().filter(is_aside).count() as f64 / of.max(1) as f64
+        };
+        let is_common = || {
+            let wild = settled.outliers().count() as f64 / rows.usable() as f64;
+            share(&kept, sample.len()) + wild * share(&outliers, outliers.len()) > 0.25
+        };
+        (20 * on_grid >= 19 * near.len() && (is_small || is_common())).then_some(weighted)
+    };
+    // The step shows in y itself, or on a steep line only in the residuals.
+    let gap =
+        |at: usize| least_gap(kept.iter().chain(&outliers).map(|point| point[at]), 1e-12 * reach);
+    [0, 1].into_iter().map(gap).filter(|step| step.is_finite()).find_map(weighted)
 }
 
 /// The least gap between values that each occur twice, give or take `noise`.
