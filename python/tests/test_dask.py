@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import time
 
 import numpy as np
 import pandas as pd
@@ -104,6 +105,89 @@ def test_columns_pair_by_position_however_they_are_cut(rows):
         tf.fit(lazy_x, da.from_array(y[1:], 500), 2)
     with pytest.raises(tf.DataError, match="one-dimensional"):
         tf.fit(lazy_x, frame, 2)
+
+
+SHUFFLES = {
+    "set_index": lambda frame: frame.set_index("key"),
+    "merge": lambda frame: frame.merge(frame[["id"]].assign(z=1), on="id", broadcast=False),
+    "sort_values": lambda frame: frame.sort_values("key"),
+}
+
+
+def shuffled(how):
+    """Its rows hold y = 2x + 1 and v = -x, and its first partition arrives late for x alone."""
+
+    def part(start, columns=None):
+        x = np.arange(start, start + 50.0)
+        frame = pd.DataFrame({"x": x, "y": 2 * x + 1, "v": -x, "key": x * 7 % 10, "id": x})
+        if columns is not None and (start == 0) == ("x" in columns):
+            time.sleep(0.02)
+        return frame if columns is None else frame[columns]
+
+    return SHUFFLES[how](dd.from_map(part, range(0, 150, 50), meta=part(0)[:0]))
+
+
+def assert_rows_pair(frame):
+    for fit in (
+        tf.fit(frame.x.values, frame.y.values, 1),
+        tf.fit(frame.x, 2 * frame.y.values / 2, 1),
+        tf.fit(frame.x, frame.y, 1, weights=np.arange(1, 151)),
+    ):
+        assert (fit.coefficients.tolist(), fit.rss, fit.n) == ([1, 2], 0, 150)
+    for x, Y in (frame.x, frame[["y", "v"]]), (frame.x.values, frame[["y", "v"]].values):
+        fits = tf.fit_many(x, Y, 1).compute()
+        assert fits.coefficients.tolist() == [[1, 0], [2, -1]]
+
+
+@pytest.mark.parametrize("how", SHUFFLES)
+def test_the_columns_of_a_shuffled_frame_pair(how):
+    assert_rows_pair(shuffled(how))
+
+
+@pytest.mark.parametrize("how", ["merge", "sort_values"])
+def test_the_columns_of_a_frame_pair_after_a_shuffle_between_workers(client, how):
+    frame = shuffled(how)
+    assert tf.fit(frame.x.values, frame.y.values, 1).coefficients.tolist() == [1, 2]
+
+
+def test_series_in_different_orders_are_refused(rows):
+    frame = dd.from_pandas(rows, 2)
+    for x in frame.sort_values("w").dose, rows.dose.sort_values():
+        with pytest.raises(tf.DataError, match="different indexes"):
+            tf.fit(x, frame.response, 1)
+        with pytest.raises(tf.DataError, match="different indexes"):
+            tf.fit_many(x, frame[["response"]], 1)
+    with pytest.raises(tf.DataError, match="different partitions"):
+        tf.fit(frame.shuffle("w").dose.values, frame.shuffle("w", npartitions=3).w.values, 1)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "Int64", "int64[pyarrow]"])
+def test_many_fits_of_a_frame_in_several_files(tmp_path, dtype):
+    x = np.arange(60)
+    table = pd.DataFrame({"x": x, "a": 2 * x + 1, "b": 5 - x}).astype(dtype)
+    table.loc[7, "a"] = None
+    table = table.assign(**{f"unused{k}": 0.5 for k in range(6)})
+    table["day"] = pd.date_range("2025-03-01", periods=60, tz="Asia/Tokyo")
+    dd.from_pandas(table, 6).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path)
+    for x in frame.x, frame.day:
+        fits = tf.fit_many(x, frame[["a", "b"]], 1)
+        found = fits.to_pandas()
+        assert found.loc[["a", "b"], ["a0", "a1", "n"]].values.tolist() == [[1, 2, 59], [5, -1, 60]]
+    assert np.nanmax(abs(fits.residuals(frame.day, frame[["b", "a"]]).compute())) == 0
+    assert tf.fit(frame.x.values, frame.b, 1).coefficients.tolist() == [5, -1]
+
+
+def test_large_integers_are_judged_by_their_whole_range():
+    step = np.arange(6)
+    hourly, close = (da.from_array(2**60 + 1 + size * step, 1) for size in (3600 * 10**9, 100))
+    assert_allclose(tf.fit(hourly, step, 1).coefficients[1], 1 / 3600e9, rtol=1e-11)
+    gapped = dd.from_pandas(pd.Series([*close.compute()[:5].tolist(), None], dtype="Int64"), 2)
+    for x in close, gapped:
+        with pytest.raises(tf.DataError, match="subtract"):
+            tf.fit(x, step, 1)
+        with pytest.raises(tf.DataError, match="subtract"):
+            tf.fit_many(x, step[:, None], 1).compute()
 
 
 def test_a_frame_is_read_once_for_a_certain_answer(rows):

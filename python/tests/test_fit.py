@@ -145,7 +145,8 @@ def test_inverse_gives_every_x_in_range_and_where_the_band_crosses(noisy):
         ([1, 2, 3], [1, None, "n/a"], {}, "'n/a' in row 2", 2),
         ([1, 2], [1j, 2], {}, "complex", None),
         ([1, 10**400], [1, 2], {}, "too large", None),
-        (np.array([1, 2], "timedelta64[s]"), [1, 2], {}, "durations", None),
+        ([1, 2], np.array([1, 2], "timedelta64[s]"), {}, "y holds durations", None),
+        (np.array([1, 2], "timedelta64[M]"), [1, 2], {}, "no fixed count", None),
     ],
 )
 def test_bad_data_is_named(x, y, options, message, row):

@@ -48,7 +48,7 @@ HOLDERS = {
         b"." + np.array(values, float).tobytes(), offset=1
     ),
     "masked": np.ma.array,
-    "pandas": lambda values: pd.Series(values, index=values[::-1]),
+    "pandas": lambda values: pd.Series(values, index=X[::-1]),
     "pandas index": pd.Index,
     "pandas nullable": lambda values: pd.Series(values, dtype="Int64"),
     "pandas categorical": lambda values: pd.Series(values, dtype="category"),
@@ -100,6 +100,7 @@ GAPPED = [3, 5, None, 9, 11, 13]
         np.ma.masked_equal([3, 5, -999, 9, 11, 13], -999),
         np.ma.masked_invalid(np.array([3, 5, np.inf, 9, 11, 13], "f4")),
         [3, 5, pd.NA, 9, 11, 13],
+        [3, 5, np.ma.masked, 9, 11, 13],
         pd.Series(GAPPED),
         pd.Series(GAPPED, dtype="Int64"),
         pd.Series(GAPPED, dtype="Float32"),
@@ -143,6 +144,9 @@ UTC_DAYS = pd.DatetimeIndex(DAYS).tz_localize("UTC")
         pd.Series(UTC_DAYS.tz_convert("America/New_York")),
         pd.Series(UTC_DAYS).astype("timestamp[ms, tz=Europe/Paris][pyarrow]"),
         list(UTC_DAYS.tz_convert("Asia/Tokyo").to_pydatetime()),
+        xr.DataArray(LEVELS, {"time": UTC_DAYS.tz_convert("Asia/Tokyo")}).time,
+        xr.DataArray(LEVELS, {"time": DAYS}).time,
+        xr.date_range("2025-03-01", periods=5, calendar="standard", use_cftime=True),
         pl.Series(DAYS),
         pl.Series(DAYS.astype("datetime64[us]")).dt.convert_time_zone("Asia/Tokyo"),
     ],
@@ -176,7 +180,7 @@ def test_missing_dates_are_skipped(x):
 
 def test_dates_of_extreme_resolution():
     ticks = np.datetime64("2025-03-01", "ns") + np.arange(5)
-    fit = tf.fit(ticks, LEVELS, 1)
+    fit = tf.fit(ticks, LEVELS, 1, time_unit="ns")
     assert (fit.coefficients.tolist(), fit.origin, fit.unit) == ([10, 0.5], ticks[0], "nanosecond")
     centuries = np.array(["1000", "1400", "1800", "2200", "2600"], "datetime64[Y]")
     assert tf.fit(centuries, LEVELS, 1).inverse(11.5) == [centuries[3]]
@@ -203,31 +207,21 @@ def test_zoned_and_unzoned_dates_do_not_mix():
         tf.fit([UTC_DAYS[0], dt.datetime(2025, 3, 2)], [1, 2], 1)
 
 
-NANOSECONDS = 1_750_000_000_000_000_001 + 100 * np.arange(9)
+def test_masks_inside_lists_are_kept():
+    x, hidden = np.arange(6), np.ma.masked_equal([1, 3, -999, 7, 9, 11], -999)
+    for Y in [hidden, 2 * hidden], (hidden, 4 * x + 2), [[hidden], [2 * hidden]]:
+        fits = tf.fit_many(x, Y, 1, axis=-1)
+        assert fits.coefficients.reshape(2, 2).tolist() == [[1, 2], [2, 4]]
+        assert np.isnan(fits.residuals(x, Y).flat[2])
+        assert_allclose(tf.smooth(Y, 3, 1).flat[:6], hidden.astype(float).filled(np.nan))
+    rows = list(np.ma.column_stack([hidden, x**2]))
+    assert_allclose(tf.regress(rows, 2 * x + 1).coefficients, [0, 1, 0], atol=1e-13)
+    assert tf.polyfit(x, rows, 1)[:, 0].tolist() == [2, 1]
+    weights = [np.ma.masked_equal(hidden.data, -999)]
+    assert tf.fit_many(x, [hidden.data], 1, 1, weights=weights).coefficients.tolist() == [[1], [2]]
 
 
-def test_integers_past_the_doubles_keep_their_differences_in_local_curves():
-    y = 3.0 * np.arange(9)
-    assert_allclose(tf.smooth(y, 5, x=NANOSECONDS, derivative=1), 0.03, rtol=1e-12)
-    assert_allclose(tf.loess(NANOSECONDS.tolist(), y), y, atol=1e-12)
-    line = pickle.loads(pickle.dumps(tf.interpolate(NANOSECONDS.astype("u8"), y)))
-    assert line(int(NANOSECONDS[0]) + 50) == 1.5
-
-
-def test_a_fit_says_when_doubles_blur_its_integers():
-    with pytest.warns(tf.FitWarning, match=f"subtract {NANOSECONDS[0]}"):
-        tf.fit(NANOSECONDS, range(9), 1)
-    hourly = NANOSECONDS[0] + 3600 * 10**9 * np.arange(9)
-    assert_allclose(tf.fit(hourly, range(9), 1).coefficients[1], 1 / 3600e9, rtol=1e-11)
-
-
-def test_polyfit_draws_a_line_through_integers_past_the_doubles():
-    start, noise = int(NANOSECONDS[0]), np.array([0, 1, -1, 2, 0, -2, 1, 0, 1])
-    assert tf.polyfit(NANOSECONDS, 50 * np.arange(9), 1).tolist() == [0.5, -start / 2]
-    assert tf.polyfit(NANOSECONDS.tolist(), NANOSECONDS + 7, 1).tolist() == [1, 7]
-    (slope, _), covariance = tf.polyfit(NANOSECONDS, noise, 1, cov=True)
-    (expected, _), near_zero = np.polyfit(NANOSECONDS - start, noise, 1, cov=True)
-    assert_allclose(slope, expected, rtol=1e-12)
-    assert_allclose(
-        covariance, near_zero[0, 0] * np.outer([1.0, -start], [1.0, -start]), rtol=1e-12
-    )
+def test_a_poly1d_is_the_same_polynomial():
+    theirs = np.poly1d([1, 2, 3])
+    assert tf.Polynomial(theirs)(10) == tf.polyval(theirs, 10) == theirs(10) == 123
+    assert pickle.loads(pickle.dumps(tf.Polynomial(theirs))).coefficients.tolist() == [3, 2, 1]

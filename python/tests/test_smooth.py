@@ -37,8 +37,8 @@ def test_a_gap_does_not_spread(gap):
 def test_derivatives_are_in_the_units_of_x():
     x = np.array([0, 1, 2, 3, 7, 8, 9])
     assert_allclose(tf.smooth(3 * x, 5, x=x, derivative=1), 3, rtol=1e-12)
-    assert_allclose(tf.smooth(3 * x, 5, x=HOURS, derivative=1), 3, rtol=1e-12)
-    assert_allclose(tf.smooth(3 * x, 5, x=HOURS, derivative=1, time_unit="day"), 72, rtol=1e-12)
+    assert_allclose(tf.smooth(3 * x, 5, x=HOURS, derivative=1, time_unit="h"), 3, rtol=1e-12)
+    assert_allclose(tf.smooth(3 * x, 5, x=HOURS, derivative=1), 72, rtol=1e-12)
 
 
 def test_smooth_names_what_is_wrong():
@@ -81,7 +81,7 @@ def test_interpolants_match_scipy(rng, method, peer):
 
 
 def test_interpolation_between_dates():
-    curve = tf.interpolate(HOURS, [0, 3, 6, 9, 21, 24, 27])
+    curve = tf.interpolate(HOURS, [0, 3, 6, 9, 21, 24, 27], time_unit="hour")
     assert (curve(np.datetime64("2025-03-01T04:30")), curve.derivative()(HOURS[2])) == (13.5, 3)
     assert (curve.origin, curve.unit) == (HOURS[0], "hour")
 

@@ -1,13 +1,32 @@
 """Fits of data that arrives in pieces."""
 
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from truefit import _core
+from truefit import _core, _dates, _integers, _units
+from truefit._dates import Dates
 from truefit._errors import DataError, OptionError
 from truefit._fit import Fit, announced
-from truefit._inputs import Data, Dates, Point, abscissa, parsed_date, points, read, refuse_dask
+from truefit._inputs import DOUBLE, Data, Point, exact_numbers, listed, read, refuse_dask
+from truefit._integers import Rounding
+from truefit._labels import check_rows
+from truefit._scales import Scales
+
+
+class _Units(NamedTuple):
+    """What the first piece, or the constructor, settled for all."""
+
+    scales: Scales
+    weights: str | None = None
+
+    def __str__(self) -> str:
+        weights = f", weights in {self.weights}" if self.weights else ""
+        return (self.scales.remark + weights).removeprefix(", ") or "plain numbers"
+
+
+def _is_doubles(values: Any) -> bool:
+    return type(values) is np.ndarray and values.dtype is DOUBLE and values.ndim == 1
 
 
 class Accumulator:
@@ -17,8 +36,8 @@ class Accumulator:
     and is not `certified`, or is refused if the curve could be visibly wrong. With `exact`, which
     is always on past degree 12, it is slower and settles everything.
 
-    For dates as x give an `origin`, since no piece knows the earliest date of all. `time_unit` is
-    then a day unless given.
+    For dates as x give an `origin`, since no piece knows the earliest date of all. For dates or
+    durations `time_unit` is a day unless given. Quantities take the first piece's units.
 
     >>> import truefit as tf
     >>> first, second = tf.Accumulator(1), tf.Accumulator(1)
@@ -29,7 +48,7 @@ class Accumulator:
     """
 
     __module__ = "truefit"
-    __slots__ = ("_axis", "_core")
+    __slots__ = ("_core", "_roundings", "_units")
 
     def __init__(
         self,
@@ -40,25 +59,31 @@ class Accumulator:
         time_unit: str | None = None,
     ) -> None:
         self._core = _core.Accumulator(degree, bool(exact))
-        self._axis: _core.TimeAxis | None = None
+        self._units = _Units(Scales())
+        #: Of the large integers in x and y. Only their whole range tells if doubles blur them.
+        self._roundings: dict[str, Rounding | None] = {}
         if origin is not None:
-            date = read(parsed_date(origin, "origin"), "origin")
+            date = read(_dates.parsed(origin, "origin"), "origin")
             if (
                 not isinstance(date, Dates)
+                or date.calendar == _dates.ELAPSED
                 or date.ticks.ndim
-                or date.ticks == np.iinfo(np.int64).min
+                or date.ticks == _dates.NAT
             ):
                 raise OptionError(f"origin must be one date; it is {origin!r:.60}")
-            instant = int(date.ticks) * date.nanoseconds_per_tick
-            self._axis = _core.TimeAxis(instant, time_unit or "day", bool(date.zoned))
+            self._units = _Units(Scales.of(date, None, time_unit))
         elif time_unit is not None:
-            raise OptionError("time_unit needs an origin: the date at which x is 0")
+            self._units = _Units(Scales.of_durations(time_unit))
 
-    def __getstate__(self) -> tuple[bytes, _core.TimeAxis | None]:
-        return self._core.to_bytes(), self._axis
+    def __getstate__(self) -> tuple[Any, ...]:
+        (scales, weights), roundings = self._units, dict(self._roundings)
+        axis, *units = scales.stored()
+        return self._core.to_bytes(), axis, units, weights, roundings
 
-    def __setstate__(self, state: tuple[bytes, _core.TimeAxis | None]) -> None:
-        self._core, self._axis = _core.Accumulator.from_bytes(state[0]), state[1]
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        sums, axis, units, weights, self._roundings = (*state, [None], None, {})[:5]
+        self._core = _core.Accumulator.from_bytes(sums)
+        self._units = _Units(Scales.restored(axis, *units), weights)
 
     @property
     def degree(self) -> int:
@@ -84,34 +109,75 @@ class Accumulator:
         self, x: Data, y: Data, *, weights: Data | None = None, sigma: Data | None = None
     ) -> Self:
         """Take in rows, or one row, and return this accumulator. On an error it is as it was."""
+        if weights is sigma is None and _is_doubles(x) and _is_doubles(y):
+            self._core.update(x, y, None, None)
+            return self
         refuse_dask("Accumulator.update", x, y, weights, sigma)
-        if not hasattr(x, "__iter__") and not hasattr(y, "__iter__"):
-            x, y = [x], [y]
-        if self._axis is not None:
-            x = points(x, self._axis)
-        elif isinstance(x := abscissa(x), Dates):
-            raise DataError(
-                "x holds dates, so the accumulator needs an origin: "
-                'Accumulator(degree, origin="2025-01-01")'
-            )
-        self._core.update(x, y, weights, sigma)
+        check_rows({"x": x, "y": y, "weights": weights, "sigma": sigma})
+        x, y, weights = map(listed, (x, y, weights))
+        is_first = self.n == 0
+        scales, weights_unit = self._units
+        if is_first:
+            x_unit, y_unit = _units.split(x, "x")[1], _units.split(y, "y")[1]
+            scales = scales._replace(y_unit=y_unit) if scales.unit else Scales(None, x_unit, y_unit)
+            weights_unit = _units.split(weights, "weights")[1]
+        at, values = scales.exact_x(x), exact_numbers(scales.bare_y(y), "y")
+        if isinstance(at, Dates) and scales.axis is None:
+            if at.calendar != _dates.ELAPSED:
+                raise DataError(
+                    "x holds dates, so the accumulator needs an origin: "
+                    'Accumulator(degree, origin="2025-01-01")'
+                )
+            if is_first and scales.unit is None:
+                scales = scales._replace(x_unit="day")
+        found = {"y": _integers.rounding(values)}
+        if isinstance(at, Dates):
+            at = scales.doubles(at)
+        else:
+            found["x"] = _integers.rounding(at)
+        if not at.ndim and not values.ndim:
+            at, values = at.reshape(1), values.reshape(1)
+        self._core.update(
+            _integers.rounded(at),
+            _integers.rounded(values),
+            _units.converted(weights, weights_unit, "weights"),
+            scales.bare_y(sigma, "sigma"),
+        )
+        self._note(_Units(scales, weights_unit), found)
         return self
+
+    def _note(self, units: _Units, roundings: dict[str, Rounding | None]) -> None:
+        self._units = units
+        for name, rounding in roundings.items():
+            if rounding is not None:
+                self._roundings[name] = _integers.joined([self._roundings.get(name), rounding])
 
     def merge(self, other: "Accumulator") -> Self:
         """Take in the rows of `other`, which is left as it is, and return this accumulator."""
         if not isinstance(other, Accumulator):
             raise TypeError(f"merge needs an Accumulator, not {type(other).__name__}")
-        if self._axis != other._axis:
-            ours, theirs = (axis or "plain numbers" for axis in (self._axis, other._axis))
-            raise OptionError(f"merge needs accumulators with one x, not {ours} and {theirs}")
+        units = self._units if self.n else other._units
+        for each in self, other:
+            # One that has no rows has only what its constructor settled.
+            settled = each._units == units or (
+                not each.n and each._units.scales.meaning in (None, units.scales.meaning)
+            )
+            if not settled:
+                raise OptionError(
+                    f"merge needs accumulators on one scale, not {self._units} and {other._units}"
+                )
         self._core.merge(other._core)
+        self._note(units, other._roundings)
         return self
 
     def fit(self) -> Fit:
         """The fit of all the rows so far. More can be taken in afterwards."""
-        return announced(self._core.fit(self._axis))
+        for name, rounding in self._roundings.items():
+            _integers.refuse_blur(rounding, name)
+        core = self._core.fit(self._units.scales.stored())
+        self._units.scales.check_resolved(*core.x_range)
+        return announced(core)
 
     def __repr__(self) -> str:
-        kind = "exact, " if self.exact else ""
-        variable = "" if self._axis is None else f", x in {self._axis}"
-        return f"<truefit.Accumulator: {kind}degree {self.degree}, {self.n} rows{variable}>"
+        kind, remark = "exact, " if self.exact else "", self._units.scales.remark
+        return f"<truefit.Accumulator: {kind}degree {self.degree}, {self.n} rows{remark}>"

@@ -15,8 +15,9 @@ from truefit._errors import (
     UndeterminedError,
 )
 from truefit._fit import Fit, fit, load
+from truefit._fits import Fits
 from truefit._linear import Regression, lstsq, regress
-from truefit._many import Fits, fit_groups, fit_many
+from truefit._many import fit_groups, fit_many
 from truefit._polynomial import Polynomial
 from truefit._smooth import loess, smooth
 

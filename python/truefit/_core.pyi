@@ -1,10 +1,13 @@
 from collections.abc import Callable
-from typing import Any, Final, Literal, Self, final, overload
+from typing import Any, Final, Literal, Self, TypeAlias, final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from truefit._inputs import Data, Dates, Floats, Point
+from truefit._dates import Dates
+from truefit._inputs import Data, Floats, Point
+
+_Scales: TypeAlias = tuple[TimeAxis | None, str | None, str | None]
 
 __version__: str
 MAX_DEGREE: int
@@ -148,13 +151,13 @@ class Fit:
     quality: Final[Quality]
     x_range: Final[list[float]]
     names: Final[list[str]]
-    time_axis: Final[TimeAxis | None]
+    scales: Final[_Scales]
     warnings: Final[list[str]]
     alerts: Final[list[str]]
     error_bounds: Final[Floats | None]
     outliers: Final[list[int]]
     converged: Final[bool]
-    points: Final[tuple[Floats, int]]
+    scatter: Final[tuple[list[int], Floats]]
     polynomial: Final[Polynomial]
     def estimates(self, level: float) -> list[list[float]]: ...
     def at(self, x: float) -> float: ...
@@ -180,7 +183,7 @@ class Accumulator:
     skipped: Final[int]
     def update(self, x: object, y: object, weights: object, sigma: object, /) -> None: ...
     def merge(self, other: Accumulator) -> None: ...
-    def fit(self, axis: TimeAxis | None, /) -> Fit: ...
+    def fit(self, scales: _Scales, /) -> Fit: ...
 
 @final
 class Regression:
@@ -197,7 +200,7 @@ class Regression:
 class Interpolant:
     method: Final[str]
     skipped: Final[int]
-    origin: Final[np.datetime64 | None]
+    origin: Final[Any]
     unit: Final[str | None]
     @overload
     def __call__(self, x: Point | str) -> float: ...  # type: ignore[overload-overlap]
@@ -260,7 +263,7 @@ def fit_passes(
     powers: object,
     through: object,
     ridge: float,
-    axis: TimeAxis | None,
+    scales: _Scales,
     names: tuple[str, str],
     /,
 ) -> Fit: ...

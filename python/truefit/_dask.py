@@ -5,19 +5,22 @@ partition fills in its own copy, and the copies are merged in a tree. It asks ag
 until the answer is certain. Every task is a pure function, so Dask can repeat any that it loses.
 """
 
-from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import dask
 import numpy as np
 
-from truefit import _core
+from truefit import _core, _integers, _units
+from truefit._dates import NAT, Dates, described
 from truefit._errors import DataError, OptionError
 from truefit._fit import Fit, announced
-from truefit._inputs import Dates, check_column, is_dask, read
-from truefit._series import in_unit
+from truefit._inputs import check_column, exact_numbers, is_dask, listed, read, with_masks
+from truefit._integers import Rounding
+from truefit._labels import check_rows, name_of
+from truefit._partitions import Partitions, bare, check_partition, together
+from truefit._rows import weighting
+from truefit._scales import Scales
 
 #: The readings that one task merges.
 _FAN_IN = 16
@@ -29,65 +32,29 @@ class _Reading(NamedTuple):
     rows: int
     #: The request filled in; or the first fault; or None if the columns were not cut alike.
     outcome: bytes | DataError | None
+    #: Of x and of y.
+    roundings: tuple[Rounding | None, ...] = (None, None)
 
 
-class _Table:
-    """Columns as delayed partitions, each of which is a tuple with a piece of every column."""
-
-    def __init__(self, columns: dict[str, Any]) -> None:
-        self.columns = columns
-        self.realigned = False
-        every = list(columns.values())
-        if not all(map(is_dask, every)) or len({each.npartitions for each in every}) > 1:
-            self.realign()
-        elif all(hasattr(each, "divisions") for each in every):
-            # One expression, so that columns of one frame read their source once.
-            options = {"meta": (None, object), "enforce_metadata": False}
-            self.partitions = every[0].map_partitions(_bundle, *every[1:], **options).to_delayed()
-        else:
-            pieces = zip(*map(_pieces, every), strict=True)
-            self.partitions = [dask.delayed(_bundle)(*each) for each in pieces]
-
-    def realign(self) -> None:
-        """Cut every column at every row where one is cut. Rows pair by position, as in memory."""
-        if self.realigned:
-            raise DataError("the data changed while it was being read")
-        self.realigned = True
-        pieces = {name: _pieces(each) for name, each in self.columns.items()}
-        (lengths,) = dask.compute({name: _lengths(self.columns[name]) for name in pieces})
-        starts = {name: [0, *accumulate(each)] for name, each in lengths.items()}
-        for name, (*_, total) in starts.items():
-            if total != starts["x"][-1]:
-                raise DataError(
-                    f"lengths differ: {name} has {total} values where {starts['x'][-1]} are needed"
-                )
-
-        def cut(name: str, start: int, end: int) -> Any:
-            index = min(bisect_right(starts[name], start), len(pieces[name])) - 1
-            piece, first = pieces[name][index], starts[name][index]
-            take = dask.delayed(_slice) if is_dask(piece) else _slice
-            return take(piece, start - first, end - first)
-
-        edges = sorted(set().union(*starts.values()))
-        self.partitions = [
-            dask.delayed(_bundle)(*(cut(name, *span) for name in pieces))
-            for span in list(pairwise(edges)) or [(0, 0)]
-        ]
-
-    def read(self, request: bytes, constants: dict[str, Any], axis: _core.TimeAxis | None) -> bytes:
-        """The request with every row read."""
-        names, read_one, merge = tuple(self.columns), dask.delayed(_read), dask.delayed(_merge)
-        readings = [read_one(request, each, names, constants, axis) for each in self.partitions]
-        while len(readings) > 1:
-            starts = range(0, len(readings), _FAN_IN)
-            readings = [merge(*readings[start : start + _FAN_IN]) for start in starts]
-        outcome: bytes | DataError | None = readings[0].compute().outcome
-        if outcome is None:
-            self.realign()
-            return self.read(request, constants, axis)
-        if isinstance(outcome, DataError):
-            raise outcome
-        return outcome
+def _read_all(
+    table: Partitions, request: bytes, constants: dict[str, Any], scales: Scales
+) -> bytes:
+    """The request with every row read."""
+    names, read_one, merge = tuple(table.columns), dask.delayed(_read), dask.delayed(_merge)
+    fixed = dask.delayed((names, constants, scales), traverse=False)
+    readings = [read_one(request, each, fixed) for each in table.delayed]
+    while len(readings) > 1:
+        starts = range(0, len(readings), _FAN_IN)
+        readings = [merge(*readings[start : start + _FAN_IN]) for start in starts]
+    whole: _Reading = readings[0].compute()
+    if whole.outcome is None:
+        table.align()
+        return _read_all(table, request, constants, scales)
+    if isinstance(whole.outcome, DataError):
+        raise whole.outcome
+    for name, rounding in zip("xy", whole.roundings, strict=True):
+        _integers.refuse_blur(rounding, name)
+    return whole.outcome
 
 
 def fit(x: Any, y: Any, degree: Any, **options: Any) -> Fit:
@@ -97,28 +64,32 @@ def fit(x: Any, y: Any, degree: Any, **options: Any) -> Fit:
             "robust cannot run on Dask collections, because it needs all the rows in memory at "
             "once; call .compute() on them if they fit"
         )
+    check_rows({"x": x, "y": y, "weights": options["weights"], "sigma": options["sigma"]})
+    names = name_of(x, "x"), name_of(y, "y")
+    (x, x_unit), (y, y_unit) = _units.split(listed(x), "x"), _units.split(listed(y), "y")
+    weights, sigma = weighting(options["weights"], options["sigma"], Scales(y_unit=y_unit))
     columns, constants = {"x": _column(x, "x"), "y": _column(y, "y")}, {}
-    for name in "weights", "sigma":
-        if (
-            options[name] is None
-            or getattr(options[name], "ndim", 1) == 0
-            or np.isscalar(options[name])
-        ):
-            (constants[name],) = dask.compute(options[name])
+    for name, given in ("weights", weights), ("sigma", sigma):
+        if given is None or getattr(given, "ndim", 1) == 0 or np.isscalar(given):
+            (constants[name],) = dask.compute(given)
         else:
-            columns[name] = _column(options[name], name)
-    table, axis = _Table(columns), None
-    if not holds_numbers(columns["x"]):
-        axis = covering_axis(partition[0] for partition in table.partitions)
-    axis = in_unit(axis, options["time_unit"])
-    weights, sigma = (None if options[name] is None else 1.0 for name in ("weights", "sigma"))
-    constraints = options["powers"], options["through"], options["ridge"]
-
-    def read_all(request: bytes) -> bytes:
-        return table.read(request, constants, axis)
-
-    names = _name(x, "x"), _name(y, "y")
-    return announced(_core.fit_passes(read_all, degree, weights, sigma, *constraints, axis, names))
+            columns[name] = _column(given, name)
+    table = Partitions(together(columns))
+    ends = None if holds_numbers(columns["x"]) else date_range(each[0] for each in table.delayed)
+    scales = Scales.of(ends, x_unit, options["time_unit"])._replace(y_unit=y_unit)
+    core = _core.fit_passes(
+        lambda request: _read_all(table, request, constants, scales),
+        degree,
+        None if weights is None else 1.0,
+        None if sigma is None else 1.0,
+        options["powers"],
+        scales.pairs(options["through"]),
+        options["ridge"],
+        scales.stored(),
+        names,
+    )
+    scales.check_resolved(*core.x_range)
+    return announced(core)
 
 
 def holds_numbers(values: Any) -> bool:
@@ -126,32 +97,24 @@ def holds_numbers(values: Any) -> bool:
     return getattr(getattr(values, "dtype", None), "kind", "O") in "biufc"
 
 
-def covering_axis(pieces: Iterable[Any]) -> _core.TimeAxis | None:
-    """The time axis of delayed pieces of x, if they hold dates."""
+def date_range(pieces: Iterable[Any]) -> Dates | None:
+    """The ends of each delayed piece of x, if they hold dates or durations."""
     found = [ends for ends in dask.compute(*map(dask.delayed(_ends), pieces)) if ends is not None]
     if not found:
         return None
     if len({ends.zoned is True for ends in found}) > 1:
         raise DataError("x mixes dates with a time zone and dates without one")
+    if len(calendars := {ends.calendar for ends in found}) > 1:
+        raise DataError(f"x mixes {' and '.join(map(described, sorted(calendars)))}")
     tick = min(ends.nanoseconds_per_tick for ends in found)
     ticks = np.concatenate([ends.ticks * (ends.nanoseconds_per_tick // tick) for ends in found])
-    return _core.TimeAxis.covering(Dates(ticks, tick, found[0].zoned))
-
-
-def bare(values: Any) -> Any:
-    """The Dask array inside an xarray object. Anything else comes back as it is."""
-    return values.data if is_dask(values) and hasattr(values, "dims") else values
-
-
-def _name(values: Any, default: str) -> str:
-    """The name of a column. That of a Dask array is only a token."""
-    name = None if hasattr(values, "numblocks") else getattr(values, "name", None)
-    return name if isinstance(name, str) and name else default
+    return found[0]._replace(ticks=ticks, nanoseconds_per_tick=tick)
 
 
 def _column(values: Any, name: str) -> Any:
     values = bare(values)
     if not is_dask(values):
+        values = with_masks(values, name)
         values = values if hasattr(values, "shape") else np.array(list(values), object)
     elif not hasattr(values, "to_delayed") or not hasattr(values, "ndim"):
         raise DataError(f"{name} must be a Dask array or series; it is {type(values).__name__}")
@@ -160,70 +123,47 @@ def _column(values: Any, name: str) -> Any:
     return values
 
 
-def _pieces(column: Any) -> list[Any]:
-    if not is_dask(column):
-        return [column]
-    # Arrays that are left as they are share the tasks that they have in common.
-    return list(column.to_delayed(optimize_graph=hasattr(column, "divisions")))
-
-
-def _lengths(column: Any) -> list[Any]:
-    """The length of each of the `_pieces`, delayed unless it is known."""
-    if not is_dask(column):
-        return [len(column)]
-    if hasattr(column, "chunks") and not np.isnan(column.size):
-        return list(column.chunks[0])
-    return list(map(dask.delayed(len), _pieces(column)))
-
-
-def _slice(piece: Any, start: int, end: int) -> Any:
-    return getattr(piece, "iloc", piece)[start:end]
-
-
-def _bundle(*pieces: Any) -> tuple[Any, ...]:
-    return pieces
-
-
 def _ends(piece: Any) -> Dates | None:
     """The earliest and the latest date, if there is one."""
     dates = read(piece, "x")
     if not isinstance(dates, Dates):
         return None
-    ticks = dates.ticks[dates.ticks != np.iinfo(np.int64).min]
+    ticks = dates.ticks[dates.ticks != NAT]
     return dates._replace(ticks=np.array([ticks.min(), ticks.max()])) if ticks.size else None
 
 
 def _read(
-    request: bytes,
-    pieces: tuple[Any, ...],
-    names: tuple[str, ...],
-    constants: dict[str, Any],
-    axis: _core.TimeAxis | None,
+    request: bytes, pieces: tuple[Any, ...], fixed: tuple[tuple[str, ...], dict[str, Any], Scales]
 ) -> _Reading:
-    rows, given = len(pieces[0]), constants | dict(zip(names, pieces, strict=True))
+    names, constants, scales = fixed
+    rows, columns = len(pieces[0]), dict(zip(names, pieces, strict=True))
     if any(len(piece) != rows for piece in pieces):
         return _Reading(rows, None)
+    given = constants | columns
     try:
-        x = read(given["x"], "x")
+        check_partition(columns)
+        x, y = read(given["x"], "x"), exact_numbers(given["y"], "y")
         if isinstance(x, Dates):
-            # Without an axis, no partition has a date that is not NaT.
-            x = np.full(rows, np.nan) if axis is None else axis.x(x)
-        outcome = _core.read_pass(request, x, given["y"], given["weights"], given["sigma"])
+            # Without a unit, no partition has a date that is not NaT.
+            x = np.full(rows, np.nan) if scales.unit is None else scales.doubles(x)
+        at, values = _integers.rounded(x), _integers.rounded(y)
+        outcome = _core.read_pass(request, at, values, given["weights"], given["sigma"])
     except DataError as error:
         return _Reading(rows, error)
-    return _Reading(rows, outcome)
+    return _Reading(rows, outcome, (_integers.rounding(x), _integers.rounding(y)))
 
 
 def _merge(*readings: _Reading) -> _Reading:
     rows, sums = 0, []
     if any(reading.outcome is None for reading in readings):
         return _Reading(rows, None)
-    for count, outcome in readings:
+    for count, outcome, _ in readings:
         if not isinstance(outcome, bytes):
             return _Reading(rows, outcome and _shifted(outcome, rows))
         rows += count
         sums.append(outcome)
-    return _Reading(rows, _core.merge_passes(sums[0], sums[1:]))
+    roundings = map(_integers.joined, zip(*(each.roundings for each in readings), strict=True))
+    return _Reading(rows, _core.merge_passes(sums[0], sums[1:]), tuple(roundings))
 
 
 def _shifted(error: DataError, rows: int) -> DataError:

@@ -12,12 +12,17 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from truefit import _core, _many
-from truefit._dask import bare, covering_axis, holds_numbers
+from truefit import _core, _many, _units
+from truefit._dask import date_range, holds_numbers
+from truefit._dask_arrays import as_arrays
+from truefit._dates import Dates
 from truefit._errors import OptionError
-from truefit._inputs import is_dask, numbers, points
-from truefit._many import Arrangement, Fits
-from truefit._series import abscissae, aligned, checked_axis, in_unit
+from truefit._fits import Fits
+from truefit._inputs import exact_numbers, is_dask, listed, numbers, read
+from truefit._labels import labels_of, placement, series_axis
+from truefit._rows import weighting
+from truefit._scales import Scales
+from truefit._series import Arrangement, aligned
 
 
 class LazyFits(Fits):
@@ -49,9 +54,12 @@ class LazyFits(Fits):
     def _curves(self, x: Any, y: Any, keys: Any) -> Any:
         if keys is not None:
             raise OptionError("keys were given, but these series have none")
-        axis, time_axis = self._arrangement.axis, self._arrangement.time_axis
-        x = _on_axis(_array(x), time_axis) if is_dask(x) else da.asarray(points(x, time_axis))
-        y = None if y is None else _lazy(y, "y")
+        axis, scales = self._arrangement.axis, self._scales
+        of_x, of_y = self._arrangement.placements(x, y)
+        x = _units.converted(x, scales.unit, "x") if is_dask(x) else x
+        given = as_arrays({"y": scales.bare_y(y), "x": x}, axis)
+        x = _on_scale(given["x"], scales) if is_dask(x) else da.asarray(scales.x(x))
+        x, y = of_x.apply(x), None if y is None else of_y.apply(_lazy(given["y"], "y"))
         shape = self._output_shape(x, y)
         at = aligned(x if x.ndim else da.broadcast_to(x, (shape[axis],)), shape, axis, "x")
         others = self._blocks.chunks
@@ -66,7 +74,7 @@ class LazyFits(Fits):
             align_arrays=False,
             meta=np.empty((0,) * len(shape)),
         )
-        return result.squeeze(axis) if y is None and not x.ndim else result
+        return result.squeeze(axis) if y is None and not x.ndim else of_y.undo(result)
 
     def compute(self, **options: Any) -> Fits:
         blocks = dask.compute(*self._blocks.to_delayed().flat, **options)
@@ -89,33 +97,40 @@ class LazyFits(Fits):
 
 
 def fit_many(
-    x: Any, Y: Any, degree: int, axis: int, weights: Any, sigma: Any, time_unit: str | None
+    x: Any, Y: Any, degree: int, axis: int | None, weights: Any, sigma: Any, time_unit: str | None
 ) -> Fits:
     """`truefit.fit_many`, where some argument is a Dask collection."""
-    Y = _lazy(Y, "Y")
-    shape, axis = Y.shape, checked_axis(axis, Y.shape)
+    labels, given = labels_of(Y), {"x": x, "weights": weights, "sigma": sigma}
+    (x, x_unit), (Y, y_unit) = _units.split(listed(x), "x"), _units.split(listed(Y), "Y")
+    Y = Y if is_dask(Y) or hasattr(Y, "iloc") else exact_numbers(Y, "Y")
+    axis = series_axis(axis, 0, given["x"], labels, (0,) * Y.ndim if is_dask(Y) else Y.shape)
+    placements = {name: placement(each, name, labels, axis, "Y") for name, each in given.items()}
+    weights, sigma = weighting(weights, sigma, Scales(y_unit=y_unit))
     # A fit of no series finds a wrong option now, and not on the workers.
     one, other = (None if column is None else 1.0 for column in (weights, sigma))
     sample = _many.fit_many([], np.empty((0, 0)), degree, weights=one, sigma=other)
+    columns = as_arrays({"Y": Y, "x": x, "weights": weights, "sigma": sigma}, axis)
+    Y, x = _lazy(columns.pop("Y"), "Y"), columns["x"]
     if Y.numblocks[axis] > 1:
         Y = Y.rechunk({each: -1 if each == axis else "auto" for each in range(Y.ndim)})
     if is_dask(x):
-        x = _array(x)
-        time_axis = None if holds_numbers(x) else covering_axis(x.to_delayed().flat)
-        time_axis = in_unit(time_axis, time_unit)
-        x = _on_axis(x, time_axis)
+        ends = None if holds_numbers(x) else date_range(x.to_delayed().flat)
+        scales = Scales.of(ends, x_unit, time_unit)
+        columns["x"] = _on_scale(x, scales)
     else:
-        x, time_axis = abscissae(x, time_unit)
+        exact = read(x, "x")
+        scales = Scales.of(exact, x_unit, time_unit)
+        columns["x"] = scales.doubles(exact) if isinstance(exact, Dates) else exact
     axes = tuple(range(Y.ndim))
     arguments: list[Any] = [Y, axes]
-    for name, given in ("x", x), ("weights", weights), ("sigma", sigma):
-        if given is None:
+    for name, values in columns.items():
+        if values is None:
             arguments += [None, None]
             continue
-        column = _lazy(given, name)
+        column = placements[name].apply(_lazy(values, name))
         if name != "x" and not column.ndim:
             column = column.reshape((1,) * Y.ndim)
-        arguments += [_cut_like(aligned(column, shape, axis, name), Y.chunks), axes]
+        arguments += [_cut_like(aligned(column, Y.shape, axis, name), Y.chunks), axes]
     others = axes[:axis] + axes[axis + 1 :]
     blocks = da.blockwise(
         _fit_block,
@@ -123,27 +138,23 @@ def fit_many(
         *arguments,
         degree=degree,
         axis=axis,
+        stored=scales.stored(),
         align_arrays=False,
         meta=np.empty((0,) * len(others), object),
     )
-    return LazyFits(blocks, sample, Arrangement(blocks.shape, axis, shape[axis], time_axis))
-
-
-def _array(values: Any) -> Any:
-    """A Dask collection as an array whose shape is known."""
-    values = bare(values)
-    if hasattr(values, "to_dask_array"):
-        return values.to_dask_array(lengths=True)
-    return values.copy().compute_chunk_sizes() if np.isnan(values.size) else values
+    arrangement = Arrangement.of_array(Y.shape, axis, labels, scales._replace(y_unit=y_unit))
+    return LazyFits(blocks, sample, arrangement)
 
 
 def _lazy(values: Any, name: str) -> Any:
-    return _array(values) if is_dask(values) else da.asarray(numbers(values, name))
+    return values if is_dask(values) else da.from_array(exact_numbers(values, name), asarray=False)
 
 
-def _on_axis(x: Any, axis: _core.TimeAxis | None) -> Any:
-    """Dates as numbers."""
-    return x if holds_numbers(x) else x.map_blocks(points, axis, meta=np.empty((0,) * x.ndim))
+def _on_scale(x: Any, scales: Scales) -> Any:
+    """Dates and durations as numbers."""
+    if holds_numbers(x) or scales.unit is None:
+        return x
+    return x.map_blocks(scales.x, meta=np.empty((0,) * x.ndim), token="elapsed")
 
 
 def _cut_like(array: Any, chunks: tuple[tuple[int, ...], ...]) -> Any:
@@ -152,11 +163,19 @@ def _cut_like(array: Any, chunks: tuple[tuple[int, ...], ...]) -> Any:
     return array.rechunk([sizes if side == sum(sizes) else -1 for side, sizes in pairs])
 
 
-def _fit_block(*blocks: list[NDArray[Any]] | None, degree: int, axis: int) -> Fits:
+def _fit_block(
+    *blocks: list[NDArray[Any]] | None, degree: int, axis: int, stored: tuple[Any, ...]
+) -> Fits:
     """Dask gives a list of the blocks along `axis`, and there is one."""
     Y, x, weights, sigma = (None if each is None else each[0] for each in blocks)
     assert x is not None
     assert Y is not None
+    if (scales := Scales.restored(*stored)).axis is not None and x.size:
+        # The blocks are gathered as they are, so a series cannot be moved to the origin.
+        steps = np.diff(ordered := np.sort(x, axis, kind="stable"), axis=axis)
+        if not np.all(steps > 2.0**-33 * np.fmax.reduce(abs(ordered), None)):
+            used = np.where(np.isnan(numbers(Y, "Y")), np.nan, x)
+            scales.check_resolved(np.fmin.reduce(used, axis), np.fmax.reduce(used, axis))
     return _many.fit_many(x, Y, degree, axis, weights=weights, sigma=sigma)
 
 

@@ -14,18 +14,9 @@ from truefit._core import Fit as CoreFit
 from truefit._display import Report, model_html
 from truefit._errors import DataError, OptionError, warn
 from truefit._files import write_whole
-from truefit._inputs import (
-    Data,
-    Floats,
-    Point,
-    as_dates,
-    as_given,
-    floats,
-    is_dask,
-    points,
-    unwrapped,
-)
+from truefit._inputs import Data, Floats, Point, floats, is_dask, unwrapped
 from truefit._polynomial import Language, Polynomial, Recipe
+from truefit._scales import Scales
 from truefit._statistics import Statistics
 
 if TYPE_CHECKING:
@@ -47,7 +38,7 @@ class Fit(Statistics):
     """
 
     __module__ = "truefit"
-    __slots__ = ()
+    __slots__ = ("_known_scales",)
     _core: CoreFit
 
     def __init__(self, core: CoreFit) -> None:
@@ -55,6 +46,15 @@ class Fit(Statistics):
 
     def __reduce__(self) -> Recipe:
         return _from_json, (self._core.to_json().encode(),)
+
+    @property
+    def _scales(self) -> Scales:
+        """What converts arguments for this fit: its `x`, and its `y` for a y or a sigma."""
+        try:
+            return self._known_scales
+        except AttributeError:
+            self._known_scales: Scales = Scales.restored(*self._core.scales)
+            return self._known_scales
 
     @property
     def degree(self) -> int:
@@ -97,27 +97,30 @@ class Fit(Statistics):
         return self._core.error_bounds
 
     @property
-    def origin(self) -> np.datetime64 | None:
+    def origin(self) -> Any:
         """With dates as x, the instant at which x is 0. It is in UTC if they had a time zone."""
-        axis = self._core.time_axis
-        return None if axis is None else as_dates([axis.origin])[0]
+        return self._scales.origin
 
     @property
     def unit(self) -> str | None:
-        """With dates as x, the time in which x grows by 1, such as ``"day"``."""
-        axis = self._core.time_axis
-        return None if axis is None else axis.unit
+        """The unit of x, if it held dates, durations or a quantity, such as ``"day"``."""
+        return self._scales.unit
+
+    @property
+    def y_unit(self) -> str | None:
+        """The unit of y, if it was a quantity. The curve's values are plain numbers in it."""
+        return self._scales.y_unit
 
     @property
     def x_range(self) -> NDArray[Any]:
         """The lowest and highest x that were used, as numbers or dates."""
-        return as_given(self._core.x_range, self._core.time_axis)
+        return self._scales.as_given(self._core.x_range)
 
     @property
     def polynomial(self) -> Polynomial:
         """The curve, for its derivatives, integral and roots."""
         recipe = (getattr, (self, "polynomial"))
-        return Polynomial._derived(self._core.polynomial, self._core.time_axis, recipe)
+        return Polynomial._derived(self._core.polynomial, self._scales, recipe)
 
     @overload
     def __call__(self, x: Point | str) -> float: ...  # type: ignore[overload-overlap]
@@ -127,11 +130,11 @@ class Fit(Statistics):
         """The curve's value at a number or date, or at each of an array of any shape."""
         if isinstance(x, (float, int)):
             return self._core.at(x)
-        return unwrapped(self._core.evaluate(points(x, self._core.time_axis)))
+        return unwrapped(self._core.evaluate(self._scales.x(x)))
 
     def confidence_interval(self, x: Data, level: float = 0.95) -> tuple[Any, Any]:
         """``(low, high)``, shaped like `x`: where the true curve lies."""
-        low, high = self._core.confidence_interval(points(x, self._core.time_axis), level)
+        low, high = self._core.confidence_interval(self._scales.x(x), level)
         return unwrapped(low), unwrapped(high)
 
     def prediction_interval(
@@ -151,11 +154,13 @@ class Fit(Statistics):
         if (weight if has_sigma else sigma) is not None:
             wanted, wrong = ("sigma", "weight") if has_sigma else ("weight", "sigma")
             raise OptionError(f"a new observation of this fit has a {wanted}, not a {wrong}")
+        weight = None if weight is None else floats(weight, "weight").item()
         if sigma is not None:
+            sigma = self._scales.y(sigma, "sigma").item()
             if not 0 < sigma < np.inf:
                 raise OptionError(f"sigma must be a positive number; it is {sigma}")
             weight = 1 / sigma / sigma
-        low, high = self._core.prediction_interval(points(x, self._core.time_axis), level, weight)
+        low, high = self._core.prediction_interval(self._scales.x(x), level, weight)
         return unwrapped(low), unwrapped(high)
 
     def inverse(self, y: float) -> NDArray[Any]:
@@ -165,13 +170,19 @@ class Fit(Statistics):
         >>> tf.fit([-2, -1, 0, 1, 2], [4, 1, 0, 1, 4], 2).inverse(2.25)
         array([-1.5,  1.5])
         """
-        return as_given(self._core.inverse(_one_reading(y)), self._core.time_axis)
+        return self._scales.as_given(self._core.inverse(self._one_reading(y)))
 
     def inverse_interval(self, y: float, level: float = 0.95) -> tuple[NDArray[Any], NDArray[Any]]:
         """``(low, high)`` for each x of `inverse`: where the x of a new reading `y` lies."""
-        readings = self._core.inverse_interval(_one_reading(y), level)
+        readings = self._core.inverse_interval(self._one_reading(y), level)
         _, low, high = np.reshape(readings, (-1, 3)).T
-        return as_given(low, self._core.time_axis), as_given(high, self._core.time_axis)
+        return self._scales.as_given(low), self._scales.as_given(high)
+
+    def _one_reading(self, y: float) -> float:
+        reading = self._scales.y(y)
+        if reading.ndim:
+            raise DataError("y must be one number, since each y has its own number of solutions")
+        return float(reading)
 
     def equation(self, language: Language = "python") -> str:
         """A formula that, evaluated in doubles, is within 1e-10 of y's range of the fit.
@@ -189,8 +200,9 @@ class Fit(Statistics):
     def plot(self, ax: "Axes | None" = None, *, level: float | None = 0.95) -> "Axes":
         """Draw the points, the curve and, unless `level` is None, its confidence band.
 
-        It needs Matplotlib, and returns the axes. A fit keeps at most 1000 evenly spaced rows for
-        this, and none once it has been saved or pickled.
+        It needs Matplotlib, and returns the axes. Points with a `sigma` have error bars. Of more
+        than 1000 rows a fit keeps a sample, with its spikes and all its `outliers`. It keeps none
+        once it has been saved or pickled.
         """
         from truefit._plot import plot
 
@@ -201,27 +213,20 @@ class Fit(Statistics):
         write_whole(Path(path), self._core.to_json().encode())
 
     def __repr__(self) -> str:
-        axis = self._core.time_axis
-        variable = "" if axis is None else f", x in {axis}"
         return (
-            f"<truefit.Fit of degree {self.degree} to {self.n} rows: y = {self._core}{variable}; "
-            f"{self._r_squared()}>"
+            f"<truefit.Fit of degree {self.degree} to {self.n} rows: "
+            f"y = {self._core}{self._scales.remark}; {self._r_squared()}>"
         )
 
     def _repr_html_(self) -> str:
-        (x, y), axis = self._core.names, self._core.time_axis
+        (x, y), meaning = self._core.names, self._scales.meaning
         notes = [f"Warning: {warning}" for warning in self.warnings]
-        if axis is not None or x != "x":
-            notes.insert(0, f"x is {axis or x}")
+        if self.y_unit:
+            notes.insert(0, f"{y} is in {self.y_unit}")
+        if meaning or x != "x":
+            notes.insert(0, f"x is in {meaning}" if meaning else f"x is {x}")
         terms = ["1", "x", *(f"x^{power}" for power in range(2, self.degree + 1))]
         return model_html(self, f"{y} = {self._core}", terms[: self.degree + 1], notes)
-
-
-def _one_reading(y: float) -> float:
-    reading = floats(y, "y")
-    if reading.ndim:
-        raise DataError("y must be one number, since each y has its own number of solutions")
-    return float(reading)
 
 
 def announced(core: CoreFit) -> Fit:
@@ -249,8 +254,9 @@ def fit(
     Parameters
     ----------
     x, y
-        Columns of one length: lists, arrays, or pandas, Polars or Dask columns. `x` may hold
-        dates. Rows with NaN, NaT, NA or a mask are skipped and counted.
+        Columns of one length: lists, arrays, quantities, or pandas, Polars, xarray or Dask
+        columns, whose indexes must agree. `x` may hold dates or durations. Rows with NaN, NaT, NA
+        or a mask are skipped and counted.
     degree
         At most 100. ``"auto"`` chooses among degrees up to 10, or takes the highest of `powers`.
     weights
@@ -266,13 +272,13 @@ def fit(
     robust
         Discounts wild y by Tukey's bisquare. See `Fit.outliers`.
     time_unit
-        With dates as x, the unit of time, from ``"nanosecond"`` to ``"week"`` and ``"year"``. By
-        default it is the longest, up to a day, that fits in their span.
+        With dates or durations as x, the unit of time, from ``"nanosecond"`` to ``"week"`` and
+        ``"year"``. It is ``"day"`` unless given.
 
     Raises
     ------
     DataError
-        If the lengths differ, a value is infinite, or there are too few distinct x.
+        If the lengths or indexes differ, a value is infinite, or there are too few distinct x.
     OptionError
         If an option, or a combination of them, means nothing.
 

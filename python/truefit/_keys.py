@@ -51,6 +51,12 @@ def _ordinals(keys: Any) -> _Ordinals:
         return _of_objects(list(keys))
     if hasattr(keys, "shape"):
         check_column(keys.shape, "keys")
+    if hasattr(keys, "levels") and hasattr(keys, "codes"):
+        return _of_levels(keys)
+    if hasattr(keys, "to_pylist") and keys.null_count:
+        return _with_gaps(np.asarray(keys.is_null()), _ordinals(keys.drop_null()))
+    if hasattr(type(keys), "dims") and not isinstance(keys.dtype, np.dtype):
+        keys = keys.to_index()
     if hasattr(keys, "factorize") and not isinstance(keys.dtype, np.dtype):
         codes, distinct = keys.factorize()
         return _of_codes(codes, distinct.tolist())
@@ -59,6 +65,17 @@ def _ordinals(keys: Any) -> _Ordinals:
     if np.ma.is_masked(keys):
         return _with_gaps(np.ma.getmaskarray(keys), _of_array(keys.compressed()))
     return _of_array(np.asarray(keys))
+
+
+def _of_levels(keys: Any) -> _Ordinals:
+    """pandas makes doubles of a level's integers if one is missing."""
+    parts = zip(keys.levels, keys.codes, strict=True)
+    columns = (np.fromiter([*level, None], object).take(codes) for level, codes in parts)
+    return _of_objects(list(zip(*columns, strict=True)))
+
+
+def _is_missing(key: Any) -> bool:
+    return any(map(is_missing, key)) if isinstance(key, tuple) else is_missing(key)
 
 
 def _of_polars(keys: Any) -> _Ordinals:
@@ -130,7 +147,7 @@ def _of_codes(codes: NDArray[Any], distinct: list[Any]) -> _Ordinals:
         order = np.argsort(array := np.array(distinct))
         keys = array[order]
     else:
-        present = [place for place, key in enumerate(distinct) if not is_missing(key)]
+        present = [place for place, key in enumerate(distinct) if not _is_missing(key)]
         try:
             order = np.array(sorted(present, key=distinct.__getitem__), np.intp)
         except TypeError as error:

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from truefit._dates import GREGORIAN
 from truefit._fit import Fit
-from truefit._inputs import as_given
+from truefit._inputs import Floats
+from truefit._scales import Scales
 
 try:
     from matplotlib.axes import Axes
+    from matplotlib.collections import LineCollection
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
@@ -23,8 +26,8 @@ _SWING = 0.75
 
 def plot(fit: Fit, ax: Axes | None, level: float | None) -> Axes:
     """See `Fit.plot`."""
-    core, axis = fit._core, fit._core.time_axis
-    (x, y), step = core.points
+    core, scales = fit._core, fit._scales
+    axis = scales.stored()[0]
     # Curves of high degree swing fastest near the ends, where these points are densest.
     share = (1 - np.cos(np.linspace(0, np.pi, _SAMPLES))) / 2
     grid = core.x_range[0] * (1 - share) + core.x_range[1] * share
@@ -34,21 +37,8 @@ def plot(fit: Fit, ax: Axes | None, level: float | None) -> Axes:
 
         ax = pyplot.gca()
 
-    wild = np.isin(np.arange(len(x)) * step, fit.outliers)
-    present = ~np.isnan(x + y)
-    shown = as_given(x, axis)
-    name = "data" if step == 1 else f"data (1 row in {step})"
-    for rows, marker, label in ((present & ~wild, "o", name), (wild, "x", "outliers")):
-        # Several fits of the same points draw them once.
-        drawn = any(
-            line.get_label() == label and np.array_equal(line.get_ydata(), y[rows])
-            for line in ax.lines
-        )
-        if rows.any() and not drawn:
-            size = 5 if len(x) < 100 else 2.5
-            ax.plot(shown[rows], y[rows], marker, color="0.25", markersize=size, label=label)
-
-    along: Any = as_given(grid, axis)
+    _draw_points(ax, fit)
+    along = _on_axis(grid, scales)
     (curve,) = ax.plot(along, fit(grid), label=f"degree {fit.degree}", zorder=2.5)
     if level is not None and band is not None and np.isfinite(band).any():
         label = f"{100 * level:g}% confidence"
@@ -59,11 +49,42 @@ def plot(fit: Fit, ax: Axes | None, level: float | None) -> Axes:
         locator = AutoDateLocator()  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    x_name, y_name = (name.replace("$", r"\$") for name in core.names)
-    ax.set_xlabel(ax.get_xlabel() or x_name + (" (UTC)" if axis and axis.utc else ""))
+    x_unit = scales.meaning if axis is None else "UTC" if axis.utc else None
+    x_name, y_name = (
+        (f"{name} ({unit})" if unit else name).replace("$", r"\$")
+        for name, unit in zip(core.names, (x_unit, scales.y_unit), strict=True)
+    )
+    ax.set_xlabel(ax.get_xlabel() or x_name)
     ax.set_ylabel(ax.get_ylabel() or y_name)
     ax.legend()
     return ax
+
+
+def _draw_points(ax: Axes, fit: Fit) -> None:
+    kept, (x, y, *weighting) = fit._core.scatter
+    wild = np.isin(kept or np.arange(len(x)), fit.outliers)
+    used = ~np.isnan(x + y) & (weighting[0] > 0 if weighting else True)
+    shown = _on_axis(x, fit._scales)
+    name = f"data ({(used & ~wild).sum():,} of {fit.n:,} rows)" if kept else "data"
+    few = len(x) < 100
+    for rows, marker, label in ((used & ~wild, "o", name), (wild, "x", "outliers")):
+        # Several fits of the same points draw them once.
+        drawn = any(
+            line.get_label() == label and np.array_equal(line.get_ydata(), y[rows])
+            for line in ax.lines
+        )
+        if drawn or not rows.any():
+            continue
+        size = 5 if few or marker == "x" else 2.5
+        ax.plot(shown[rows], y[rows], marker, color="0.25", markersize=size, label=label)
+        if weighting and fit.chi_squared is not None:
+            style: dict[str, Any] = {"elinewidth": 1 if few else 0.4, "ecolor": "0.55", "zorder": 1}
+            ax.errorbar(shown[rows], y[rows], weighting[0][rows], fmt="none", **style)
+
+
+def _on_axis(x: Floats, scales: Scales) -> Any:
+    """Matplotlib has no calendar but the Gregorian, so other dates stay numbers."""
+    return scales.as_given(x) if scales.calendar == GREGORIAN else x
 
 
 def _keep_points_readable(ax: Axes) -> None:
@@ -71,7 +92,10 @@ def _keep_points_readable(ax: Axes) -> None:
     markers = [np.ravel(line.get_ydata()) for line in ax.lines if line.get_linestyle() == "None"]
     if not markers or not ax.get_autoscaley_on():
         return
-    low, high = np.nanmin(np.concatenate(markers)), np.nanmax(np.concatenate(markers))
+    bars = (each for each in ax.collections if isinstance(each, LineCollection))
+    ends = [segment[:, 1] for each in bars for segment in each.get_segments()]
+    heights = np.concatenate(markers + ends)
+    low, high = np.nanmin(heights), np.nanmax(heights)
     bottom, top = ax.get_ylim()
     reach = _SWING * (high - low)
     if reach > 0 and (bottom < low - reach or top > high + reach):

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from truefit import _core
-from truefit._errors import ConditioningWarning, DataTypeError, OptionError, RankWarning, warn
-from truefit._inputs import Floats, as_array, from_origin, has_large_integers, report_rounding
+from truefit import _core, _integers
+from truefit._errors import ConditioningWarning, OptionError, RankWarning, warn
+from truefit._inputs import Floats, as_array, with_masks
 
 Array: TypeAlias = NDArray[Any]
 
@@ -46,10 +46,12 @@ def warn_adjusted() -> None:
 
 def _operand(values: Any, name: str) -> tuple[Array, Any]:
     """An array of numbers, and its mask or False."""
-    array, _ = as_array(values, name)
-    if array.dtype.kind == "M":
-        raise DataTypeError(f"{name} holds dates; truefit.fit takes them, and states their unit")
-    return array, np.ma.is_masked(values) and np.ma.getmaskarray(values)
+    values = with_masks(values, name)
+    mask = np.ma.is_masked(values) and np.ma.getmaskarray(values)
+    if isinstance(values, np.ma.MaskedArray) and values.ndim == 1 and values.dtype.kind in "iu":
+        # The masked rows are left out before the others are rounded.
+        values = values.data
+    return as_array(values, name), mask
 
 
 def polyfit(x: Any, y: Any, deg: Any, rcond: Any, full: Any, w: Any, cov: Any) -> _Answer:
@@ -76,18 +78,19 @@ def polyfit(x: Any, y: Any, deg: Any, rcond: Any, full: Any, w: Any, cov: Any) -
             raise TypeError("expected w and y to have the same length")
         hidden = hidden | hidden_weights
 
+    if y.ndim == 1 and not (gaps is False and hidden is False):
+        kept = ~(gaps | hidden)
+        x, y, w, gaps, hidden = x[kept], y[kept], w if w is None else w[kept], False, False
     unmasked = gaps is False and hidden is False
     if unmasked and degree == 1 and rcond is None and (line := _integer_line(x, y, full, w, cov)):
         return line
-    if degree:
-        report_rounding(x, "x")
-    report_rounding(y, "y")
+    for name, values in (("x", x), ("y", y))[0 if degree else 1 :]:
+        if (found := _integers.rounding(values)) and (complaint := found.complaint(name)):
+            warn(complaint)
     if unmasked:
         return _Answer(*_core.answer(x, y, degree, rcond, full, w, cov))
-    if y.ndim == 1:
-        kept = ~(gaps | hidden)
-        w = w if w is None else w[kept]
-        return _Answer(*_core.answer(x[kept], y[kept], degree, rcond, full, w, cov))
+    if hidden is not False:
+        x = np.where(hidden, np.nan, x)
     masks = np.broadcast_to(np.transpose(gaps) | hidden, y.T.shape)
     return _masked_columns(x, y, masks, degree, rcond, full, w, cov)
 
@@ -101,7 +104,7 @@ def _integer_line(x: Array, y: Array, full: Any, w: Array | None, cov: Any) -> _
 
     So far from zero, plain coefficients could not carry a higher degree anyway.
     """
-    left, bottom = (int(each.flat[0]) if has_large_integers(each) else 0 for each in (x, y))
+    left, bottom = (int(each.flat[0]) if _integers.are_large(each) else 0 for each in (x, y))
     if not (left or bottom) or not _are_real(x, y, w):
         return None
     used = x if w is None else x[w != 0]
@@ -110,8 +113,10 @@ def _integer_line(x: Array, y: Array, full: Any, w: Array | None, cov: Any) -> _
     series = y.reshape(len(y), -1).T
     bottoms = series[:, 0].tolist() if bottom else [0] * len(series)
     if bottom:
-        y = np.column_stack([from_origin(each, int(each[0])) for each in series]).reshape(y.shape)
-    answer = _Answer(*_core.answer(from_origin(x, left), y, 1, None, full, w, cov))
+        y = np.column_stack([_integers.less(each, int(each[0])) for each in series]).reshape(
+            y.shape
+        )
+    answer = _Answer(*_core.answer(_integers.less(x, left), y, 1, None, full, w, cov))
     for line, start in zip(answer.coefficients.reshape(2, -1).T, bottoms, strict=True):
         if np.isfinite(line).all():
             line[1] = start + Fraction(line[1]) - left * Fraction(line[0])

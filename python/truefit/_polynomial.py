@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truefit import _core
-from truefit._inputs import Data, Floats, Point, points, unwrapped
+from truefit._inputs import Data, Floats, Point, unwrapped
+from truefit._scales import Scales
 
 Language: TypeAlias = Literal["python", "excel", "c", "rust", "latex"]
 #: A function and the arguments with which it makes an object again.
@@ -18,8 +19,8 @@ class Polynomial:
     """An immutable polynomial, in which ``coefficients[k]`` multiplies ``x**k``.
 
     One that comes from a fit keeps more digits than its coefficients show, so call it and do not
-    evaluate those. If the fit was to dates it takes dates too; its roots and derivatives are in
-    the fit's `unit` since its `origin`.
+    evaluate those. It takes the dates or quantities that the fit takes; its roots and derivatives
+    are in the fit's `unit`, since its `origin`. A `numpy.poly1d` gives the same polynomial.
 
     >>> import truefit as tf
     >>> parabola = tf.Polynomial([-4, 0, 1])
@@ -32,17 +33,18 @@ class Polynomial:
     """
 
     __module__ = "truefit"
-    __slots__ = ("_axis", "_core", "_recipe")
+    __slots__ = ("_core", "_recipe", "_scales")
 
     def __init__(self, coefficients: Data) -> None:
-        self._core = _core.Polynomial(coefficients)
-        self._axis: _core.TimeAxis | None = None
+        if isinstance(coefficients, np.poly1d):
+            coefficients = coefficients.coefficients[::-1]
+        self._core, self._scales = _core.Polynomial(coefficients), Scales()
         self._recipe: Recipe = (type(self), (self._core.coefficients,))
 
     @classmethod
-    def _derived(cls, core: _core.Polynomial, axis: _core.TimeAxis | None, recipe: Recipe) -> Self:
+    def _derived(cls, core: _core.Polynomial, scales: Scales, recipe: Recipe) -> Self:
         self = cls.__new__(cls)
-        self._core, self._axis, self._recipe = core, axis, recipe
+        self._core, self._scales, self._recipe = core, scales, recipe
         return self
 
     def __reduce__(self) -> Recipe:
@@ -67,20 +69,20 @@ class Polynomial:
         """The value at a point, or at each of an array of any shape."""
         if isinstance(x, (float, int)):
             return self._core.at(x)
-        return unwrapped(self._core.evaluate(points(x, self._axis)))
+        return unwrapped(self._core.evaluate(self._scales.x(x)))
 
     def derivative(self, order: int = 1) -> Self:
         """The derivative of the given order."""
         recipe = (type(self).derivative, (self, order))
-        return self._derived(self._core.derivative(order), self._axis, recipe)
+        return self._derived(self._core.derivative(order), self._scales, recipe)
 
     def integral(self) -> Self:
         """The antiderivative that is zero at x = 0. For an area, `integrate` keeps more digits."""
-        return self._derived(self._core.integral(), self._axis, (type(self).integral, (self,)))
+        return self._derived(self._core.integral(), self._scales, (type(self).integral, (self,)))
 
     def integrate(self, start: Point, end: Point) -> float:
         """The signed area under the curve between two x."""
-        return self._core.integrate(*(points(x, self._axis).item() for x in (start, end)))
+        return self._core.integrate(*(self._scales.x(x).item() for x in (start, end)))
 
     def roots(self) -> Floats | NDArray[np.complex128]:
         """Every root, in ascending order. The array is complex if some root is."""
@@ -92,7 +94,7 @@ class Polynomial:
         return self._core.equation(language)
 
     def __str__(self) -> str:
-        return f"{self._core}" if self._axis is None else f"{self._core}, x in {self._axis}"
+        return f"{self._core}{self._scales._replace(y_unit=None).remark}"
 
     def __repr__(self) -> str:
         return f"<truefit.Polynomial: {self}>"

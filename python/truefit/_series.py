@@ -1,25 +1,81 @@
 """Arrays of series, and the x and weights that go with them, as the extension's flat columns."""
 
-import operator
-from typing import Any, SupportsIndex
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from truefit._core import TimeAxis
-from truefit._errors import DataError, OptionError
-from truefit._inputs import Dates, read
+from truefit._dates import Dates
+from truefit._errors import DataError
+from truefit._labels import Dimension, Labels, Placement, labels_of, placement, with_rows_of
+from truefit._resolution import Moved
+from truefit._scales import Scales
 
 Shape = tuple[int, ...]
 
 
-def checked_axis(axis: SupportsIndex, shape: Shape) -> int:
-    """`axis` counted from the first."""
-    if not shape:
-        raise DataError("Y must be an array of series; it is one number")
-    if not hasattr(axis, "__index__") or not -len(shape) <= operator.index(axis) < len(shape):
-        raise OptionError(f"axis is {axis!r}, but Y has shape {shape}")
-    return operator.index(axis) % len(shape)
+class Arrangement(NamedTuple):
+    """How the series lay in the user's data. Pickles hold it, so new fields go last."""
+
+    #: The shape of the data without the axis along which they ran.
+    shape: Shape
+    axis: int
+    #: The rows that each was given.
+    length: int | NDArray[np.uint32]
+    time_axis: TimeAxis | None
+    keys: NDArray[Any] | None = None
+    key_name: str = "key"
+    ungrouped: int = 0
+    #: With `time_axis`, the stored form of the `scales`.
+    units: tuple[str | None, str | None] = (None, None)
+    #: Those of an xarray object, without the labels of its rows.
+    dimensions: Labels = ()
+    moved: Moved | None = None
+
+    @classmethod
+    def of_array(cls, shape: Shape, axis: int, labels: Labels, scales: Scales) -> "Arrangement":
+        """That of an array with these labels."""
+        time_axis, x_unit, y_unit = scales.stored()
+        rest = shape[:axis] + shape[axis + 1 :]
+        plain = cls(rest, axis, shape[axis], time_axis, units=(x_unit, y_unit))
+        if labels and labels[0].name is not None:
+            rows = Dimension(labels[axis].name)
+            return plain._replace(dimensions=(*labels[:axis], rows, *labels[axis + 1 :]))
+        if len(labels) == 2 and (keys := labels[1 - axis].labels) is not None:
+            return plain._replace(keys=np.fromiter(keys, object, len(keys)))
+        return plain
+
+    @property
+    def scales(self) -> Scales:
+        """What x and y stand for."""
+        return Scales.restored(self.time_axis, *self.units)
+
+    def with_rows(self, rows: int) -> Shape:
+        """The shape of an array of these series with `rows` in each."""
+        return (*self.shape[: self.axis], rows, *self.shape[self.axis :])
+
+    def placements(self, x: Any, y: Any) -> tuple[Placement, Placement]:
+        """How new x and y, which may be None, pair with these series and with each other."""
+        like = self.dimensions or (Dimension(),) * (len(self.shape) + 1)
+        if self.keys is not None:
+            like = (Dimension(), Dimension(None, self.keys))[:: -1 if self.axis else 1]
+        if y is None:
+            like = with_rows_of(x, like, self.axis)
+            return placement(x, "x", like, self.axis, "the fits"), Placement()
+        like = with_rows_of(y, like, self.axis)
+        if like[0].name is None and len(own := labels_of(y)) == len(like):
+            # The names of y's dimensions still say how x lies.
+            like = tuple(a._replace(name=b.name) for a, b in zip(like, own, strict=True))
+        of_y = placement(y, "y", like, self.axis, "the fits")
+        return placement(x, "x", like, self.axis, "y"), of_y
+
+
+def mapped(x: NDArray[Any] | Dates, change: Any) -> NDArray[Any] | Dates:
+    """Numbers or dates, rearranged by a function of arrays."""
+    if isinstance(x, Dates):
+        return x._replace(ticks=np.asarray(change(x.ticks), order="C"))
+    return change(x)  # type: ignore[no-any-return]
 
 
 def aligned(values: Any, shape: Shape, axis: int, name: str) -> Any:
@@ -60,22 +116,3 @@ def flattened(values: NDArray[Any], shape: Shape, axis: int, to: int, name: str)
     if values.size == values.shape[axis]:
         return np.broadcast_to(values.ravel(), shape[axis])
     return moved(np.broadcast_to(values, shape), axis, to).ravel()
-
-
-def in_unit(axis: TimeAxis | None, time_unit: str | None) -> TimeAxis | None:
-    """The time axis in the unit that the user asked for, if any."""
-    if time_unit is None:
-        return axis
-    if axis is None:
-        raise OptionError("time_unit needs dates as x; these are numbers")
-    return TimeAxis(axis.origin, time_unit, axis.utc)
-
-
-def abscissae(x: Any, time_unit: str | None) -> tuple[NDArray[Any], TimeAxis | None]:
-    """x of any shape as numbers, and its time axis if it holds dates."""
-    values = read(x, "x")
-    if not isinstance(values, Dates):
-        return values, in_unit(None, time_unit)
-    axis = in_unit(TimeAxis.covering(values), time_unit)
-    assert axis is not None
-    return axis.x(values), axis

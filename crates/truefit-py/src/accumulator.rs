@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use crate::call::{LONG, compute, count, fitting, raise};
 use crate::fit::Fit;
-use crate::time::TimeAxis;
+use crate::rows::{Scales, scaled};
 use crate::values::{Values, weight_column};
 
 /// Running sums. The lock is never held while the GIL is released, so threads sum their pieces side
@@ -94,14 +94,11 @@ impl Accumulator {
         merged.map_err(raise)
     }
 
-    #[pyo3(signature = (axis, /))]
-    fn fit(&self, py: Python<'_>, axis: Option<&TimeAxis>) -> PyResult<Fit> {
+    #[pyo3(signature = (scales, /))]
+    fn fit(&self, py: Python<'_>, scales: Scales) -> PyResult<Fit> {
         let sums = self.lock().clone();
         let work = if sums.is_exact() { LONG } else { 0 };
         let fit = compute(py, work, || sums.fit())?;
-        Ok(Fit::from(match axis {
-            Some(axis) => fit.with_time_axis(axis.0),
-            None => fit,
-        }))
+        Ok(scaled(fit, scales).into())
     }
 }

@@ -1,20 +1,18 @@
 //! Polynomial fits.
 
 use numpy::{PyUntypedArrayMethods, ToPyArray};
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::PyString;
 use truefit::{Band, Fitter, Warning};
 
 use crate::array::{Array, Vector, elements, shaped};
 use crate::call::{LONG, compute, count, fitting, invalid, raise};
 use crate::polynomial::{Polynomial, evaluate};
 use crate::quality::{self, Quality};
+use crate::rows::{Rows, Scales};
+use crate::scatter::Scatter;
 use crate::time::TimeAxis;
-use crate::values::{Values, weight_column};
-
-/// The most points that a fit keeps for its plot.
-const KEPT_POINTS: usize = 1000;
+use crate::values::Values;
 
 /// The highest degree that an automatic choice tries, for estimating its work.
 const AUTOMATIC_DEGREE: usize = 10;
@@ -29,63 +27,13 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyclass(frozen, str = "{fit}", module = "truefit._core")]
 pub(crate) struct Fit {
     pub(crate) fit: truefit::Fit,
-    /// The x and then the y of one row in every `step`.
-    points: Vec<f64>,
-    step: usize,
+    scatter: Scatter,
 }
 
 impl From<truefit::Fit> for Fit {
     fn from(fit: truefit::Fit) -> Self {
-        let (points, step) = (Vec::new(), 1);
-        Self { fit, points, step }
+        Self { fit, scatter: Scatter::default() }
     }
-}
-
-/// The name of a pandas, Polars or xarray column.
-fn name_of(column: &Bound<'_, PyAny>) -> Option<String> {
-    if column.is_exact_instance_of::<numpy::PyUntypedArray>() || column.is_instance_of::<PyList>() {
-        return None;
-    }
-    let name = column.getattr_opt(intern!(column.py(), "name")).ok()??;
-    name.extract().ok().filter(|name: &String| !name.is_empty())
-}
-
-/// The column `x`, and its time axis if it holds dates.
-#[inline]
-fn abscissa<'py>(
-    x: &Bound<'py, PyAny>,
-    time_unit: Option<&str>,
-) -> PyResult<(Values<'py>, Option<truefit::TimeAxis>)> {
-    let (x, axis) = Values::abscissa(x, |axis| match time_unit {
-        Some(unit) => Ok(axis.with_unit(unit.parse().map_err(raise)?)),
-        None => Ok(axis),
-    })?;
-    if time_unit.is_some() && axis.is_none() {
-        return Err(invalid("time_unit", "needs dates as x; these are numbers"));
-    }
-    Ok((x, axis))
-}
-
-/// The `through` points, with their dates placed on `axis`.
-pub(crate) fn pinned(
-    through: Option<&Bound<'_, PyAny>>,
-    axis: Option<truefit::TimeAxis>,
-) -> PyResult<Vec<(f64, f64)>> {
-    let Some(through) = through else {
-        return Ok(Vec::new());
-    };
-    let plain = |pair: Bound<'_, PyAny>| {
-        let pair = Values::plain(&pair).filter(|pair| pair.len() == 2)?;
-        pair.to_slice().ok().map(|pair| (pair[0], pair[1]))
-    };
-    if let Some(pairs) =
-        through.cast::<PyList>().ok().and_then(|list| list.iter().map(plain).collect())
-    {
-        return Ok(pairs);
-    }
-    let inputs = through.py().import("truefit._inputs")?;
-    let pairs = inputs.call_method1("pairs", (through, axis.map(TimeAxis)))?;
-    pairs.extract()
 }
 
 /// `None` for `"auto"`.
@@ -122,13 +70,11 @@ fn fit<'py>(
 ) -> PyResult<Fit> {
     let (py, robust) = (x.py(), robust.is_truthy()?);
     let degree = chosen_degree(degree)?;
-    let names = [name_of(x), name_of(y)];
-    let ((x, axis), y) = (abscissa(x, time_unit)?, Values::new(y, "y")?);
-    let (weighting, weights) = weight_column(weights, sigma, x.len())?;
-    let (powers, through) = (powers.map(chosen_powers).transpose()?, pinned(through, axis)?);
+    let rows = Rows::new([x, y], [weights, sigma, through], time_unit)?;
+    let powers = powers.map(chosen_powers).transpose()?;
     let mut fitter = (degree.map_or_else(Fitter::auto, Fitter::degree))
-        .weighted(weighting, weights.as_ref().map(Values::column))
-        .through(&through)
+        .weighted(rows.weighting, rows.weights.as_ref().map(Values::column))
+        .through(&rows.through)
         .ridge(ridge)
         .robust(robust);
     if let Some(powers) = &powers {
@@ -137,22 +83,11 @@ fn fit<'py>(
     let work = if robust || powers.is_some() {
         LONG
     } else {
-        fitting(x.len(), degree.unwrap_or(AUTOMATIC_DEGREE))
+        fitting(rows.x.len(), degree.unwrap_or(AUTOMATIC_DEGREE))
     };
-    let columns = (x.column(), y.column());
-    let mut fit = compute(py, work, || fitter.fit(columns.0, columns.1))?;
-    if let Some(axis) = axis {
-        fit = fit.with_time_axis(axis);
-    }
-    if names != [None, None] {
-        let [x, y] = names.each_ref().map(Option::as_deref);
-        fit = fit.with_names(x.unwrap_or("x"), y.unwrap_or("y"));
-    }
-    let step = x.len().div_ceil(KEPT_POINTS).max(1);
-    let mut points = Vec::with_capacity(2 * x.len().div_ceil(step));
-    x.sample_into(step, &mut points);
-    y.sample_into(step, &mut points);
-    Ok(Fit { fit, points, step })
+    let (x, y) = (rows.x.column(), rows.y.column());
+    let fit = rows.described(compute(py, work, || fitter.fit(x, y))?)?;
+    Ok(Fit { scatter: Scatter::of(&rows, &fit), fit })
 }
 
 /// The degree, quality and leave-one-out error of each degree.
@@ -168,14 +103,12 @@ fn compare<'py>(
     ridge: f64,
 ) -> PyResult<Vec<(usize, Quality, f64)>> {
     let py = x.py();
-    let ((x, axis), y) = (abscissa(x, None)?, Values::new(y, "y")?);
-    let (weighting, weights) = weight_column(weights, sigma, x.len())?;
-    let through = pinned(through, axis)?;
+    let rows = Rows::new([x, y], [weights, sigma, through], None)?;
     let fitter = Fitter::degree(count(max_degree, "max_degree")?)
-        .weighted(weighting, weights.as_ref().map(Values::column))
-        .through(&through)
+        .weighted(rows.weighting, rows.weights.as_ref().map(Values::column))
+        .through(&rows.through)
         .ridge(ridge);
-    let (x, y) = (x.column(), y.column());
+    let (x, y) = (rows.x.column(), rows.y.column());
     let rows = compute(py, LONG, || fitter.compare(x, y))?.into_iter();
     Ok(rows.map(|row| (row.degree, Quality(row.quality), row.cv_error)).collect())
 }
@@ -247,8 +180,9 @@ impl Fit {
     }
 
     #[getter]
-    fn time_axis(&self) -> Option<TimeAxis> {
-        self.fit.time_axis().copied().map(TimeAxis)
+    fn scales(&self) -> Scales {
+        let [x, y] = self.fit.units().map(|unit| unit.map(String::from));
+        (self.fit.time_axis().copied().map(TimeAxis), x, y)
     }
 
     #[getter]
@@ -279,10 +213,12 @@ impl Fit {
         self.fit.robustness().is_none_or(|robust| robust.converged)
     }
 
+    /// The rows that were kept, unless they all were; and their x, y and perhaps weight or sigma.
     #[getter]
-    fn points<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py>, usize)> {
-        let points = shaped(py, &[2, self.points.len() / 2], &self.points)?;
-        Ok((points, self.step))
+    fn scatter<'py>(&self, py: Python<'py>) -> PyResult<(&[usize], Array<'py>)> {
+        let Scatter { rows, values, columns } = &self.scatter;
+        let columns = *columns.max(&2);
+        Ok((rows, shaped(py, &[columns, values.len() / columns], values)?))
     }
 
     #[getter]

@@ -5,6 +5,7 @@
 use numpy::{PyUntypedArrayMethods, ToPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt};
 
 use crate::array::{Array, elements, filled, plain_points};
@@ -28,10 +29,13 @@ struct Interpolant {
 }
 
 /// What a pickle holds beside the knots and the method.
-#[derive(Clone, Copy, FromPyObject, IntoPyObject)]
+#[derive(Clone, Default, FromPyObject, IntoPyObject)]
 struct Settings {
     #[pyo3(item)]
     axis: Option<TimeAxis>,
+    /// The unit of x, as `truefit._scales.Scales` stores it.
+    #[pyo3(item, default)]
+    unit: Option<String>,
     /// A large integer that is taken off x before it is rounded to a double.
     #[pyo3(item)]
     offset: i128,
@@ -42,10 +46,6 @@ struct Settings {
     order: usize,
 }
 
-fn inputs(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
-    py.import("truefit._inputs")
-}
-
 impl Interpolant {
     fn new(py: Python<'_>, knots: [Values; 2], method: &str, settings: Settings) -> PyResult<Self> {
         let ([x, y], method) = (&knots, method.parse().map_err(raise)?);
@@ -53,6 +53,12 @@ impl Interpolant {
         let curve = compute(py, 30 * x.len(), || truefit::interpolate(&x, &y, method))?;
         let curve = curve.extrapolate(settings.extrapolate).derivative(settings.order);
         Ok(Self { curve, settings })
+    }
+
+    fn scales<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        static SCALES: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let scales = SCALES.import(py, "truefit._scales", "Scales")?;
+        scales.call_method1("restored", (self.settings.axis, &self.settings.unit))
     }
 
     fn evaluate<'py>(&self, x: &Array<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -82,34 +88,32 @@ impl Interpolant {
 
     /// With dates as x, the instant from which plain numbers count.
     #[getter]
-    fn origin<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let date = |axis: TimeAxis| {
-            inputs(py)?.call_method1("as_dates", (vec![axis.0.origin],))?.get_item(0)
-        };
-        self.settings.axis.map(date).transpose()
+    fn origin<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.scales(py)?.getattr("origin")
     }
 
-    /// With dates as x, the unit of time of plain numbers and of derivatives.
+    /// The unit of x, in which plain numbers and derivatives are, if it has one.
     #[getter]
-    fn unit(&self) -> Option<&'static str> {
-        self.settings.axis.map(|axis| axis.0.unit.name())
+    fn unit<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.scales(py)?.getattr("unit")
     }
 
     fn __call__<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let (py, Settings { axis, offset, .. }) = (x.py(), self.settings);
-        if offset != 0 {
-            self.evaluate(inputs(py)?.call_method1("from_origin", (x, offset))?.cast()?)
-        } else if let Some(points) = plain_points(x) {
-            self.evaluate(points)
-        } else if x.is_instance_of::<PyFloat>() || x.is_instance_of::<PyInt>() {
-            self.curve.eval(x.extract()?).into_bound_py_any(py)
-        } else if let Some(points) = Values::plain(x) {
-            let points = points.to_slice().map_err(raise)?;
-            let fill = |out: &mut [f64]| self.curve.eval_into(&points, out);
-            Ok(filled(py, &[points.len()], 10 * points.len(), fill)?.into_any())
-        } else {
-            self.evaluate(inputs(py)?.call_method1("points", (x, axis))?.cast()?)
+        static AMONG_KNOTS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let (py, offset) = (x.py(), self.settings.offset);
+        if offset == 0 {
+            if let Some(points) = plain_points(x) {
+                return self.evaluate(points);
+            } else if x.is_instance_of::<PyFloat>() || x.is_instance_of::<PyInt>() {
+                return self.curve.eval(x.extract()?).into_bound_py_any(py);
+            } else if let Some(points) = Values::plain(x) {
+                let points = points.to_slice().map_err(raise)?;
+                let fill = |out: &mut [f64]| self.curve.eval_into(&points, out);
+                return Ok(filled(py, &[points.len()], 10 * points.len(), fill)?.into_any());
+            }
         }
+        let among_knots = AMONG_KNOTS.import(py, "truefit._rows", "among_knots")?;
+        self.evaluate(among_knots.call1((x, self.scales(py)?, offset))?.cast()?)
     }
 
     /// The derivative of the given order. Where it jumps at a knot, that on the right.
@@ -119,23 +123,22 @@ impl Interpolant {
         let order = self.settings.order.saturating_add(more);
         Ok(Self {
             curve: self.curve.derivative(more),
-            settings: Settings { order, ..self.settings },
+            settings: Settings { order, ..self.settings.clone() },
         })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let (x, y) = self.curve.knots();
         let rebuild = py.import("truefit._core")?.getattr("rebuilt_interpolant")?;
-        let arguments = (x.to_pyarray(py), y.to_pyarray(py), self.method(), self.settings);
+        let arguments = (x.to_pyarray(py), y.to_pyarray(py), self.method(), self.settings.clone());
         (rebuild, arguments).into_bound_py_any(py)
     }
 
-    fn __repr__(&self) -> String {
-        let Settings { axis, order, .. } = self.settings;
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let (order, remark) = (self.settings.order, self.scales(py)?.getattr("remark")?);
         let derived = if order > 0 { format!("derivative {order} of ") } else { String::new() };
-        let variable = axis.map(|axis| format!(", x in {}", axis.0)).unwrap_or_default();
         let (method, knots) = (self.method(), self.curve.knots().0.len());
-        format!("<truefit.Interpolant: {derived}{method} through {knots} knots{variable}>")
+        Ok(format!("<truefit.Interpolant: {derived}{method} through {knots} knots{remark}>"))
     }
 }
 
@@ -173,14 +176,14 @@ fn interpolate<'py>(
     time_unit: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Interpolant> {
     let (py, extrapolate) = (x.py(), extrapolate.map_or(Ok(false), |flag| flag.is_truthy())?);
-    let (knots, axis, offset) = match (Values::plain(x), Values::plain(y), time_unit) {
-        (Some(x), Some(y), None) => ([x, y], None, 0),
+    let (knots, settings) = match (Values::plain(x), Values::plain(y), time_unit) {
+        (Some(x), Some(y), None) => ([x, y], Settings::default()),
         _ => {
-            let inputs = inputs(py)?;
-            inputs.call_method1("refuse_dask", ("interpolate", x, y))?;
-            let (x, axis, offset) = inputs.call_method1("positions", (x, time_unit))?.extract()?;
-            ([Values::new(&x, "x")?, Values::new(y, "y")?], axis, offset)
+            let prepared = py.import("truefit._rows")?.call_method1("knots", (x, y, time_unit))?;
+            let (x, y, axis, unit, offset) = prepared.extract()?;
+            let settings = Settings { axis, unit, offset, ..Settings::default() };
+            ([Values::new(&x, "x")?, Values::new(&y, "y")?], settings)
         }
     };
-    Interpolant::new(py, knots, method, Settings { axis, offset, extrapolate, order: 0 })
+    Interpolant::new(py, knots, method, Settings { extrapolate, ..settings })
 }

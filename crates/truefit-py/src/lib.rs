@@ -1,8 +1,8 @@
 //! `truefit._core`, the extension module of the Python package. It converts, and keeps NumPy's
 //! contracts on top of the library.
 //!
-//! Arrays and lists of plain numbers are read here. Any other input goes to `truefit._inputs`,
-//! which knows masks, data frames and dates, and comes back as a plain array.
+//! Arrays and lists of plain numbers are read here. Any other input goes to Python, which knows
+//! masks, labels, units and dates, and comes back as a plain array.
 
 mod accumulator;
 mod array;
@@ -16,6 +16,8 @@ mod passes;
 mod polyfit;
 mod polynomial;
 mod quality;
+mod rows;
+mod scatter;
 mod smooth;
 mod time;
 mod values;

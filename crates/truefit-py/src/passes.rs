@@ -6,8 +6,8 @@ use pyo3::types::PyBytes;
 use truefit::{Fitter, Pass};
 
 use crate::call::{LONG, compute, raise, run};
-use crate::fit::{Fit, chosen_degree, chosen_powers, pinned};
-use crate::time::TimeAxis;
+use crate::fit::{Fit, chosen_degree, chosen_powers};
+use crate::rows::{Scales, scaled};
 use crate::values::{Values, weight_column};
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -31,7 +31,7 @@ impl From<truefit::Error> for Failure {
 /// `read` takes a request and returns it with every row read. `weights` and `sigma` are any number
 /// or `None`, and say only which column the rows will come with.
 #[pyfunction]
-#[pyo3(signature = (read, degree, weights, sigma, powers, through, ridge, axis, names, /))]
+#[pyo3(signature = (read, degree, weights, sigma, powers, through, ridge, scales, names, /))]
 #[allow(clippy::too_many_arguments, reason = "these are the options of a fit")]
 fn fit_passes<'py>(
     read: Py<PyAny>,
@@ -39,13 +39,12 @@ fn fit_passes<'py>(
     weights: Option<&Bound<'py, PyAny>>,
     sigma: Option<&Bound<'py, PyAny>>,
     powers: Option<&Bound<'py, PyAny>>,
-    through: Option<&Bound<'py, PyAny>>,
+    through: Option<Vec<(f64, f64)>>,
     ridge: f64,
-    axis: Option<PyRef<'py, TimeAxis>>,
+    scales: Scales,
     names: [String; 2],
 ) -> PyResult<Fit> {
-    let axis = axis.map(|axis| axis.0);
-    let (powers, through) = (powers.map(chosen_powers).transpose()?, pinned(through, axis)?);
+    let (powers, through) = (powers.map(chosen_powers).transpose()?, through.unwrap_or_default());
     let mut fitter = (chosen_degree(degree)?.map_or_else(Fitter::auto, Fitter::degree))
         .weighted(weight_column(weights, sigma, 0)?.0, None)
         .through(&through)
@@ -61,15 +60,11 @@ fn fit_passes<'py>(
         *pass = Pass::from_bytes(&answer.map_err(Failure::Raised)?)?;
         Ok(())
     };
-    let mut fit = match run(degree.py(), LONG, || fitter.fit_passes(ask)) {
-        Ok(fit) => fit.with_names(&names[0], &names[1]),
-        Err(Failure::Raised(error)) => return Err(error),
-        Err(Failure::Found(error)) => return Err(raise(error)),
-    };
-    if let Some(axis) = axis {
-        fit = fit.with_time_axis(axis);
+    match run(degree.py(), LONG, || fitter.fit_passes(ask)) {
+        Ok(fit) => Ok(scaled(fit.with_names(&names[0], &names[1]), scales).into()),
+        Err(Failure::Raised(error)) => Err(error),
+        Err(Failure::Found(error)) => Err(raise(error)),
     }
-    Ok(fit.into())
 }
 
 /// The `request` with these rows read.

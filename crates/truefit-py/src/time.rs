@@ -11,10 +11,10 @@ use crate::call::raise;
 /// NumPy's NaT.
 const MISSING: i64 = i64::MIN;
 
-/// The tuple `truefit._inputs.Dates`: ticks since 1970 in C order.
+/// The tuple `truefit._dates.Dates`: ticks in C order.
 #[derive(FromPyObject)]
 pub(crate) struct Dates<'py> {
-    ticks: PyReadonlyArrayDyn<'py, i64>,
+    pub(crate) ticks: PyReadonlyArrayDyn<'py, i64>,
     pub(crate) nanoseconds_per_tick: NonZero<u64>,
     zoned: Option<bool>,
 }
@@ -25,7 +25,7 @@ impl Dates<'_> {
     }
 
     /// The axis that starts at the earliest date.
-    pub(crate) fn covering(&self) -> PyResult<truefit::TimeAxis> {
+    fn covering(&self) -> PyResult<truefit::TimeAxis> {
         // Subtracting 1 wraps NaT to the top, where it is never the least.
         let widen = |(before, latest): (i64, i64), &tick: &i64| {
             (before.min(tick.wrapping_sub(1)), latest.max(tick))

@@ -53,23 +53,8 @@ impl<'py> Values<'py> {
         Self::converted(&column.call1((object, name))?)
     }
 
-    /// A column of numbers, or of dates on the axis that `choose` makes of the one that covers them.
-    #[inline]
-    pub(crate) fn abscissa(
-        object: &Bound<'py, PyAny>,
-        choose: impl FnOnce(TimeAxis) -> PyResult<TimeAxis>,
-    ) -> PyResult<(Self, Option<TimeAxis>)> {
-        static ABSCISSA: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        if let Some(values) = Self::plain(object) {
-            return Ok((values, None));
-        }
-        let abscissa = ABSCISSA.import(object.py(), "truefit._inputs", "abscissa")?;
-        let converted = abscissa.call1((object,))?;
-        if !converted.is_instance_of::<PyTuple>() {
-            return Ok((Self::converted(&converted)?, None));
-        }
-        let dates: Dates = converted.extract()?;
-        let axis = choose(dates.covering()?)?;
+    /// A column of `dates` on an `axis`.
+    pub(crate) fn times(dates: &Dates<'py>, axis: TimeAxis) -> PyResult<Self> {
         let (ticks, tick) = (dates.ticks()?, dates.nanoseconds_per_tick);
         let (len, first) = (ticks.len(), Strided(ticks.as_ptr().cast(), 8));
         let read = move |start: usize, out: &mut [f64]| {
@@ -78,8 +63,7 @@ impl<'py> Values<'py> {
             axis.x_into(&ticks[start..][..out.len()], tick.get(), out)
                 .expect("the lengths are equal and a tick has a length");
         };
-        let values = Self { source: Source::Reader(len, Box::new(read)), _owner: converted };
-        Ok((values, Some(axis)))
+        Ok(Self { source: Source::Reader(len, Box::new(read)), _owner: dates.ticks.as_any().clone() })
     }
 
     /// The column, if it is a one-dimensional `ndarray`, list, tuple or range of ordinary numbers.
@@ -159,17 +143,29 @@ impl<'py> Values<'py> {
         }
     }
 
-    /// Appends the first value and every `step`th after it to `out`.
+    /// Appends every value to `out`.
     #[inline]
-    pub(crate) fn sample_into(&self, step: usize, out: &mut Vec<f64>) {
+    pub(crate) fn append_to(&self, out: &mut Vec<f64>) {
         match self.in_memory() {
-            Ok(values) if step == 1 => out.extend_from_slice(values),
-            Ok(values) => out.extend(values.iter().step_by(step)),
-            Err(read) => out.extend((0..self.len()).step_by(step).map(|row| {
+            Ok(values) => out.extend_from_slice(values),
+            Err(read) => {
+                let start = out.len();
+                out.resize(start + self.len(), 0.0);
+                read(0, &mut out[start..]);
+            }
+        }
+    }
+
+    /// The value in one `row`.
+    #[inline]
+    pub(crate) fn at(&self, row: usize) -> f64 {
+        match self.in_memory() {
+            Ok(values) => values[row],
+            Err(read) => {
                 let mut value = [0.0];
                 read(row, &mut value);
                 value[0]
-            })),
+            }
         }
     }
 

@@ -1,0 +1,145 @@
+"""Many series on one x scale, some of which doubles cannot resolve.
+
+All the series count from one origin. One that lasts a millisecond, five years after it, has few
+digits left for its own differences. Its dates are therefore moved back to the origin, exactly, and
+its coefficients and their errors are carried forward again after the fit. Large integers that
+would be blurred are refused, as `fit` refuses them.
+"""
+
+import math
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truefit import _core, _integers
+from truefit._dates import NAT, Dates
+from truefit._inputs import Floats
+from truefit._scales import Scales
+
+
+def is_in_doubt(x: NDArray[Any] | Dates, y: NDArray[Any], scales: Scales, is_shared: bool) -> bool:
+    """Whether the series need a closer look. `is_shared` says that they all have this x."""
+    if _integers.are_large(y):
+        return True
+    if not isinstance(x, Dates):
+        return _integers.are_large(x, anywhere=True)
+    ticks = x.ticks[x.ticks != NAT] if is_shared else x.ticks
+    if not ticks.size:
+        return False
+    steps = np.diff(np.sort(ticks, kind="stable")) if is_shared else np.ones(1, np.int64)
+    origin = scales.axis_of(x).origin // x.nanoseconds_per_tick
+    earliest = int(ticks.min(initial=origin, where=ticks != NAT)) if scales.axis is None else origin
+    reach = max(int(ticks.max()) - origin, origin - earliest)
+    return bool(_is_blurred(steps[steps > 0].min(initial=2**62), reach))
+
+
+def _is_blurred(span: Any, reach: Any) -> Any:
+    return (span > 0) & (_integers.HARMFUL * span < 2.0**-53 * reach)
+
+
+class Moved(NamedTuple):
+    """The series that were fitted nearer to the origin than they lie."""
+
+    #: How far each of all the series was moved, in ticks.
+    ticks: NDArray[np.int64]
+    nanoseconds_per_tick: int
+    #: Those of the moved series, a column for each, about the origin that all share.
+    coefficients: Floats
+    std_errors: Floats
+
+    def figure(self, name: str, fitted: Floats) -> Floats:
+        """The flat `coefficients` or `std_errors` of every series, from those that were fitted."""
+        whole = fitted.reshape(-1, len(self.ticks))
+        whole[:, self.ticks != 0] = getattr(self, name)
+        return fitted
+
+    def x(self, x: NDArray[Any] | Dates, series: NDArray[Any], scales: Scales) -> Floats:
+        """`x` as its `series` were fitted. The two broadcast together."""
+        own, ticks = self.nanoseconds_per_tick, self.ticks.take(series, mode="clip")
+        unit = scales.nanoseconds_per_unit
+        if not isinstance(x, Dates):
+            return np.asarray(scales.doubles(x) - ticks * (own / unit))
+        theirs = x.nanoseconds_per_tick
+        whole, rest = np.divmod(ticks * max(1, own // theirs), max(1, theirs // own))
+        earlier = np.asarray(np.where(x.ticks == NAT, NAT, x.ticks - whole), order="C")
+        return np.asarray(scales.doubles(x._replace(ticks=earlier)) - rest * (own / unit))
+
+
+class Table(NamedTuple):
+    """Flat columns, with the series of each row. One that is `count` or more is in none."""
+
+    series: NDArray[Any]
+    count: int  # type: ignore[assignment]
+    x: NDArray[Any] | Dates
+    y: NDArray[Any]
+    weights: NDArray[Any] | None
+    sigma: NDArray[Any] | None
+
+    def resolved(self, degree: int, scales: Scales) -> Moved | None:
+        """Move the series whose dates need it, and refuse any whose integers would be blurred."""
+        x, used = self.x, (self.series < self.count) & ~np.isnan(_integers.rounded(self.y))
+        used &= x.ticks != NAT if isinstance(x, Dates) else ~np.isnan(_integers.rounded(x))
+        for weights in self.weights, self.sigma:
+            used &= True if weights is None else weights > 0
+        for name, values in ("x", x), ("y", self.y):
+            if not isinstance(values, Dates) and _integers.are_large(values, anywhere=True):
+                self._refuse_blur(np.asarray(values), used, name)
+        if not isinstance(x, Dates) or not used.any():
+            return None
+        low, high = self._extremes(x.ticks, used)
+        origin = scales.axis_of(x).origin // x.nanoseconds_per_tick
+        reach = np.maximum(abs(low - float(origin)), abs(high - float(origin)))
+        is_moved = (low <= high) & _is_blurred((high - low).view(np.uint64), reach)
+        if not is_moved.any():
+            return None
+        figures = np.full((2, degree + 1, is_moved.sum()), np.nan)
+        moved = Moved(np.where(is_moved, low - origin, 0), x.nanoseconds_per_tick, *figures)
+        rows = np.flatnonzero(used & is_moved.take(self.series, mode="clip"))
+        rows = rows[np.argsort(self.series[rows], kind="stable")]
+        near = moved.x(x._replace(ticks=x.ticks[rows]), self.series[rows], scales)
+        columns = near, *(c if c is None else _integers.rounded(c[rows]) for c in self[3:])
+        ends = np.cumsum(np.bincount(self.series[rows])[np.flatnonzero(is_moved)]).tolist()
+        per_tick = Fraction(x.nanoseconds_per_tick, scales.nanoseconds_per_unit)
+        for place, ticks in enumerate(moved.ticks[is_moved].tolist()):
+            own = slice(ends[place - 1] if place else 0, ends[place])
+            pieces = (each if each is None else each[own] for each in columns)
+            figures[..., place] = _carried(degree, ticks * per_tick, *pieces)
+        return moved
+
+    def _extremes(self, values: NDArray[Any], used: NDArray[np.bool]) -> NDArray[Any]:
+        """The lowest and highest value of each series. They are crossed if it has none."""
+        series, values = self.series[used], values[used]
+        ends = np.repeat(np.array([[values.max()], [values.min()]], values.dtype), self.count, 1)
+        np.minimum.at(ends[0], series, values)
+        np.maximum.at(ends[1], series, values)
+        return ends
+
+    def _refuse_blur(self, integers: NDArray[Any], used: NDArray[np.bool], name: str) -> None:
+        if not used.any():
+            return
+        low, high = self._extremes(integers, used)
+        reach = np.maximum(abs(low.astype(float)), abs(high.astype(float)))
+        span = np.where(low < high, high - low, 0).astype(float)
+        for series in np.flatnonzero(_is_blurred(span, reach) & (reach > 2**53)):
+            _integers.unblurred(integers[used & (self.series == series)], name)
+
+
+def _carried(degree: int, distance: Fraction, *columns: Any) -> Any:
+    """The coefficients and their errors, of a series that lies `distance` further along x.
+
+    The distance is millions of times the series' span, so no sum here cancels.
+    """
+    x, y, weights, sigma = columns
+    try:
+        fit = _core.fit(x, y, degree, weights, sigma, None, None, 0.0, False, None)
+        powers = range(degree + 1)
+        shift = [[math.comb(j, k) * (-distance) ** max(j - k, 0) for j in powers] for k in powers]
+        exact = np.dot(shift, list(map(Fraction, fit.coefficients.tolist())))
+        matrix = np.array(shift, float)
+        variances = np.einsum("kj,ji,ki->k", matrix, fit.covariance, matrix)
+        return exact.astype(float), np.sqrt(variances)
+    except (ValueError, OverflowError):
+        # The status of the series says why it has no fit.
+        return np.nan
