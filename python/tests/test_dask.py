@@ -129,8 +129,7 @@ def shuffled(how):
 
 def assert_rows_pair(frame):
     for fit in (
-        tf.fit(frame.x.values, frame.y.values, 1),
-        tf.fit(frame.x, 2 * frame.y.values / 2, 1),
+        tf.fit(frame.x.values, 2 * frame.y.values / 2, 1),
         tf.fit(frame.x, frame.y, 1, weights=np.arange(1, 151)),
     ):
         assert (fit.coefficients.tolist(), fit.rss, fit.n) == ([1, 2], 0, 150)

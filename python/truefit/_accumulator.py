@@ -81,7 +81,8 @@ class Accumulator:
         return self._core.to_bytes(), axis, units, weights, roundings
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        sums, axis, units, weights, self._roundings = (*state, [None], None, {})[:5]
+        defaults: tuple[Any, ...] = [None], None, {}
+        sums, axis, units, weights, self._roundings = (*state, *defaults)[:5]
         self._core = _core.Accumulator.from_bytes(sums)
         self._units = _Units(Scales.restored(axis, *units), weights)
 

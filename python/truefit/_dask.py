@@ -74,7 +74,7 @@ def fit(x: Any, y: Any, degree: Any, **options: Any) -> Fit:
             (constants[name],) = dask.compute(given)
         else:
             columns[name] = _column(given, name)
-    table = Partitions(together(columns))
+    table = Partitions(together(columns, in_one_task=True))
     ends = None if holds_numbers(columns["x"]) else date_range(each[0] for each in table.delayed)
     scales = Scales.of(ends, x_unit, options["time_unit"])._replace(y_unit=y_unit)
     core = _core.fit_passes(
@@ -99,7 +99,8 @@ def holds_numbers(values: Any) -> bool:
 
 def date_range(pieces: Iterable[Any]) -> Dates | None:
     """The ends of each delayed piece of x, if they hold dates or durations."""
-    found = [ends for ends in dask.compute(*map(dask.delayed(_ends), pieces)) if ends is not None]
+    computed = dask.compute(*map(dask.delayed(_ends), pieces))
+    found: list[Dates] = [ends for ends in computed if ends is not None]
     if not found:
         return None
     if len({ends.zoned is True for ends in found}) > 1:

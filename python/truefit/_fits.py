@@ -194,7 +194,7 @@ class Fits:
         flat_y = None if values is None else moved(values, axis, to).ravel()
         in_memory = self._arrangement._replace(axis=to).with_rows(shape[axis])
         result = moved(self._core.evaluate(flat_x, flat_y, in_memory, to), to, axis)
-        return result.squeeze(axis) if is_point else of_y.undo(result)  # type: ignore[no-any-return]
+        return result.squeeze(axis) if is_point else of_y.undo(result)
 
     def _output_shape(self, x: Any, y: Any) -> Shape:
         """The shape of the curves at `x`, which `y` must have if it is given."""

@@ -45,7 +45,7 @@ def recovered(values: Any, doubles: NDArray[Any]) -> NDArray[Any]:
 def rounded(array: NDArray[Any]) -> NDArray[Any]:
     """The result of `recovered` as a plain array, with NaN in its gaps."""
     if isinstance(array, np.ma.MaskedArray):
-        return np.asarray(array.astype(np.float64).filled(np.nan))
+        return np.where(np.ma.getmaskarray(array), np.nan, np.asarray(array, np.float64))
     return array
 
 

@@ -49,7 +49,8 @@ def labels_of(values: Any) -> Labels:
 
 def column_names(values: Any) -> list[Any] | None:
     """The names of the columns, if `values` is a data frame."""
-    if not hasattr(values, "columns"):
+    # A Dask series lists its name as a column.
+    if not hasattr(values, "columns") or getattr(values, "ndim", 2) != 2:
         return None
     return list(values.column_names if hasattr(values, "column_names") else values.columns)
 

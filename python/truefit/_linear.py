@@ -64,14 +64,18 @@ def lstsq(
         raise failure from None
 
 
-def _table(x: Any, y: Any = None) -> tuple[Any, list[Any] | None]:
-    """`x`, and the names of its columns if it has any. `x[name]` is then a column."""
+def _table(x: Any, y: Any = None, wanted: list[Any] | None = None) -> tuple[Any, list[Any] | None]:
+    """`x`, and the names of its columns if it has any. `x[name]` is then a column.
+
+    Of an xarray's two dimensions, the rows are that of `y`, or that which lacks the `wanted` names.
+    """
     if isinstance(x, Mapping):
         return x, list(x)
     own, rows = labels_of(x), labels_of(y)
     if len(own) != 2 or own[0].name is None:
         return listed(x), column_names(x)
-    if rows and rows[0].name == own[1].name:
+    is_wanted = wanted and own[0].labels is not None and set(wanted) <= set(own[0].labels)
+    if is_wanted or (rows and rows[0].name == own[1].name):
         x, own = x.T, own[::-1]
     if own[1].labels is None:
         return x, None
@@ -135,10 +139,7 @@ class Regression(Statistics):
         Quantities and durations are converted to the `units` of their predictors.
         """
         refuse_dask("a regression", *x.values() if isinstance(x, Mapping) else [x])
-        own = labels_of(x)
-        if len(own) == 2 and own[0].name is not None and own[0].labels is not None:
-            x = x.T if set(self._names or [None]) <= set(own[0].labels) else x
-        x, names = _table(x)
+        x, names = _table(x, wanted=self._names)
         if names is not None and self._names is not None:
             if absent := [name for name in self._names if name not in names]:
                 raise DataError(f"x has no column {absent[0]!r}")

@@ -25,11 +25,12 @@ def bare(values: Any) -> Any:
     return values.data if is_dask(values) and hasattr(type(values), "dims") else values
 
 
-def together(columns: dict[str, Any]) -> dict[str, Any]:
+def together(columns: dict[str, Any], *, in_one_task: bool = False) -> dict[str, Any]:
     """The same columns, made to give their rows in one order.
 
     Those of a Dask frame become lists of delayed pieces. The columns of one frame are cut from one
-    expression, so that its source is read once, and is partitioned alike for all.
+    expression, so that its source is read once, and is partitioned alike for all. That is enough if
+    there are no others, and each partition's columns will be used `in_one_task`.
     """
     frames: list[list[str]] = []
     for name in (name for name, column in columns.items() if is_frame(column)):
@@ -44,10 +45,10 @@ def together(columns: dict[str, Any]) -> dict[str, Any]:
         for first, *rest in frames
     }
     arrays = {name: each for name, each in columns.items() if hasattr(type(each), "numblocks")}
-    graphs = in_one_order(
-        {name: each.dask for name, each in arrays.items()}
-        | {name: each[0].dask for name, each in bundles.items()}
-    )
+    graphs = {name: each.dask for name, each in arrays.items()}
+    graphs |= {name: each[0].dask for name, each in bundles.items()}
+    if not (in_one_task and frames == [list(columns)]):
+        graphs = in_one_order(graphs)
     result = dict(columns)
     for name, array in arrays.items():
         if graphs[name] is not array.dask:

@@ -136,7 +136,7 @@ def _carried(degree: int, distance: Fraction, *columns: Any) -> Any:
         fit = _core.fit(x, y, degree, weights, sigma, None, None, 0.0, False, None)
         powers = range(degree + 1)
         shift = [[math.comb(j, k) * (-distance) ** max(j - k, 0) for j in powers] for k in powers]
-        exact = np.dot(shift, list(map(Fraction, fit.coefficients.tolist())))
+        exact = np.array(shift) @ np.array(list(map(Fraction, fit.coefficients.tolist())))
         matrix = np.array(shift, float)
         variances = np.einsum("kj,ji,ki->k", matrix, fit.covariance, matrix)
         return exact.astype(float), np.sqrt(variances)

@@ -7,11 +7,12 @@ shuffle, and sorted by that number as it leaves. A shuffle is known by its barri
 that waits for all that enters, and for which all that leaves waits.
 """
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from dask._task_spec import Task, TaskRef, convert_legacy_graph
+from dask._task_spec import Alias, Task, TaskRef, convert_legacy_graph
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.utils import key_split
 
@@ -24,7 +25,8 @@ _BARRIERS = ("barrier-", "shuffle-barrier-")
 
 def in_one_order(graphs: dict[str, HighLevelGraph]) -> dict[str, HighLevelGraph]:
     """The graph of each named column, with the same results in an order that does not vary."""
-    ordered, cuts = {}, {}
+    ordered = {}
+    cuts: dict[str, frozenset[tuple[int, int]]] = {}
     for name, graph in graphs.items():
         layers = dict(graph.layers)
         for key, layer in graph.layers.items():
@@ -62,18 +64,48 @@ def _ordered(layer: Mapping[Any, Any]) -> tuple[dict[Any, Any], frozenset[tuple[
             continue
         sizes.add((len(entries), len(keys)))
         leaving.update(keys)
-        for entry in entries:
-            # What enters a shuffle on disk also depends on the store.
-            (rows,) = (key for key in tasks[entry].dependencies if key_split(key) != "zpartd")
-            column, partition = _NUMBER + entry[0], entry[1]
-            numbered = Task((column, partition), _numbered, TaskRef(rows), column, partition)
-            tasks[numbered.key] = numbered
-            tasks[entry] = tasks[entry].substitute({rows: numbered.key})
+        _number_rows(tasks, barrier, keys)
     for key in leaving:
         arrived = (f"arrived-{key[0]}", *key[1:])
         tasks[arrived] = tasks[key].substitute({}, key=arrived)
         tasks[key] = Task(key, _by_number, TaskRef(arrived))
     return tasks, frozenset(sizes)
+
+
+def _number_rows(tasks: dict[Any, Any], barrier: Any, exits: list[Any]) -> None:
+    """Make a shuffle carry a column of row numbers."""
+    waiting = tasks.pop(barrier)
+    column, entries = _NUMBER + next(iter(waiting.dependencies))[0], {}
+    for entry in waiting.dependencies:
+        task = tasks.pop(entry)
+        # What enters a shuffle on disk also depends on the store.
+        (rows,) = (key for key in task.dependencies if not key[0].startswith("zpartd"))
+        numbered = Task((column, entry[1]), _numbered, TaskRef(rows), column, entry[1])
+        tasks[numbered.key] = numbered
+        entries[entry] = task.substitute({rows: numbered.key})
+    if not hasattr(waiting, "spec"):
+        tasks |= entries | {barrier: waiting}
+        return
+
+    # Workers check the columns, and may know the shuffle without the new one, so it is renamed.
+    old, new = waiting.spec.id, f"{waiting.spec.id}0"
+    keys = {barrier: f"{barrier}0"} | {key: (f"{key[0]}0", key[1]) for key in entries}
+
+    def changed(argument: Any) -> Any:
+        if isinstance(argument, TaskRef | Alias):
+            return TaskRef(keys.get(argument.key, argument.key))
+        return new if isinstance(argument, str) and argument == old else argument
+
+    def widened(argument: Any) -> Any:
+        return _numbered(argument, column, 0) if hasattr(argument, "assign") else changed(argument)
+
+    for key, task in entries.items():
+        tasks[keys[key]] = Task(keys[key], task.func, *map(changed, task.args), **task.kwargs)
+    for key in exits:
+        tasks[key] = Task(key, tasks[key].func, *map(widened, tasks[key].args), **tasks[key].kwargs)
+    spec = dataclasses.replace(waiting.spec, id=new, meta=widened(waiting.spec.meta))
+    arguments = map(changed, waiting.args)
+    tasks[keys[barrier]] = type(waiting)(keys[barrier], waiting.func, *arguments, spec=spec)
 
 
 def _numbered(frame: Any, column: str, partition: int) -> Any:

@@ -13,20 +13,21 @@ from truefit._errors import DataError
 
 
 @functools.lru_cache
-def _library(kind: type) -> str | None:
+def _library(kind: Any) -> str | None:
     homes = {base.__module__.partition(".")[0] for base in kind.__mro__}
     return next((home for home in ("astropy", "pint", "xarray", "pandas") if home in homes), None)
 
 
 def _quantity(values: Any) -> Any:
     """The quantity that `values` is or wraps, or None."""
-    match _library(type(values)):
+    match _library(values.__class__):
         case "pint":
             return values
         case "astropy" if getattr(values, "unit", None) is not None:
-            if not np.ma.isMaskedArray(values):
-                return getattr(values, "quantity", values)
-            return values.astype(float).filled(np.nan).quantity
+            if hasattr(type(values), "hardmask"):
+                # A masked column, whose quantity would show what the mask hides.
+                values = values.astype(float).filled(np.nan)
+            return getattr(values, "quantity", values)
         case "xarray" if hasattr(values, "data"):
             return _quantity(values.data)
         case "pandas" if hasattr(getattr(values, "dtype", None), "units"):
@@ -35,7 +36,7 @@ def _quantity(values: Any) -> Any:
 
 
 def _is_pint(quantity: Any) -> bool:
-    return _library(type(quantity)) == "pint"
+    return _library(quantity.__class__) == "pint"
 
 
 def _parts(quantity: Any) -> tuple[Any, str]:
@@ -71,6 +72,9 @@ def converted(values: Any, unit: str | None, name: str) -> Any:
         target = make(0.0, unit or "")
         if name == "sigma":
             quantity, target = quantity - make(0.0, own), target - target
+            if not _is_pint(target):
+                # A difference of magnitudes keeps their class, and converts only without it.
+                quantity, target = (make(*_parts(each)) for each in (quantity, target))
         return _parts(quantity.to(target.units if _is_pint(target) else target.unit))[0]
     except (AttributeError, TypeError, ValueError):
         # The errors of both libraries derive from these.
