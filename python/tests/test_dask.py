@@ -149,6 +149,15 @@ def test_the_columns_of_a_frame_pair_after_a_shuffle_between_workers(client, how
     assert tf.fit(frame.x.values, frame.y.values, 1).coefficients.tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("how", ["set_index", "sort_values"])
+def test_ties_pair_when_each_column_is_cut_at_its_own_rows(rng, how):
+    x = np.arange(4000.0)
+    table = pd.DataFrame({"key": rng.integers(0, 50, 4000), "x": x, "y": 2 * x + 1})
+    frame = dd.from_pandas(table, 2)
+    x, y = (getattr(frame, how)("key", npartitions=count) for count in (2, 3))
+    assert tf.fit(x.x.values, y.y.values, 1).coefficients.tolist() == [1, 2]
+
+
 def test_series_in_different_orders_are_refused(rows):
     frame = dd.from_pandas(rows, 2)
     for x in frame.sort_values("w").dose, rows.dose.sort_values():

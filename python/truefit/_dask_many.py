@@ -164,7 +164,10 @@ def _cut_like(array: Any, chunks: tuple[tuple[int, ...], ...]) -> Any:
 
 
 def _fit_block(
-    *blocks: list[NDArray[Any]] | None, degree: int, axis: int, stored: tuple[Any, ...]
+    *blocks: list[NDArray[Any]] | None,
+    degree: int,
+    axis: int,
+    stored: tuple[Any, ...] = (None, None),
 ) -> Fits:
     """Dask gives a list of the blocks along `axis`, and there is one."""
     Y, x, weights, sigma = (None if each is None else each[0] for each in blocks)

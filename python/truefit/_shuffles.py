@@ -5,71 +5,103 @@
 the frame that they came from, so their rows do not pair. Here every row is numbered as it enters a
 shuffle, and sorted by that number as it leaves. A shuffle is known by its barrier: the one task
 that waits for all that enters, and for which all that leaves waits.
+
+Dask may also cut each copy at other rows. A sort is made stable, so that this does not matter.
+Any other shuffle's order depends on its number of partitions, which must therefore agree.
 """
 
 import dataclasses
+from collections import Counter
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from dask._task_spec import Alias, Task, TaskRef, convert_legacy_graph
+from dask._task_spec import Alias, Task, TaskRef, _execute_subgraph, convert_legacy_graph
+from dask.core import reverse_dict
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
-from dask.utils import key_split
+from dask.utils import M
 
 from truefit._errors import DataError
 
 _NUMBER = "truefit-row-"
 #: The barriers of shuffles on disk, and between workers.
 _BARRIERS = ("barrier-", "shuffle-barrier-")
+#: Other tasks that order rows by their number of partitions.
+_REGROUPINGS = ("taskshuffle", "simpleshuffle", "broadcastjoin")
 
 
 def in_one_order(graphs: dict[str, HighLevelGraph]) -> dict[str, HighLevelGraph]:
     """The graph of each named column, with the same results in an order that does not vary."""
-    ordered = {}
-    cuts: dict[str, frozenset[tuple[int, int]]] = {}
+    ordered = dict(graphs)
+    counts: dict[str, set[int]] = {}
     for name, graph in graphs.items():
         layers = dict(graph.layers)
         for key, layer in graph.layers.items():
-            if layer.is_materialized() and any(map(_is_barrier, layer)):
-                tasks, sizes = _ordered(layer)
+            if isinstance(layer, MaterializedLayer) and _is_of_frame(layer):
+                tasks = convert_legacy_graph(dict(layer))
+                counts.setdefault(name, set()).update(_put_in_order(tasks))
                 layers[key] = MaterializedLayer(tasks, layer.annotations)
-                cuts[name] = cuts.get(name, frozenset()) | sizes
-        ordered[name] = HighLevelGraph(layers, graph.dependencies) if name in cuts else graph
-    shuffled = [(name, sizes) for name, sizes in cuts.items() if sizes]
-    for name, sizes in shuffled[1:]:
-        if not (sizes <= shuffled[0][1] or sizes >= shuffled[0][1]):
+                ordered[name] = HighLevelGraph(layers, graph.dependencies)
+    for (name, ours), (other, theirs) in pairwise(counts.items()):
+        if ours != theirs:
             raise DataError(
-                f"Dask shuffles {shuffled[0][0]} and {name} into different partitions, so their "
-                "rows do not pair; pass the columns of one frame, without .values"
+                f"Dask shuffles {name} and {other} into different partitions, so their rows do not "
+                "pair; pass columns of one frame without .values, or persist() that frame first"
             )
     return ordered
 
 
-def _is_barrier(key: Any) -> bool:
-    head = key[0] if isinstance(key, tuple) else key
-    return isinstance(head, str) and head.startswith(_BARRIERS)
+def _name(key: Any) -> str:
+    return str(key[0] if isinstance(key, tuple) else key)
 
 
-def _ordered(layer: Mapping[Any, Any]) -> tuple[dict[Any, Any], frozenset[tuple[int, int]]]:
-    """The tasks, and the partitions that enter and leave each of their shuffles."""
-    tasks = convert_legacy_graph(dict(layer))
-    exits: dict[Any, list[Any]] = {key: [] for key in tasks if _is_barrier(key)}
-    for key, task in tasks.items():
-        for barrier in exits.keys() & task.dependencies:
-            exits[barrier].append(key)
-    sizes, leaving = set(), set()
-    for barrier, keys in exits.items():
-        entries = tasks[barrier].dependencies
-        if any("rechunk" in key_split(entry) for entry in entries):
-            continue
-        sizes.add((len(entries), len(keys)))
-        leaving.update(keys)
-        _number_rows(tasks, barrier, keys)
+def _is_of_frame(layer: Mapping[Any, Any]) -> bool:
+    """Whether a layer holds the tasks of a frame, and not those of an independent array."""
+    names = set(map(_name, layer))
+    return any(
+        name.startswith(_BARRIERS) or {"values", "bundle"} & {*name.split("-")} for name in names
+    )
+
+
+def _put_in_order(tasks: dict[Any, Any]) -> set[int]:
+    """Change the tasks, and give the numbers of partitions on which the order still depends."""
+    sorts = {key: stable for key, task in tasks.items() if (stable := _stable(task)) is not None}
+    tasks |= sorts
+    exits: dict[Any, list[Any]] = {key: [] for key in tasks if _name(key).startswith(_BARRIERS)}
+    dependents = reverse_dict({key: task.dependencies for key, task in tasks.items()})
+    for barrier in list(exits):
+        if "rechunk" in _name(next(iter(tasks[barrier].dependencies))):
+            del exits[barrier]
+        else:
+            exits[barrier] = list(dependents[barrier])
+            _number_rows(tasks, barrier, exits[barrier])
+    leaving = set().union(*exits.values())
     for key in leaving:
         arrived = (f"arrived-{key[0]}", *key[1:])
         tasks[arrived] = tasks[key].substitute({}, key=arrived)
         tasks[key] = Task(key, _by_number, TaskRef(arrived))
-    return tasks, frozenset(sizes)
+    leaving |= {key for key in dependents if _name(key).startswith(_REGROUPINGS)}
+    sorted_later = {_name(key) for key in leaving if dependents[key] & sorts.keys()}
+    return set(
+        Counter(name for key in leaving if (name := _name(key)) not in sorted_later).values()
+    )
+
+
+def _stable(task: Any) -> Any:
+    """The task with its sorts made stable, or None if it has none."""
+    if type(task) is not Task:
+        return None
+    if task.func is M.sort_index:
+        return Task(task.key, task.func, *task.args, **task.kwargs | {"kind": "stable"})
+    if task.kwargs.get("sort_function") is M.sort_values:
+        options = {"sort_kwargs": task.kwargs["sort_kwargs"] | {"kind": "stable"}}
+        return Task(task.key, task.func, *task.args, **task.kwargs | options)
+    if task.func is not _execute_subgraph:
+        return None
+    fused, *rest = task.args
+    sorts = {key: stable for key, each in fused.items() if (stable := _stable(each)) is not None}
+    return Task(task.key, task.func, fused | sorts, *rest) if sorts else None
 
 
 def _number_rows(tasks: dict[Any, Any], barrier: Any, exits: list[Any]) -> None:

@@ -73,8 +73,11 @@ def converted(values: Any, unit: str | None, name: str) -> Any:
         if name == "sigma":
             quantity, target = quantity - make(0.0, own), target - target
             if not _is_pint(target):
-                # A difference of magnitudes keeps their class, and converts only without it.
-                quantity, target = (make(*_parts(each)) for each in (quantity, target))
+                # A difference of magnitudes is in mag(1), which does not convert to mmag.
+                quantity, target = (
+                    each.value * getattr(each.unit, "function_unit", each.unit)
+                    for each in (quantity, target)
+                )
         return _parts(quantity.to(target.units if _is_pint(target) else target.unit))[0]
     except (AttributeError, TypeError, ValueError):
         # The errors of both libraries derive from these.
