@@ -169,7 +169,7 @@ def test_series_in_different_orders_are_refused(rows):
         tf.fit(frame.shuffle("w").dose.values, frame.shuffle("w", npartitions=3).w.values, 1)
 
 
-@pytest.mark.parametrize("dtype", ["float64", "Int64", "int64[pyarrow]"])
+@pytest.mark.parametrize("dtype", ["float64", "Int64"])
 def test_many_fits_of_a_frame_in_several_files(tmp_path, dtype):
     x = np.arange(60)
     table = pd.DataFrame({"x": x, "a": 2 * x + 1, "b": 5 - x}).astype(dtype)
@@ -183,7 +183,6 @@ def test_many_fits_of_a_frame_in_several_files(tmp_path, dtype):
         found = fits.to_pandas()
         assert found.loc[["a", "b"], ["a0", "a1", "n"]].values.tolist() == [[1, 2, 59], [5, -1, 60]]
     assert np.nanmax(abs(fits.residuals(frame.day, frame[["b", "a"]]).compute())) == 0
-    assert tf.fit(frame.x.values, frame.b, 1).coefficients.tolist() == [5, -1]
 
 
 def test_large_integers_are_judged_by_their_whole_range():

@@ -25,8 +25,10 @@ class _Units(NamedTuple):
         return (self.scales.remark + weights).removeprefix(", ") or "plain numbers"
 
 
-def _is_doubles(values: Any) -> bool:
-    return type(values) is np.ndarray and values.dtype is DOUBLE and values.ndim == 1
+def _is_plain(values: Any) -> bool:
+    """Whether there is nothing to check or convert."""
+    is_array = type(values) is np.ndarray
+    return values.dtype is DOUBLE and values.ndim == 1 if is_array else values is None
 
 
 class Accumulator:
@@ -71,7 +73,7 @@ class Accumulator:
                 or date.ticks == _dates.NAT
             ):
                 raise OptionError(f"origin must be one date; it is {origin!r:.60}")
-            self._units = _Units(Scales.of(date, None, time_unit))
+            self._units = _Units(Scales.of(date, time_unit))
         elif time_unit is not None:
             self._units = _Units(Scales.of_durations(time_unit))
 
@@ -110,8 +112,10 @@ class Accumulator:
         self, x: Data, y: Data, *, weights: Data | None = None, sigma: Data | None = None
     ) -> Self:
         """Take in rows, or one row, and return this accumulator. On an error it is as it was."""
-        if weights is sigma is None and _is_doubles(x) and _is_doubles(y):
-            self._core.update(x, y, None, None)
+        if type(x) is type(y) is float:
+            x, y = np.array([x]), np.array([y])
+        if all(map(_is_plain, (x, y, weights, sigma))):
+            self._core.update(x, y, weights, sigma)
             return self
         refuse_dask("Accumulator.update", x, y, weights, sigma)
         check_rows({"x": x, "y": y, "weights": weights, "sigma": sigma})

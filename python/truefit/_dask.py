@@ -76,7 +76,7 @@ def fit(x: Any, y: Any, degree: Any, **options: Any) -> Fit:
             columns[name] = _column(given, name)
     table = Partitions(together(columns, in_one_task=True))
     ends = None if holds_numbers(columns["x"]) else date_range(each[0] for each in table.delayed)
-    scales = Scales.of(ends, x_unit, options["time_unit"])._replace(y_unit=y_unit)
+    scales = Scales.of(ends, options["time_unit"], x_unit, y_unit)
     core = _core.fit_passes(
         lambda request: _read_all(table, request, constants, scales),
         degree,

@@ -115,11 +115,11 @@ def fit_many(
         Y = Y.rechunk({each: -1 if each == axis else "auto" for each in range(Y.ndim)})
     if is_dask(x):
         ends = None if holds_numbers(x) else date_range(x.to_delayed().flat)
-        scales = Scales.of(ends, x_unit, time_unit)
+        scales = Scales.of(ends, time_unit, x_unit, y_unit)
         columns["x"] = _on_scale(x, scales)
     else:
         exact = read(x, "x")
-        scales = Scales.of(exact, x_unit, time_unit)
+        scales = Scales.of(exact, time_unit, x_unit, y_unit)
         columns["x"] = scales.doubles(exact) if isinstance(exact, Dates) else exact
     axes = tuple(range(Y.ndim))
     arguments: list[Any] = [Y, axes]
@@ -142,7 +142,7 @@ def fit_many(
         align_arrays=False,
         meta=np.empty((0,) * len(others), object),
     )
-    arrangement = Arrangement.of_array(Y.shape, axis, labels, scales._replace(y_unit=y_unit))
+    arrangement = Arrangement.of_array(Y.shape, axis, labels, scales)
     return LazyFits(blocks, sample, arrangement)
 
 

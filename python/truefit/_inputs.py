@@ -6,11 +6,12 @@ pandas, Polars, Arrow and xarray are recognised by what their objects offer, and
 import datetime
 import functools
 import numbers as abstract
+import operator
 import sys
 from collections.abc import Iterable, Iterator, MappingView
 from decimal import Decimal
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -53,9 +54,16 @@ def refuse_dask(task: str, *inputs: object) -> None:
 
 
 def listed(values: Any) -> Any:
-    """An iterator's items, so that they can be looked at twice. Anything else as it is."""
-    is_lazy = isinstance(values, Iterator | MappingView) and not hasattr(values, "dtype")
-    return list(values) if is_lazy else values
+    """Values that are cheap to look at twice: an iterator's items, or a list's plain numbers."""
+    if type(values) is np.ndarray or values is None:
+        return values
+    if isinstance(values, (Iterator, MappingView)) and not hasattr(values, "dtype"):
+        values = list(cast(Iterable[Any], values))
+    kind = type(values[0]) if type(values) is list and values else None
+    if kind in (int, float) and operator.countOf(map(type, values), kind) == len(values):
+        array = np.array(values)
+        return array if kind is float or array.dtype.kind == "i" else values
+    return values
 
 
 def read(values: Any, name: str) -> NDArray[Any] | Dates:
@@ -74,8 +82,11 @@ def read(values: Any, name: str) -> NDArray[Any] | Dates:
         raise DataTypeError(f"{name} is complex; take its real and imaginary parts one at a time")
     if array.dtype.kind == "f" and array.dtype.itemsize not in (4, 8):
         return array.astype(np.float64)
-    array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    return _integers.recovered(values, array) if array.dtype == DOUBLE else array
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    if array.dtype != DOUBLE or getattr(values, "dtype", None) is DOUBLE:
+        return array
+    return _integers.recovered(values, array)
 
 
 def as_array(values: Any, name: str) -> NDArray[Any]:
@@ -121,7 +132,7 @@ def _held(values: Any, name: str) -> NDArray[Any] | Dates:
         if dtype.kind in "biufc" and not isinstance(values, np.ndarray | np.generic):
             # Several times quicker on a pandas column than `asarray`, which probes for attributes.
             array = values.__array__() if hasattr(values, "__array__") else values
-            if not np.ma.is_masked(array):
+            if type(array) is np.ndarray or not np.ma.is_masked(array):
                 return np.asarray(array)
             values = array
     elif hasattr(type(values), "dims") and getattr(values, "ndim", 0) == 1:

@@ -38,11 +38,11 @@ def labels_of(values: Any) -> Labels:
         check_rows({f"series {place}": each for place, each in enumerate(values)})
         return Dimension(), *first
     kind = type(values)
+    if hasattr(kind, "axes") and not hasattr(kind, "divisions"):
+        return tuple([Dimension(None, index) for index in values.axes])
     if hasattr(kind, "dims"):
         indexes = getattr(values, "indexes", {})
         return tuple(Dimension(name, indexes.get(name)) for name in values.dims)
-    if hasattr(kind, "axes") and not hasattr(kind, "divisions"):
-        return tuple(Dimension(None, index) for index in values.axes)
     names = column_names(values)
     return () if names is None else (Dimension(), Dimension(None, names))
 
@@ -64,6 +64,8 @@ def name_of(column: Any, default: str) -> str:
 def check_rows(columns: dict[str, Any]) -> None:
     """Refuse columns whose labels say that their rows do not pair by position."""
     rows = [(name, labels[0]) for name, each in columns.items() if (labels := labels_of(each))]
+    if len(rows) < 2:
+        return
     # Each is compared with the first of every kind, since two kinds need not agree in full.
     firsts: dict[tuple[bool, bool], tuple[str, Dimension]] = {}
     for name, dimension in rows:
@@ -79,7 +81,7 @@ def _check_same_rows(ours: Dimension, name: str, theirs: Dimension, other: str) 
             f"rename one dimension, {_BY_POSITION}"
         )
     a, b = ours.labels, theirs.labels
-    if not (hasattr(a, "equals") and hasattr(b, "equals")) or a.equals(b):
+    if a is b or not (hasattr(a, "equals") and hasattr(b, "equals")) or a.equals(b):
         return
     if len(a) == len(b) and _same_instants(a, b):
         return
@@ -112,6 +114,8 @@ def series_axis(
     ):
         raise OptionError(f"axis is {axis!r}, but the series have shape {shape}")
     chosen = (default if axis is None else operator.index(axis)) % len(shape)
+    if not like:
+        return chosen
     own, names = labels_of(x), [dimension.name for dimension in like]
     if len(own) == 1 and own[0].name is not None and own[0].name in names:
         named = names.index(own[0].name)
@@ -159,11 +163,14 @@ class Placement(NamedTuple):
         return array
 
 
+AS_IT_IS = Placement()
+
+
 def placement(values: Any, name: str, like: Labels, axis: int, other: str) -> Placement:
     """How `values` pairs with `other`, whose series have the labels `like` and run along `axis`."""
-    own, names = labels_of(values), [dimension.name for dimension in like]
-    if not own or not like:
-        return Placement()
+    if not like or not (own := labels_of(values)):
+        return AS_IT_IS
+    names = [dimension.name for dimension in like]
     if None not in (own[0].name, names[0]):
         if strange := [each.name for each in own if each.name not in names]:
             raise DataError(
@@ -174,13 +181,13 @@ def placement(values: Any, name: str, like: Labels, axis: int, other: str) -> Pl
     elif len(own) in (1, len(like)):
         places = (axis,) if len(own) == 1 else tuple(range(len(like)))
     else:
-        return Placement()
+        return AS_IT_IS
     orders = []
     for dimension, place in zip(own, places, strict=True):
         if place == axis:
             _check_same_rows(dimension, name, like[axis], other)
         orders.append(None if place == axis else _order(dimension, name, like[place], other))
-    return Placement() if places == (axis,) else Placement(places, tuple(orders), len(like))
+    return AS_IT_IS if places == (axis,) else Placement(places, tuple(orders), len(like))
 
 
 def _order(ours: Dimension, name: str, theirs: Dimension, other: str) -> NDArray[np.intp] | None:

@@ -186,7 +186,7 @@ def regress(x: Data, y: Data, *, intercept: bool = True) -> Regression:
         values = read(bare, name)
         if isinstance(values, Dates) and values.calendar != ELAPSED:
             raise DataTypeError(f"{name} holds dates; subtract a date, to make them durations")
-        scales.append(Scales.of(values, unit, None))
+        scales.append(Scales.of(values, None, unit))
         values = scales[-1].doubles(values) if isinstance(values, Dates) else values
         columns.append(_column(values, name))
     response = _column(exact_numbers(_units.split(listed(y), "y")[0], "y"), "y")

@@ -69,17 +69,18 @@ def fit_many(
     at, values, scales = read_scaled(x, Y, time_unit, "Y")
     labels = labels_of(Y)
     axis = series_axis(axis, 0, x, labels, values.shape)
-    at = mapped(at, placement(x, "x", labels, axis, "Y").apply)
-    own_weights, own_sigma = _weighting(weights, sigma, scales)
-    columns = [
-        placement(weights, "weights", labels, axis, "Y").apply(own_weights),
-        placement(sigma, "sigma", labels, axis, "Y").apply(own_sigma),
-    ]
+    columns = list(_weighting(weights, sigma, scales))
+    if labels:
+        at = mapped(at, placement(x, "x", labels, axis, "Y").apply)
+        columns[0] = placement(weights, "weights", labels, axis, "Y").apply(columns[0])
+        columns[1] = placement(sigma, "sigma", labels, axis, "Y").apply(columns[1])
     arrangement = Arrangement.of_array(values.shape, axis, labels, scales)
     return fit_array(at, values, degree, columns, arrangement, scales)
 
 
 def _weighting(weights: Any, sigma: Any, scales: Scales) -> tuple[Any, Any]:
+    if weights is sigma is None:
+        return None, None
     weights, sigma = weighting(weights, sigma, scales)
     return (
         None if weights is None else numbers(weights, "weights"),

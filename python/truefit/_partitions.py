@@ -69,7 +69,7 @@ class _Pieces(list[Any]):
 def _of_one_frame(a: Any, b: Any) -> bool:
     from dask.dataframe.dask_expr._expr import are_co_aligned
 
-    return bool(a.npartitions == b.npartitions and are_co_aligned(a.expr, b.expr))
+    return bool(are_co_aligned(a.expr, b.expr))
 
 
 def bundle(*pieces: Any) -> tuple[Any, ...]:

@@ -25,14 +25,18 @@ def is_in_doubt(x: NDArray[Any] | Dates, y: NDArray[Any], scales: Scales, is_sha
         return True
     if not isinstance(x, Dates):
         return _integers.are_large(x, anywhere=True)
-    ticks = x.ticks[x.ticks != NAT] if is_shared else x.ticks
-    if not ticks.size:
-        return False
-    steps = np.diff(np.sort(ticks, kind="stable")) if is_shared else np.ones(1, np.int64)
+    if not is_shared:
+        ticks, step = x.ticks, 1
+    else:
+        ticks = np.sort(x.ticks[x.ticks != NAT], kind="stable")
+        steps = np.diff(ticks)
+        step = steps[steps > 0].min(initial=2**62)
     origin = scales.axis_of(x).origin // x.nanoseconds_per_tick
-    earliest = int(ticks.min(initial=origin, where=ticks != NAT)) if scales.axis is None else origin
-    reach = max(int(ticks.max()) - origin, origin - earliest)
-    return bool(_is_blurred(steps[steps > 0].min(initial=2**62), reach))
+    reach = int(ticks.max(initial=origin)) - origin
+    if scales.axis is None:
+        # Durations may be negative.
+        reach = max(reach, -int(ticks.min(initial=0, where=ticks != NAT)))
+    return bool(_is_blurred(step, reach))
 
 
 def _is_blurred(span: Any, reach: Any) -> Any:
@@ -110,7 +114,7 @@ class Table(NamedTuple):
 
     def _extremes(self, values: NDArray[Any], used: NDArray[np.bool]) -> NDArray[Any]:
         """The lowest and highest value of each series. They are crossed if it has none."""
-        series, values = self.series[used], values[used]
+        series, values = (self.series, values) if used.all() else (self.series[used], values[used])
         ends = np.repeat(np.array([[values.max()], [values.min()]], values.dtype), self.count, 1)
         np.minimum.at(ends[0], series, values)
         np.maximum.at(ends[1], series, values)

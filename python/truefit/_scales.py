@@ -29,21 +29,29 @@ class Scales(NamedTuple):
     calendar: str = GREGORIAN
 
     @classmethod
-    def of(cls, x: NDArray[Any] | Dates | None, x_unit: str | None, time_unit: str | None) -> Self:
-        """The scale on which to fit this x: from the earliest date, and in days unless told."""
+    def of(
+        cls,
+        x: NDArray[Any] | Dates | None,
+        time_unit: str | None,
+        x_unit: str | None = None,
+        y_unit: str | None = None,
+    ) -> Self:
+        """The scales on which to fit this x: from the earliest date, and in days unless told."""
         if not isinstance(x, Dates):
             if time_unit is not None:
                 raise OptionError("time_unit needs dates or durations as x; these are numbers")
-            return cls(x_unit=x_unit)
+            return cls(None, x_unit, y_unit)
         if x.calendar == ELAPSED:
-            return cls.of_durations(time_unit)
+            return cls.of_durations(time_unit, y_unit)
         axis = TimeAxis.covering(x)
-        return cls(TimeAxis(axis.origin, time_unit or axis.unit, axis.utc), calendar=x.calendar)
+        return cls(
+            TimeAxis(axis.origin, time_unit or axis.unit, axis.utc), None, y_unit, x.calendar
+        )
 
     @classmethod
-    def of_durations(cls, time_unit: str | None) -> Self:
-        """The scale of durations, which count from zero."""
-        return cls(x_unit=TimeAxis(0, time_unit or "day", False).unit)
+    def of_durations(cls, time_unit: str | None, y_unit: str | None = None) -> Self:
+        """The scales of durations, which count from zero."""
+        return cls(None, TimeAxis(0, time_unit or "day", False).unit, y_unit)
 
     @classmethod
     def restored(cls, axis: TimeAxis | None, x_unit: str | None, y_unit: str | None = None) -> Self:
@@ -52,7 +60,7 @@ class Scales(NamedTuple):
             return cls(axis, x_unit, y_unit)
         unit, origin, calendar = parts.groups()
         date = read(_dates.parsed(origin, "the origin", calendar), "the origin")
-        return cls.of(date, None, unit)._replace(y_unit=y_unit)
+        return cls.of(date, unit, None, y_unit)
 
     def stored(self) -> tuple[TimeAxis | None, str | None, str | None]:
         """The time axis and the two units, as the library keeps them.
@@ -109,6 +117,8 @@ class Scales(NamedTuple):
 
     def exact_x(self, values: Any, name: str = "x") -> NDArray[Any] | Dates:
         """`x` before it is rounded."""
+        if type(values) is np.ndarray:
+            return read(values, name)
         if self.axis is not None:
             values = _dates.parsed(values, name, self.calendar)
         return read(_units.converted(listed(values), self.unit, name), name)
@@ -159,25 +169,32 @@ class Scales(NamedTuple):
             return array
         return _dates.as_dates(list(map(self.axis.instant, array.tolist())), self.calendar)
 
-    def check_resolved(self, low: ArrayLike, high: ArrayLike) -> None:
+    def check_resolved(self, low: Any, high: Any) -> None:
         """Refuse ranges of dates that doubles blur, because they lie far from the origin."""
         if self.axis is None:
             return
-        span, reach = np.subtract(high, low), np.maximum(np.abs(low), np.abs(high))
-        if np.any((span > 0) & (_VISIBLE * span < np.spacing(reach) / 2)):
+        span, reach = high - low, abs(low + high) / 2
+        blurred = (span > 0) & (_VISIBLE * span < 2.0**-53 * reach)
+        if blurred is not False and np.any(blurred):
             raise DataError(
                 f"x has dates too close together for doubles to tell apart in {self.meaning}; "
                 "take those rows by themselves, with an origin among them"
             )
 
 
+#: Those of numbers with no unit.
+PLAIN = Scales()
+
+
 def read_scaled(
     x: Any, y: Any, time_unit: str | None, y_name: str = "y"
 ) -> tuple[NDArray[Any] | Dates, NDArray[Any], Scales]:
     """x and y of any shape, not yet rounded, and the scales that they set."""
+    if type(x) is type(y) is np.ndarray and x.dtype is y.dtype is DOUBLE and time_unit is None:
+        return x, y, PLAIN
     (x, x_unit), (y, y_unit) = _units.split(listed(x), "x"), _units.split(listed(y), y_name)
     x = read(x, "x")
-    return x, exact_numbers(y, y_name), Scales.of(x, x_unit, time_unit)._replace(y_unit=y_unit)
+    return x, exact_numbers(y, y_name), Scales.of(x, time_unit, x_unit, y_unit)
 
 
 def shape_of(x: NDArray[Any] | Dates) -> tuple[int, ...]:

@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 from truefit._core import TimeAxis
 from truefit._dates import Dates
 from truefit._errors import DataError
-from truefit._labels import Dimension, Labels, Placement, labels_of, placement, with_rows_of
+from truefit._labels import (
+    AS_IT_IS,
+    Dimension,
+    Labels,
+    Placement,
+    labels_of,
+    placement,
+    with_rows_of,
+)
 from truefit._resolution import Moved
 from truefit._scales import Scales
 
@@ -57,12 +65,14 @@ class Arrangement(NamedTuple):
 
     def placements(self, x: Any, y: Any) -> tuple[Placement, Placement]:
         """How new x and y, which may be None, pair with these series and with each other."""
+        if not (labels_of(x) or labels_of(y)):
+            return AS_IT_IS, AS_IT_IS
         like = self.dimensions or (Dimension(),) * (len(self.shape) + 1)
         if self.keys is not None:
             like = (Dimension(), Dimension(None, self.keys))[:: -1 if self.axis else 1]
         if y is None:
             like = with_rows_of(x, like, self.axis)
-            return placement(x, "x", like, self.axis, "the fits"), Placement()
+            return placement(x, "x", like, self.axis, "the fits"), AS_IT_IS
         like = with_rows_of(y, like, self.axis)
         if like[0].name is None and len(own := labels_of(y)) == len(like):
             # The names of y's dimensions still say how x lies.

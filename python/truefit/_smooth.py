@@ -46,7 +46,7 @@ def smooth(
     """
     refuse_dask("smooth", x, y)
     if x is None:
-        at, scales = None, Scales.of(None, None, time_unit)
+        at, scales = None, Scales.of(None, time_unit)
         values = exact_numbers(_units.split(listed(y), "y")[0], "y")
     else:
         at, values, scales = read_scaled(x, y, time_unit)

@@ -47,7 +47,9 @@ def _parts(quantity: Any) -> tuple[Any, str]:
 
 def split(values: Any, name: str) -> tuple[Any, str | None]:
     """The numbers and their unit. A list of quantities takes the unit of its first."""
-    if isinstance(values, list | tuple):
+    if type(values) is np.ndarray or values is None:
+        return values, None
+    if isinstance(values, (list, tuple)):
         if not {"astropy", "pint"} & set(map(_library, set(map(type, values)))):
             return values, None
         unit = next((unit for each in values if (unit := split(each, name)[1]) is not None), None)
@@ -83,8 +85,8 @@ def converted(values: Any, unit: str | None, name: str) -> Any:
         # The errors of both libraries derive from these.
         if unit is None:
             raise DataError(
-                f"{name} is in {own}, but the data has no unit to convert it to; "
-                "give both a unit, or neither"
+                f"{name} is in {own}, but there is no unit to convert it to; "
+                "give it as plain numbers, on the scale of the data"
             ) from None
         raise DataError(
             f"{name} is in {own or 'no unit'}, which cannot be converted to {unit or 'no unit'}; "

@@ -63,7 +63,10 @@ impl<'py> Values<'py> {
             axis.x_into(&ticks[start..][..out.len()], tick.get(), out)
                 .expect("the lengths are equal and a tick has a length");
         };
-        Ok(Self { source: Source::Reader(len, Box::new(read)), _owner: dates.ticks.as_any().clone() })
+        Ok(Self {
+            source: Source::Reader(len, Box::new(read)),
+            _owner: dates.ticks.as_any().clone(),
+        })
     }
 
     /// The column, if it is a one-dimensional `ndarray`, list, tuple or range of ordinary numbers.
