@@ -16,14 +16,14 @@ from truefit._errors import DataError, OptionError, warn
 from truefit._files import write_whole
 from truefit._inputs import Data, Floats, Point, floats, is_dask, unwrapped
 from truefit._polynomial import Language, Polynomial, Recipe
-from truefit._scales import Scales
+from truefit._scales import Scaled, Scales
 from truefit._statistics import Statistics
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Fit(Statistics):
+class Fit(Statistics, Scaled):
     """A fitted polynomial with its uncertainty, from `fit`, `load` or an `Accumulator`.
 
     ``coefficients[k]`` multiplies ``x**k``, and is the exact solution rounded once. Call the fit
@@ -95,21 +95,6 @@ class Fit(Statistics):
     def error_bounds(self) -> Floats | None:
         """If the fit is not certified, how far each coefficient can be from the exact one."""
         return self._core.error_bounds
-
-    @property
-    def origin(self) -> Any:
-        """With dates as x, the instant at which x is 0. It is in UTC if they had a time zone."""
-        return self._scales.origin
-
-    @property
-    def unit(self) -> str | None:
-        """The unit of x, if it held dates, durations or a quantity, such as ``"day"``."""
-        return self._scales.unit
-
-    @property
-    def y_unit(self) -> str | None:
-        """The unit of y, if it was a quantity. The curve's values are plain numbers in it."""
-        return self._scales.y_unit
 
     @property
     def x_range(self) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from truefit._display import html_table
 from truefit._errors import DataError, OptionError
 from truefit._inputs import Data, Floats, numbers, refuse_dask
 from truefit._labels import check_rows
-from truefit._scales import Scales
+from truefit._scales import Scaled, Scales
 from truefit._series import Arrangement, Shape, aligned, flattened, mapped, memory_axis, moved
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _SHOWN = 10
 
 
-class Fits:
+class Fits(Scaled):
     """A fitted polynomial for each of many series, from `fit_many` or `fit_groups`.
 
     Each figure is a read-only array of `shape`, and means what it does in a `Fit`. A series that
@@ -121,21 +121,6 @@ class Fits:
     def ok(self) -> NDArray[np.bool]:
         """Whether the series was fitted."""
         return read_only(self._core.codes == 0, self.shape)
-
-    @property
-    def origin(self) -> Any:
-        """With dates as x, the instant at which x is 0 in every series."""
-        return self._scales.origin
-
-    @property
-    def unit(self) -> str | None:
-        """The unit of x, if it held dates, durations or a quantity, such as ``"day"``."""
-        return self._scales.unit
-
-    @property
-    def y_unit(self) -> str | None:
-        """The unit of y, if it was a quantity."""
-        return self._scales.y_unit
 
     @cached_property
     def _scales(self) -> Scales:

@@ -5,6 +5,7 @@ The extension reads arrays and lists of plain numbers itself, and calls these fo
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from truefit import _integers, _units
@@ -56,7 +57,7 @@ def positions(x: NDArray[Any] | Dates, scales: Scales) -> tuple[NDArray[Any], in
         return scales.doubles(x), 0
     if not _integers.are_large(x):
         return x, 0
-    offset = int(x.min())
+    offset = int(np.asarray(x).min())
     return _integers.less(x, offset), offset
 
 

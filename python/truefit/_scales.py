@@ -182,6 +182,31 @@ class Scales(NamedTuple):
             )
 
 
+class Scaled:
+    """A result that says what its x and y stand for."""
+
+    __slots__ = ()
+
+    @property
+    def _scales(self) -> Scales:
+        raise NotImplementedError
+
+    @property
+    def origin(self) -> Any:
+        """With dates as x, the instant at which x is 0. It is in UTC if they had a time zone."""
+        return self._scales.origin
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of x, if it held dates, durations or a quantity, such as ``"day"``."""
+        return self._scales.unit
+
+    @property
+    def y_unit(self) -> str | None:
+        """The unit of y, if it was a quantity. Results are plain numbers in it."""
+        return self._scales.y_unit
+
+
 #: Those of numbers with no unit.
 PLAIN = Scales()
 

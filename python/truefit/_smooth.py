@@ -58,7 +58,9 @@ def smooth(
     places, stretch = (None, 1.0) if at is None else _places(at, scales)
     if derivative and _integers.are_large(values):
         # A derivative needs only the differences within each series.
-        least = np.min(values, axis, keepdims=True).astype(object)
+        least = (
+            np.ma.filled(values, np.asarray(values).max()).min(axis, keepdims=True).astype(object)
+        )
         values = _integers.rounded(values.astype(object) - least)
     samples = contiguous(_integers.rounded(values))
     before, length, after = samples.shape[:axis], samples.shape[axis], samples.shape[axis + 1 :]
