@@ -14,8 +14,10 @@ from truefit._errors import (
     UncertifiedError,
     UndeterminedError,
 )
-from truefit._fit import Fit, fit, load
+from truefit._estimate import Estimate
+from truefit._fit import Fit, load
 from truefit._fits import Fits
+from truefit._fitting import fit
 from truefit._linear import Regression, lstsq, regress
 from truefit._many import fit_groups, fit_many
 from truefit._polynomial import Polynomial
@@ -28,6 +30,7 @@ __all__ = [
     "DataError",
     "DataTypeError",
     "Error",
+    "Estimate",
     "Fit",
     "FitWarning",
     "Fits",

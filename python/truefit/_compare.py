@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from truefit import _core
-from truefit._display import html_table, text_table
+from truefit._display import Report
 from truefit._inputs import Data, Point, refuse_dask
 
 
@@ -22,35 +22,42 @@ class Comparison(NamedTuple):
 
 
 class _Table(list[Comparison]):
+    #: The degree that `fit` chooses for these rows; None with `ridge`.
+    chosen: int | None = None
+    _report: Report | None = None
+
     def __repr__(self) -> str:
-        return text_table(Comparison._fields, self)
+        return super().__repr__() if self._report is None else repr(self._report)
 
     def _repr_html_(self) -> str:
-        return html_table(Comparison._fields, self)
+        return Report(repr(self))._repr_html_()
 
 
 def compare(
     x: Data,
     y: Data,
-    max_degree: int,
+    max_degree: int | None = None,
     *,
     weights: Data | None = None,
     sigma: Data | None = None,
     through: Iterable[tuple[Point, float]] | None = None,
     ridge: float = 0.0,
-) -> list[Comparison]:
-    """A row for each degree up to `max_degree`. The other arguments are those of `fit`.
+) -> _Table:
+    """A row for each degree up to `max_degree`, or up to the highest that `fit` could choose.
 
-    The list prints as a table, and ``pandas.DataFrame`` takes it.
+    The other arguments are those of `fit`. The list prints as a table that shows what decides the
+    automatic degree, which is also its `chosen`. ``pandas.DataFrame`` takes it.
 
     >>> import truefit as tf
-    >>> rows = tf.compare(range(7), [0.1, 0.9, 4.2, 8.8, 16.1, 25.2, 35.8], 4)
-    >>> min(rows, key=lambda row: row.cv_error).degree
-    2
+    >>> rows = tf.compare(range(7), [0.1, 0.9, 4.2, 8.8, 16.1, 25.2, 35.8])
+    >>> rows.chosen, min(rows, key=lambda row: row.cv_error).degree
+    (2, 2)
     """
     refuse_dask("compare", x, y, weights, sigma)
-    rows = _core.compare(x, y, max_degree, weights, sigma, through, ridge)
-    return _Table(
+    rows, chosen, text = _core.compare(x, y, max_degree, weights, sigma, through, ridge)
+    table = _Table(
         Comparison(degree, fit.rss, fit.residual_sd, fit.r_squared, fit.aic, fit.bic, cv_error)
         for degree, fit, cv_error in rows
     )
+    table.chosen, table._report = chosen, Report(text)
+    return table

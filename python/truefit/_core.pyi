@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from truefit._dates import Dates
 from truefit._inputs import Data, Floats, Point
 
+_NewReading: TypeAlias = tuple[Floats | None, Floats | None, int]
 _Scales: TypeAlias = tuple[TimeAxis | None, str | None, str | None]
 
 __version__: str
@@ -84,19 +85,21 @@ def fit(
     through: object,
     ridge: float,
     robust: bool,
+    errors: str,
     time_unit: str | None,
     /,
 ) -> Fit: ...
 def compare(
     x: object,
     y: object,
-    max_degree: int,
+    max_degree: int | None,
     weights: object,
     sigma: object,
     through: object,
     ridge: float,
     /,
-) -> list[tuple[int, Quality, float]]: ...
+) -> tuple[list[tuple[int, Quality, float]], int | None, str]: ...
+def critical_value(freedom: float, level: float) -> float: ...
 
 @final
 class TimeAxis:
@@ -133,7 +136,8 @@ class Polynomial:
     def at(self, x: float) -> float: ...
     def evaluate(self, x: Floats) -> Floats: ...
     def derivative(self, order: int) -> Polynomial: ...
-    def integral(self) -> Polynomial: ...
+    def integral(self, start: float) -> Polynomial: ...
+    def keeps_differences(self) -> bool: ...
     def integrate(self, start: float, end: float) -> float: ...
     def roots(self) -> NDArray[np.complex128]: ...
     def equation(self, language: str) -> str: ...
@@ -154,6 +158,9 @@ class Fit:
     scales: Final[_Scales]
     warnings: Final[list[str]]
     alerts: Final[list[str]]
+    coefficient_alert: Final[str | None]
+    fails_a_check: Final[bool]
+    errors: Final[str]
     error_bounds: Final[Floats | None]
     outliers: Final[list[int]]
     converged: Final[bool]
@@ -164,10 +171,14 @@ class Fit:
     def evaluate(self, x: Floats) -> Floats: ...
     def confidence_interval(self, x: Floats, level: float) -> tuple[Floats, Floats]: ...
     def prediction_interval(
-        self, x: Floats, level: float, weight: float | None, /
+        self, x: Floats, level: float, new: _NewReading
     ) -> tuple[Floats, Floats]: ...
-    def inverse(self, y: float) -> Floats: ...
-    def inverse_interval(self, y: float, level: float) -> list[list[float]]: ...
+    def inverse(self, y: float, extrapolate: bool) -> Floats: ...
+    def inverse_interval(
+        self, y: float, level: float, new: _NewReading, extrapolate: bool
+    ) -> list[list[float]]: ...
+    def derivative(self, x: Floats, order: int) -> tuple[Floats, Floats, float]: ...
+    def area(self, start: float, end: float) -> tuple[float, float, float]: ...
     def equation(self, language: str) -> str: ...
     def summary(self) -> str: ...
 
@@ -258,11 +269,12 @@ def fit_groups(
 def fit_passes(
     read: Callable[[bytes], bytes],
     degree: int | str,
-    weights: float | None,
+    weights: float | str | None,
     sigma: float | None,
     powers: object,
     through: object,
     ridge: float,
+    errors: str,
     scales: _Scales,
     names: tuple[str, str],
     /,

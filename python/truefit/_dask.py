@@ -58,12 +58,15 @@ def _read_all(
 
 
 def fit(x: Any, y: Any, degree: Any, **options: Any) -> Fit:
-    """`options` holds weights, sigma, powers, through, ridge, robust and time_unit."""
+    """`options` holds weights, sigma, powers, through, ridge, robust, errors and time_unit."""
     if options["robust"]:
         raise OptionError(
             "robust cannot run on Dask collections, because it needs all the rows in memory at "
             "once; call .compute() on them if they fit"
         )
+    rule = options["weights"] if isinstance(options["weights"], str) else None
+    if rule is not None:
+        options["weights"] = None
     check_rows({"x": x, "y": y, "weights": options["weights"], "sigma": options["sigma"]})
     names = name_of(x, "x"), name_of(y, "y")
     (x, x_unit), (y, y_unit) = _units.split(listed(x), "x"), _units.split(listed(y), "y")
@@ -80,11 +83,12 @@ def fit(x: Any, y: Any, degree: Any, **options: Any) -> Fit:
     core = _core.fit_passes(
         lambda request: _read_all(table, request, constants, scales),
         degree,
-        None if weights is None else 1.0,
+        rule if weights is None else 1.0,
         None if sigma is None else 1.0,
         options["powers"],
         scales.pairs(options["through"]),
         options["ridge"],
+        options["errors"],
         scales.stored(),
         names,
     )

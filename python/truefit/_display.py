@@ -22,13 +22,6 @@ def _cells(row: Iterable[object]) -> list[str]:
     return [f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row]
 
 
-def text_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    """Columns aligned on the right."""
-    lines = [list(header), *map(_cells, rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
-
-
 def html_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     """A table in which every cell stays text."""
 
@@ -42,7 +35,7 @@ def html_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
 def model_html(model: Statistics, title: str, terms: Iterable[str], notes: Iterable[str]) -> str:
     """A title, the coefficients, the quality of the fit, and notes."""
-    figures = model.coefficients, model.std_errors, model.t_statistics, model.p_values
+    figures = model._core.coefficients, model.std_errors, model.t_statistics, model.p_values
     estimates = html_table(
         ["term", "coefficient", "std. error", "t", "p", "95% low", "95% high"],
         zip(terms, *figures, *model.coefficient_interval(), strict=True),

@@ -55,7 +55,7 @@ class FitWarning(UserWarning):
 
 
 class ConditioningWarning(FitWarning, RankWarning):
-    """Plain coefficients cannot carry the curve that `polyfit` found."""
+    """Plain coefficients cannot carry the curve that was found."""
 
     __module__ = "truefit"
 

@@ -1,20 +1,20 @@
-"""Fitting one polynomial, and what a fit can tell."""
+"""What a fit can tell."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
-from numpy import ndarray
 from numpy.typing import NDArray
 
 from truefit import _core
 from truefit._core import Fit as CoreFit
 from truefit._display import Report, model_html
-from truefit._errors import DataError, OptionError, warn
+from truefit._errors import ConditioningWarning, DataError, OptionError, warn
+from truefit._estimate import Estimate
 from truefit._files import write_whole
-from truefit._inputs import Data, Floats, Point, floats, is_dask, unwrapped
+from truefit._inputs import Data, Floats, Point, contiguous, floats, unwrapped
+from truefit._labels import check_rows
 from truefit._polynomial import Language, Polynomial, Recipe
 from truefit._scales import Scaled, Scales
 from truefit._statistics import Statistics
@@ -62,6 +62,18 @@ class Fit(Statistics, Scaled):
         return self._core.degree
 
     @property
+    def coefficients(self) -> Floats:
+        """The coefficients, constant term first. It warns if they cannot carry the curve."""
+        if alert := self._core.coefficient_alert:
+            warn(alert, ConditioningWarning)
+        return self._core.coefficients
+
+    @property
+    def errors(self) -> str:
+        """What the standard errors, tests and confidence intervals assume."""
+        return self._core.errors
+
+    @property
     def chi_squared(self) -> float | None:
         """χ², if the fit was given `sigma`."""
         return self._core.quality.chi_squared
@@ -73,7 +85,7 @@ class Fit(Statistics, Scaled):
 
     @property
     def warnings(self) -> list[str]:
-        """What to know before relying on this fit."""
+        """What to know before relying on this fit. `summary` adds its checks of the residuals."""
         return self._core.warnings
 
     @property
@@ -127,41 +139,81 @@ class Fit(Statistics, Scaled):
         x: Data,
         level: float = 0.95,
         *,
-        weight: float | None = None,
-        sigma: float | None = None,
+        replicates: int = 1,
+        weight: Data | None = None,
+        sigma: Data | None = None,
     ) -> tuple[Any, Any]:
-        """``(low, high)``, shaped like `x`: where a new observation will fall.
+        """``(low, high)``, shaped like `x`: where a new reading, or a mean of several, falls.
 
-        It has the data's mean weight, unless given its own `weight` or `sigma`, whichever kind the
-        fit was given.
+        If the fit's rows differed in weight or sigma, the reading needs its own `weight` or
+        `sigma`: one number, or one for each x. A weight rule gives it one.
         """
-        has_sigma = self.chi_squared is not None
-        if (weight if has_sigma else sigma) is not None:
-            wanted, wrong = ("sigma", "weight") if has_sigma else ("weight", "sigma")
-            raise OptionError(f"a new observation of this fit has a {wanted}, not a {wrong}")
-        weight = None if weight is None else floats(weight, "weight").item()
-        if sigma is not None:
-            sigma = self._scales.y(sigma, "sigma").item()
-            if not 0 < sigma < np.inf:
-                raise OptionError(f"sigma must be a positive number; it is {sigma}")
-            weight = 1 / sigma / sigma
-        low, high = self._core.prediction_interval(self._scales.x(x), level, weight)
+        check_rows({"x": x, "weight": weight, "sigma": sigma})
+        at = self._scales.x(x)
+        new = self._new_reading(at.shape, weight, sigma, replicates)
+        low, high = self._core.prediction_interval(at, level, new)
         return unwrapped(low), unwrapped(high)
 
-    def inverse(self, y: float) -> NDArray[Any]:
+    def derivative(self, x: Data, order: int = 1) -> Estimate:
+        """The slope, or a higher derivative, with its standard error. Both are shaped like `x`."""
+        value, std_error, freedom = self._core.derivative(self._scales.x(x), order)
+        return Estimate._of(unwrapped(value), unwrapped(std_error), freedom)
+
+    def area(self, start: Point | str, end: Point | str) -> Estimate:
+        """The signed area under the curve between two x, with its standard error."""
+        return Estimate._of(*self._core.area(*(self._scales.x(x).item() for x in (start, end))))
+
+    def inverse(self, y: float, extrapolate: bool = False) -> NDArray[Any]:
         """Every x in the data's range at which the curve is `y`, ascending, as numbers or dates.
 
-        >>> import truefit as tf
-        >>> tf.fit([-2, -1, 0, 1, 2], [4, 1, 0, 1, 4], 2).inverse(2.25)
-        array([-1.5,  1.5])
-        """
-        return self._scales.as_given(self._core.inverse(self._one_reading(y)))
+        `extrapolate` also follows the curve beyond each end, until it turns back.
 
-    def inverse_interval(self, y: float, level: float = 0.95) -> tuple[NDArray[Any], NDArray[Any]]:
-        """``(low, high)`` for each x of `inverse`: where the x of a new reading `y` lies."""
-        readings = self._core.inverse_interval(self._one_reading(y), level)
+        >>> import truefit as tf
+        >>> parabola = tf.fit([-2, -1, 0, 1, 2], [4, 1, 0, 1, 4], 2)
+        >>> parabola.inverse(2.25), parabola.inverse(9, extrapolate=True)
+        (array([-1.5,  1.5]), array([-3.,  3.]))
+        """
+        reading = self._one_reading(y)
+        found = self._core.inverse(reading, bool(extrapolate))
+        if not len(found):
+            self._point_beyond(reading)
+        return self._scales.as_given(found)
+
+    def inverse_interval(
+        self,
+        y: float,
+        level: float = 0.95,
+        *,
+        replicates: int = 1,
+        weight: float | None = None,
+        sigma: float | None = None,
+        extrapolate: bool = False,
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """``(low, high)`` for each x of `inverse`: where the x of a new reading `y` lies.
+
+        `replicates`, `weight` and `sigma` describe that reading, as in `prediction_interval`.
+        """
+        reading, new = self._one_reading(y), self._new_reading((), weight, sigma, replicates)
+        readings = self._core.inverse_interval(reading, level, new, bool(extrapolate))
+        if not readings:
+            self._point_beyond(reading)
         _, low, high = np.reshape(readings, (-1, 3)).T
         return self._scales.as_given(low), self._scales.as_given(high)
+
+    def _point_beyond(self, y: float) -> None:
+        if len(self._core.inverse(y, True)):
+            warn(f"the curve reaches y = {y} only outside the data; extrapolate=True finds that x")
+
+    def _new_reading(
+        self, shape: tuple[int, ...], weight: Data | None, sigma: Data | None, replicates: int
+    ) -> tuple[Floats | None, Floats | None, int]:
+        if weight is not None and self.chi_squared is not None:
+            raise OptionError("a new observation of this fit has a sigma, not a weight")
+        return (
+            None if weight is None else _for_each(floats(weight, "weight"), shape, "weight"),
+            None if sigma is None else _for_each(self._scales.y(sigma, "sigma"), shape, "sigma"),
+            replicates,
+        )
 
     def _one_reading(self, y: float) -> float:
         reading = self._scales.y(y)
@@ -179,7 +231,10 @@ class Fit(Statistics, Scaled):
         return self._core.equation(language)
 
     def summary(self) -> str:
-        """The report that the command line prints: equation, coefficients, quality and warnings."""
+        """The report that the command line prints: equation, coefficients, quality and warnings.
+
+        If the residuals rule out the fit's `errors`, its table has those that hold.
+        """
         return Report(self._core.summary())
 
     def plot(self, ax: "Axes | None" = None, *, level: float | None = 0.95) -> "Axes":
@@ -204,6 +259,8 @@ class Fit(Statistics, Scaled):
         )
 
     def _repr_html_(self) -> str:
+        if self._core.fails_a_check:
+            return Report(self._core.summary())._repr_html_()
         (x, y), meaning = self._core.names, self._scales.meaning
         notes = [f"Warning: {warning}" for warning in self.warnings]
         if self.y_unit:
@@ -214,83 +271,21 @@ class Fit(Statistics, Scaled):
         return model_html(self, f"{y} = {self._core}", terms[: self.degree + 1], notes)
 
 
+def _for_each(values: Floats, shape: tuple[int, ...], name: str) -> Floats:
+    """One number as it is, or one for each place in `shape`."""
+    try:
+        return values if values.size == 1 else contiguous(np.broadcast_to(values, shape))
+    except ValueError:
+        raise DataError(
+            f"{name} has shape {values.shape}; give one number, or one for each x"
+        ) from None
+
+
 def announced(core: CoreFit) -> Fit:
     """Wrap a new fit, and issue its warnings."""
     for alert in core.alerts:
         warn(alert)
     return Fit(core)
-
-
-def fit(
-    x: Data,
-    y: Data,
-    degree: int | Literal["auto"] = "auto",
-    *,
-    weights: Data | None = None,
-    sigma: Data | None = None,
-    powers: Iterable[int] | None = None,
-    through: Iterable[tuple[Point, float]] | None = None,
-    ridge: float = 0.0,
-    robust: bool = False,
-    time_unit: str | None = None,
-) -> Fit:
-    """The least-squares polynomial through the points, with its uncertainty.
-
-    Parameters
-    ----------
-    x, y
-        Columns of one length: lists, arrays, quantities, or pandas, Polars, xarray or Dask
-        columns, whose indexes must agree. `x` may hold dates or durations. Rows with NaN, NaT, NA
-        or a mask are skipped and counted.
-    degree
-        At most 100. ``"auto"`` chooses among degrees up to 10, or takes the highest of `powers`.
-    weights
-        They multiply the squared residuals, and are relative: errors are scaled by the residuals.
-    sigma
-        The known standard deviation of each y, or one for all. Errors are then absolute.
-    powers
-        The only powers of x to use. The other coefficients are 0.
-    through
-        ``(x, y)`` pairs through which the curve must pass.
-    ridge
-        Adds ``ridge * sum(a[k]**2 for k >= 1)`` to the residual sum of squares.
-    robust
-        Discounts wild y by Tukey's bisquare. See `Fit.outliers`.
-    time_unit
-        With dates or durations as x, the unit of time, from ``"nanosecond"`` to ``"week"`` and
-        ``"year"``. It is ``"day"`` unless given.
-
-    Raises
-    ------
-    DataError
-        If the lengths or indexes differ, a value is infinite, or there are too few distinct x.
-    OptionError
-        If an option, or a combination of them, means nothing.
-
-    Examples
-    --------
-    >>> import truefit as tf
-    >>> tf.fit([1, 2, 3, 4, 5, 6], [3, 12, 33, 72, 135, 228], powers=[1, 3]).coefficients
-    array([0., 2., 0., 1.])
-    """
-    plain = type(x) is type(y) is ndarray and weights is sigma is None
-    if not plain and is_dask(x, y, weights, sigma):
-        from truefit import _dask
-
-        return _dask.fit(
-            x,
-            y,
-            degree,
-            weights=weights,
-            sigma=sigma,
-            powers=powers,
-            through=through,
-            ridge=ridge,
-            robust=robust,
-            time_unit=time_unit,
-        )
-    core = _core.fit(x, y, degree, weights, sigma, powers, through, ridge, robust, time_unit)
-    return announced(core) if core.alerts else Fit(core)
 
 
 def load(path: str | os.PathLike[str]) -> Fit:

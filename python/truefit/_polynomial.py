@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truefit import _core
+from truefit._errors import warn
 from truefit._inputs import Data, Floats, Point, unwrapped
 from truefit._scales import Scales
 
@@ -76,9 +77,19 @@ class Polynomial:
         recipe = (type(self).derivative, (self, order))
         return self._derived(self._core.derivative(order), self._scales, recipe)
 
-    def integral(self) -> Self:
-        """The antiderivative that is zero at x = 0. For an area, `integrate` keeps more digits."""
-        return self._derived(self._core.integral(), self._scales, (type(self).integral, (self,)))
+    def integral(self, start: Point | str | None = None) -> Self:
+        """The antiderivative that is zero at `start`, or at x = 0 without one.
+
+        For data far from zero, start within it: the values are otherwise too large to subtract.
+        """
+        core = self._core.integral(0.0 if start is None else self._scales.x(start, "start").item())
+        if start is None and not core.keeps_differences():
+            warn(
+                "this antiderivative is 0 far from the data, so its values there are too large to "
+                "subtract; give integral a start within the data, or use integrate"
+            )
+        recipe = (type(self).integral, (self, 0.0 if start is None else start))
+        return self._derived(core, self._scales, recipe)
 
     def integrate(self, start: Point, end: Point) -> float:
         """The signed area under the curve between two x."""

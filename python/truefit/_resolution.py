@@ -137,7 +137,7 @@ def _carried(degree: int, distance: Fraction, *columns: Any) -> Any:
     """
     x, y, weights, sigma = columns
     try:
-        fit = _core.fit(x, y, degree, weights, sigma, None, None, 0.0, False, None)
+        fit = _core.fit(x, y, degree, weights, sigma, None, None, 0.0, False, "classical", None)
         powers = range(degree + 1)
         shift = [[math.comb(j, k) * (-distance) ** max(j - k, 0) for j in powers] for k in powers]
         exact = np.array(shift) @ np.array(list(map(Fraction, fit.coefficients.tolist())))

@@ -95,12 +95,13 @@ def _places(x: NDArray[Any] | Dates, scales: Scales) -> tuple[NDArray[Any], floa
 
 
 def loess(
-    x: Data, y: Data, fraction: float = 2 / 3, degree: int = 1, iterations: int = 3
+    x: Data, y: Data, fraction: float = 2 / 3, degree: int = 1, iterations: int = 0
 ) -> Floats:
     """The fitted value of each row, in the order given, from tricube-weighted local fits.
 
-    Each fit, of `degree` 0 to 2, takes the nearest `fraction` of the points. Outliers are weighed
-    down and the curve fitted again `iterations` times. A row with a missing value gives NaN.
+    Each fit, of `degree` 0 to 2, takes the nearest `fraction` of the points. To resist outliers,
+    ask for `iterations`, usually 3, each of which weighs them down and fits the curve again. A row
+    with a missing value gives NaN.
 
     >>> import truefit as tf
     >>> tf.loess([3, 0, 1, 2, 4, 5], [7, 1, 3, 5, 9, 11], fraction=1.0).round(9)

@@ -50,7 +50,7 @@ class Statistics:
 
     @property
     def covariance(self) -> Floats:
-        """The covariance matrix of the coefficients."""
+        """The covariance matrix of the coefficients. Far from zero, propagating it loses digits."""
         return self._core.covariance
 
     @property

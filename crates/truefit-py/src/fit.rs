@@ -3,16 +3,15 @@
 use numpy::{PyUntypedArrayMethods, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
-use truefit::{Band, Fitter, Warning};
+use truefit::{Band, Comparison, Errors, Observation, Uncertain, Warning};
 
 use crate::array::{Array, Vector, elements, shaped};
 use crate::call::{LONG, compute, count, fitting, invalid, raise};
 use crate::polynomial::{Polynomial, evaluate};
 use crate::quality::{self, Quality};
-use crate::rows::{Rows, Scales};
+use crate::rows::{Rows, Scales, column_or_rule};
 use crate::scatter::Scatter;
 use crate::time::TimeAxis;
-use crate::values::Values;
 
 /// The highest degree that an automatic choice tries, for estimating its work.
 const AUTOMATIC_DEGREE: usize = 10;
@@ -20,6 +19,7 @@ const AUTOMATIC_DEGREE: usize = 10;
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Fit>()?;
     module.add_function(wrap_pyfunction!(fit, module)?)?;
+    module.add_function(wrap_pyfunction!(critical_value, module)?)?;
     module.add_function(wrap_pyfunction!(compare, module)?)
 }
 
@@ -45,6 +45,11 @@ pub(crate) fn chosen_degree(degree: &Bound<'_, PyAny>) -> PyResult<Option<usize>
     }
 }
 
+#[inline]
+pub(crate) fn chosen_errors(errors: &Bound<'_, PyAny>) -> PyResult<Errors> {
+    errors.str()?.to_cow()?.parse().map_err(raise)
+}
+
 pub(crate) fn chosen_powers(powers: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
     let not_a_list = |_| invalid("powers", "must be a list of integers, such as [1, 3]");
     // A longer list repeats a power or passes the highest degree within this many items.
@@ -54,7 +59,7 @@ pub(crate) fn chosen_powers(powers: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
 }
 
 #[pyfunction]
-#[pyo3(signature = (x, y, degree, weights, sigma, powers, through, ridge, robust, time_unit, /))]
+#[pyo3(signature = (x, y, degree, weights, sigma, powers, through, ridge, robust, errors, time_unit, /))]
 #[allow(clippy::too_many_arguments, reason = "these are the options of a fit")]
 fn fit<'py>(
     x: &Bound<'py, PyAny>,
@@ -66,21 +71,19 @@ fn fit<'py>(
     through: Option<&Bound<'py, PyAny>>,
     ridge: f64,
     robust: &Bound<'py, PyAny>,
+    errors: &Bound<'py, PyAny>,
     time_unit: Option<&str>,
 ) -> PyResult<Fit> {
     let (py, robust) = (x.py(), robust.is_truthy()?);
-    let degree = chosen_degree(degree)?;
+    let (degree, errors) = (chosen_degree(degree)?, chosen_errors(errors)?);
+    let (weights, rule) = column_or_rule(weights)?;
     let rows = Rows::new([x, y], [weights, sigma, through], time_unit)?;
     let powers = powers.map(chosen_powers).transpose()?;
-    let mut fitter = (degree.map_or_else(Fitter::auto, Fitter::degree))
-        .weighted(rows.weighting, rows.weights.as_ref().map(Values::column))
-        .through(&rows.through)
-        .ridge(ridge)
-        .robust(robust);
+    let mut fitter = rows.fitter(degree, rule).ridge(ridge).robust(robust).errors(errors);
     if let Some(powers) = &powers {
         fitter = fitter.powers(powers);
     }
-    let work = if robust || powers.is_some() {
+    let work = if robust || powers.is_some() || errors != Errors::Classical {
         LONG
     } else {
         fitting(rows.x.len(), degree.unwrap_or(AUTOMATIC_DEGREE))
@@ -90,27 +93,51 @@ fn fit<'py>(
     Ok(Fit { scatter: Scatter::of(&rows, &fit), fit })
 }
 
-/// The degree, quality and leave-one-out error of each degree.
+type ComparisonRow = (usize, Quality, f64);
+
+/// The degree, quality and leave-one-out error of each degree; the automatic choice; and the table.
 #[pyfunction]
 #[pyo3(signature = (x, y, max_degree, weights, sigma, through, ridge, /))]
 fn compare<'py>(
     x: &Bound<'py, PyAny>,
     y: &Bound<'py, PyAny>,
-    max_degree: &Bound<'py, PyAny>,
+    max_degree: Option<&Bound<'py, PyAny>>,
     weights: Option<&Bound<'py, PyAny>>,
     sigma: Option<&Bound<'py, PyAny>>,
     through: Option<&Bound<'py, PyAny>>,
     ridge: f64,
-) -> PyResult<Vec<(usize, Quality, f64)>> {
+) -> PyResult<(Vec<ComparisonRow>, Option<usize>, String)> {
     let py = x.py();
+    let (weights, rule) = column_or_rule(weights)?;
     let rows = Rows::new([x, y], [weights, sigma, through], None)?;
-    let fitter = Fitter::degree(count(max_degree, "max_degree")?)
-        .weighted(rows.weighting, rows.weights.as_ref().map(Values::column))
-        .through(&rows.through)
-        .ridge(ridge);
-    let (x, y) = (rows.x.column(), rows.y.column());
-    let rows = compute(py, LONG, || fitter.compare(x, y))?.into_iter();
-    Ok(rows.map(|row| (row.degree, Quality(row.quality), row.cv_error)).collect())
+    let degree = max_degree.map(|degree| count(degree, "max_degree")).transpose()?;
+    let (fitter, x, y) = (rows.fitter(degree, rule).ridge(ridge), rows.x.column(), rows.y.column());
+    let rows = compute(py, LONG, || fitter.compare(x, y))?;
+    let figures = rows.iter().map(|row| (row.degree, Quality(row.quality), row.cv_error));
+    let chosen = rows.first().and_then(|row| row.choice).map(|(degree, _)| degree);
+    Ok((figures.collect(), chosen, Comparison::table(&rows)))
+}
+
+/// The half-width of an interval in standard errors that have this `freedom`.
+#[pyfunction]
+fn critical_value(freedom: f64, level: f64) -> PyResult<f64> {
+    let interval = Uncertain { value: 0.0, std_error: 1.0, freedom }.interval(level);
+    interval.map(|[_, high]| high).map_err(raise)
+}
+
+/// A new reading's weight and sigma, each one number or one for each x; and its replicates.
+type NewReading<'py> = (Option<Array<'py>>, Option<Array<'py>>, Bound<'py, PyAny>);
+
+fn observation<'a>((weight, sigma, replicates): &'a NewReading) -> PyResult<Observation<'a>> {
+    let mut new = Observation::default().replicates(count(replicates, "replicates")?);
+    new = match weight.as_ref().map(elements).transpose()? {
+        Some(&[weight]) => new.weight(weight),
+        weights => weights.map_or(new, |weights| new.weights(weights)),
+    };
+    Ok(match sigma.as_ref().map(elements).transpose()? {
+        Some(&[sigma]) => new.sigma(sigma),
+        sigmas => sigmas.map_or(new, |sigmas| new.sigmas(sigmas)),
+    })
 }
 
 fn band<'py>(
@@ -193,9 +220,31 @@ impl Fit {
     /// The warnings to issue. Doubt about the residuals alone is routine on noise-free data.
     #[getter]
     fn alerts(&self) -> Vec<String> {
-        let is_alert = |warning: &&Warning| !matches!(warning, Warning::UncertainResiduals { .. });
+        let is_alert = |warning: &&Warning| {
+            !matches!(
+                warning,
+                Warning::UncertainResiduals { .. } | Warning::CoefficientsLoseCurve { .. }
+            )
+        };
         let alerts = self.fit.warnings().iter().filter(is_alert);
         alerts.map(Warning::to_string).collect()
+    }
+
+    /// The warning to issue when the coefficients are asked for.
+    #[getter]
+    fn coefficient_alert(&self) -> Option<String> {
+        let is_it = |warning: &&Warning| matches!(warning, Warning::CoefficientsLoseCurve { .. });
+        self.fit.warnings().iter().find(is_it).map(Warning::to_string)
+    }
+
+    #[getter]
+    fn fails_a_check(&self) -> bool {
+        self.fit.checks().is_some_and(|checks| checks.has_pattern() || checks.has_unequal_scatter())
+    }
+
+    #[getter]
+    fn errors(&self) -> &'static str {
+        self.fit.quality().errors().name()
     }
 
     #[getter]
@@ -217,6 +266,10 @@ impl Fit {
     #[getter]
     fn scatter<'py>(&self, py: Python<'py>) -> PyResult<(&[usize], Array<'py>)> {
         let Scatter { rows, values, columns } = &self.scatter;
+        if let (0, Some(all)) = (columns, self.fit.rows()) {
+            let values = all.concat();
+            return Ok((rows, shaped(py, &[values.len() / all[0].len(), all[0].len()], &values)?));
+        }
         let columns = *columns.max(&2);
         Ok((rows, shaped(py, &[columns, values.len() / columns], values)?))
     }
@@ -242,25 +295,50 @@ impl Fit {
         band(x, |x| self.fit.confidence_interval(x, level))
     }
 
-    #[pyo3(signature = (x, level, weight, /))]
     fn prediction_interval<'py>(
         &self,
         x: &Array<'py>,
         level: f64,
-        weight: Option<f64>,
+        new: NewReading<'py>,
     ) -> PyResult<(Array<'py>, Array<'py>)> {
-        band(x, |x| self.fit.prediction_interval(x, level, weight))
+        let new = observation(&new)?;
+        band(x, |x| self.fit.prediction_interval(x, level, new))
     }
 
-    fn inverse<'py>(&self, py: Python<'py>, y: f64) -> PyResult<Vector<'py>> {
+    fn inverse<'py>(&self, py: Python<'py>, y: f64, extrapolate: bool) -> PyResult<Vector<'py>> {
         let work = fitting(1, self.degree());
-        Ok(compute(py, work, || self.fit.inverse(y))?.to_pyarray(py))
+        Ok(compute(py, work, || self.fit.inverter(extrapolate)?.solve(y))?.to_pyarray(py))
     }
 
-    fn inverse_interval(&self, py: Python<'_>, y: f64, level: f64) -> PyResult<Vec<[f64; 3]>> {
-        let work = fitting(1, self.degree());
-        let readings = compute(py, work, || self.fit.inverse_interval(y, level))?.into_iter();
-        Ok(readings.map(|each| [each.x, each.low, each.high]).collect())
+    fn inverse_interval(
+        &self,
+        y: f64,
+        level: f64,
+        new: NewReading<'_>,
+        extrapolate: bool,
+    ) -> PyResult<Vec<[f64; 3]>> {
+        let (py, work, new) = (new.2.py(), fitting(1, self.degree()), observation(&new)?);
+        let readings =
+            compute(py, work, || self.fit.inverse_interval_with(y, level, new, extrapolate))?;
+        Ok(readings.into_iter().map(|each| [each.x, each.low, each.high]).collect())
+    }
+
+    /// The values, their standard errors, and the degrees of freedom of those.
+    fn derivative<'py>(
+        &self,
+        x: &Array<'py>,
+        order: &Bound<'py, PyAny>,
+    ) -> PyResult<(Array<'py>, Array<'py>, f64)> {
+        let (py, points, order) = (x.py(), elements(x)?, count(order, "order")?);
+        let work = fitting(points.len(), self.degree());
+        let Uncertain { value, std_error, freedom } =
+            compute(py, work, || self.fit.derivative(points, order))?;
+        Ok((shaped(py, x.shape(), &value)?, shaped(py, x.shape(), &std_error)?, freedom))
+    }
+
+    fn area(&self, py: Python<'_>, start: f64, end: f64) -> PyResult<(f64, f64, f64)> {
+        let area = compute(py, fitting(1, self.degree()), || self.fit.area(start, end))?;
+        Ok((area.value, area.std_error, area.freedom))
     }
 
     fn equation(&self, language: &str) -> PyResult<String> {

@@ -6,8 +6,8 @@ use pyo3::types::PyBytes;
 use truefit::{Fitter, Pass};
 
 use crate::call::{LONG, compute, raise, run};
-use crate::fit::{Fit, chosen_degree, chosen_powers};
-use crate::rows::{Scales, scaled};
+use crate::fit::{Fit, chosen_degree, chosen_errors, chosen_powers};
+use crate::rows::{Scales, column_or_rule, scaled};
 use crate::values::{Values, weight_column};
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -29,9 +29,9 @@ impl From<truefit::Error> for Failure {
 }
 
 /// `read` takes a request and returns it with every row read. `weights` and `sigma` are any number
-/// or `None`, and say only which column the rows will come with.
+/// or `None`, and say only which column the rows will come with; or `weights` is a rule.
 #[pyfunction]
-#[pyo3(signature = (read, degree, weights, sigma, powers, through, ridge, scales, names, /))]
+#[pyo3(signature = (read, degree, weights, sigma, powers, through, ridge, errors, scales, names, /))]
 #[allow(clippy::too_many_arguments, reason = "these are the options of a fit")]
 fn fit_passes<'py>(
     read: Py<PyAny>,
@@ -41,14 +41,18 @@ fn fit_passes<'py>(
     powers: Option<&Bound<'py, PyAny>>,
     through: Option<Vec<(f64, f64)>>,
     ridge: f64,
+    errors: &Bound<'py, PyAny>,
     scales: Scales,
     names: [String; 2],
 ) -> PyResult<Fit> {
     let (powers, through) = (powers.map(chosen_powers).transpose()?, through.unwrap_or_default());
+    let (weights, rule) = column_or_rule(weights)?;
     let mut fitter = (chosen_degree(degree)?.map_or_else(Fitter::auto, Fitter::degree))
         .weighted(weight_column(weights, sigma, 0)?.0, None)
         .through(&through)
-        .ridge(ridge);
+        .ridge(ridge)
+        .errors(chosen_errors(errors)?);
+    fitter = rule.map_or(fitter, |rule| fitter.weight_rule(rule));
     if let Some(powers) = &powers {
         fitter = fitter.powers(powers);
     }

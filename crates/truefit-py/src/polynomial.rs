@@ -71,8 +71,12 @@ impl Polynomial {
         derivative.map(Self).map_err(raise)
     }
 
-    fn integral(&self) -> PyResult<Self> {
-        self.0.integral().map(Self).map_err(raise)
+    fn integral(&self, start: f64) -> PyResult<Self> {
+        self.0.integral_from(start).map(Self).map_err(raise)
+    }
+
+    fn keeps_differences(&self) -> bool {
+        self.0.keeps_differences()
     }
 
     fn integrate(&self, start: f64, end: f64) -> f64 {

@@ -16,7 +16,7 @@ const SAMPLED: usize = 1000;
 /// noise, it falls short by about a third at ten million rows.
 const SHORTFALL: f64 = 0.5;
 
-/// Points to draw.
+/// Points to draw. The default leaves them to [`Fit::rows`].
 #[derive(Default)]
 pub(crate) struct Scatter {
     /// The row of each point, or nothing if they are all the rows.
@@ -30,7 +30,8 @@ impl Scatter {
     #[inline]
     pub(crate) fn of(data: &Rows, fit: &Fit) -> Self {
         if data.x.len() <= SAMPLED {
-            return Self::at(data, Vec::new());
+            // The library keeps so few itself, but a robust fit's with the weights of its last round.
+            return fit.robustness().map_or_else(Self::default, |_| Self::at(data, Vec::new()));
         }
         let sample = Self::at(data, sampled_rows(data.x.len()));
         if fit.robustness().is_none() && sample.shows(fit.y_range()) {

@@ -7,7 +7,6 @@ use crate::statistics::critical_value;
 
 /// A figure derived from a fit, or one for each of several x, with its standard error.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Uncertain<T> {
     /// The figure.
     pub value: T,

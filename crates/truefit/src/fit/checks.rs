@@ -86,6 +86,17 @@ impl Fit {
         self.warnings().iter().cloned().chain(failed).collect()
     }
 
+    /// The x, y and weight column (empty without one) of all the rows, if the fit kept them all.
+    /// Rows that it skipped may be among them.
+    pub fn rows(&self) -> Option<[&[f64]; 3]> {
+        let block = self.sample.spread.block();
+        (self.sample.is_whole() && !self.sample.is_empty()).then_some([
+            block.x,
+            block.y,
+            block.weights,
+        ])
+    }
+
     /// Runs the checks now and frees the rows that were kept for them, which take up to 32 kB.
     #[must_use]
     pub fn without_rows(mut self) -> Self {

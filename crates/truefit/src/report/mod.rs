@@ -146,14 +146,17 @@ impl Fit {
     /// A line that says what x and y stand for, if there is anything to say.
     fn variables(&self) -> String {
         let [x, y] = self.names().map(harmless);
-        let x = match (self.time_axis(), x.as_str()) {
-            (Some(axis), "x") => Some(format!("x is in {axis}")),
-            (Some(axis), _) => Some(format!("x is {x}, in {axis}")),
-            (None, "x") => None,
-            (None, _) => Some(format!("x is {x}")),
-        };
-        let y = (y != "y").then(|| format!("y is {y}"));
-        let meanings: Vec<_> = [y, x].into_iter().flatten().collect();
+        let [x_unit, y_unit] = self.units().map(|unit| unit.map(harmless));
+        let x_unit = self.time_axis().map(ToString::to_string).or(x_unit);
+        let meaning =
+            |symbol: &str, name: String, unit: Option<String>| match (name == symbol, unit) {
+                (true, unit) => Some(format!("{symbol} is in {}", unit?)),
+                (false, Some(unit)) => Some(format!("{symbol} is {name}, in {unit}")),
+                (false, None) => Some(format!("{symbol} is {name}")),
+            };
+        let meanings = Vec::from_iter(
+            [meaning("y", y, y_unit), meaning("x", x, x_unit)].into_iter().flatten(),
+        );
         if meanings.is_empty() {
             String::new()
         } else {
