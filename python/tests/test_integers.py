@@ -64,7 +64,7 @@ def test_rounding_is_judged_by_the_range_of_each_series():
         sums.update(*row)
     for fit in tf.fit(hourly, Y, 1, weights=NANOSECONDS), sums.fit(), tf.fit_many(hourly, Y, 1):
         assert_allclose(fit.coefficients[1], 2 / 3600e9, rtol=1e-11)
-    assert tf.fit(2**60 + 256 * np.arange(9), Y, 1).coefficients[1] == 2 / 256
+    assert tf.fit(2**60 + 256 * np.arange(9), Y, 1).derivative(2.0**60).value == 2 / 256
     with pytest.raises(tf.DataError, match=f"subtract {NANOSECONDS[0]}"):
         tf.fit_groups([0] * 9 + [1] * 9, np.r_[np.arange(9), NANOSECONDS], np.r_[Y, Y], 1)
 

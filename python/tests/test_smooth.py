@@ -97,8 +97,10 @@ def test_interpolate_names_what_is_wrong():
 def test_loess_from_running_sums_matches_statsmodels(rng, rows, fraction):
     x = rng.lognormal(size=rows)
     y = np.sin(x) + 0.1 * rng.standard_t(3, rows)
-    expected = lowess(y, x, fraction, return_sorted=False)
-    assert np.abs(tf.loess(x, y, fraction) - expected).max() < (1e-8 if rows <= 2000 else 1e-3)
+    for passes, options in (0, {}), (3, {"iterations": 3}):
+        expected = lowess(y, x, fraction, it=passes, return_sorted=False)
+        error = np.abs(tf.loess(x, y, fraction, **options) - expected).max()
+        assert error < (1e-8 if rows <= 2000 else 1e-3)
 
 
 def test_a_long_spline_has_no_seams(rng):

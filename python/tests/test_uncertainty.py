@@ -60,7 +60,7 @@ def test_a_reading_needs_its_own_weight_or_sigma():
         "replicates": lambda: known.prediction_interval(50, sigma=1, replicates=0),
         "one for each x": lambda: known.prediction_interval([1, 2], sigma=[1, 2, 3]),
         "one of 1/x": lambda: tf.fit(X, Y, 1, weights="1/z"),
-        "sigma and weights": lambda: tf.fit(X, Y, 1, weights="1/x", sigma=1),
+        "rule and .* sigma": lambda: tf.fit(X, Y, 1, weights="1/x", sigma=1),
         "0.0 in row 0": lambda: tf.fit(X - 1, Y, 1, weights="1/x"),
         "errors must be": lambda: tf.fit(X, Y, 1, errors="HC3"),
     }.items():

@@ -1,10 +1,12 @@
 """Every degree side by side."""
 
-from collections.abc import Iterable
+import html
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from truefit import _core
-from truefit._display import Report
+from truefit._display import html_table, text_table
 from truefit._inputs import Data, Point, refuse_dask
 
 
@@ -24,13 +26,22 @@ class Comparison(NamedTuple):
 class _Table(list[Comparison]):
     #: The degree that `fit` chooses for these rows; None with `ridge`.
     chosen: int | None = None
-    _report: Report | None = None
+    _reason = ""
+    #: The degree, the score and the test of the top term, for each degree that was ranked.
+    _evidence: Sequence[Sequence[object]] = ()
+
+    def _parts(self, table: Callable[..., str], text: Callable[[str], str]) -> list[str]:
+        marked = [[*row, "<- chosen" if row.degree == self.chosen else ""] for row in self]
+        parts = [table([*Comparison._fields, ""], marked), text(self._reason)]
+        if self._evidence:
+            parts.append(table(["degree", "score", "top_term_p"], self._evidence))
+        return parts
 
     def __repr__(self) -> str:
-        return super().__repr__() if self._report is None else repr(self._report)
+        return "\n\n".join(self._parts(text_table, str)).rstrip()
 
     def _repr_html_(self) -> str:
-        return Report(repr(self))._repr_html_()
+        return "".join(self._parts(html_table, lambda text: f"<p>{html.escape(text)}</p>"))
 
 
 def compare(
@@ -54,10 +65,16 @@ def compare(
     (2, 2)
     """
     refuse_dask("compare", x, y, weights, sigma)
-    rows, chosen, text = _core.compare(x, y, max_degree, weights, sigma, through, ridge)
+    rows, choice = _core.compare(x, y, max_degree, weights, sigma, through, ridge)
     table = _Table(
         Comparison(degree, fit.rss, fit.residual_sd, fit.r_squared, fit.aic, fit.bic, cv_error)
-        for degree, fit, cv_error in rows
+        for degree, fit, cv_error, _, _ in rows
     )
-    table.chosen, table._report = chosen, Report(text)
+    if choice is not None:
+        table.chosen, table._reason = choice[0], f"Degree {choice[0]} is chosen: {choice[1]}"
+        table._evidence = [
+            (degree, score, "" if math.isnan(p_value) else p_value)
+            for degree, _, _, score, p_value in rows
+            if not math.isnan(score)
+        ]
     return table

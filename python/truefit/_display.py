@@ -22,6 +22,13 @@ def _cells(row: Iterable[object]) -> list[str]:
     return [f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row]
 
 
+def text_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """Columns aligned on the right."""
+    lines = [list(header), *map(_cells, rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, line, widths)).rstrip() for line in lines)
+
+
 def html_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     """A table in which every cell stays text."""
 

@@ -1,9 +1,11 @@
 //! Polynomial fits.
 
+use std::cell::LazyCell;
+
 use numpy::{PyUntypedArrayMethods, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
-use truefit::{Band, Comparison, Errors, Observation, Uncertain, Warning};
+use truefit::{Band, Errors, Observation, Uncertain, Warning};
 
 use crate::array::{Array, Vector, elements, shaped};
 use crate::call::{LONG, compute, count, fitting, invalid, raise};
@@ -27,12 +29,12 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyclass(frozen, str = "{fit}", module = "truefit._core")]
 pub(crate) struct Fit {
     pub(crate) fit: truefit::Fit,
-    scatter: Scatter,
+    scatter: Option<Scatter>,
 }
 
 impl From<truefit::Fit> for Fit {
     fn from(fit: truefit::Fit) -> Self {
-        Self { fit, scatter: Scatter::default() }
+        Self { fit, scatter: None }
     }
 }
 
@@ -93,9 +95,10 @@ fn fit<'py>(
     Ok(Fit { scatter: Scatter::of(&rows, &fit), fit })
 }
 
-type ComparisonRow = (usize, Quality, f64);
+/// The degree, quality, leave-one-out error, score, and p-value of the top term.
+type ComparisonRow = (usize, Quality, f64, f64, f64);
 
-/// The degree, quality and leave-one-out error of each degree; the automatic choice; and the table.
+/// A row for each degree, and the automatic choice with its reason.
 #[pyfunction]
 #[pyo3(signature = (x, y, max_degree, weights, sigma, through, ridge, /))]
 fn compare<'py>(
@@ -106,16 +109,19 @@ fn compare<'py>(
     sigma: Option<&Bound<'py, PyAny>>,
     through: Option<&Bound<'py, PyAny>>,
     ridge: f64,
-) -> PyResult<(Vec<ComparisonRow>, Option<usize>, String)> {
+) -> PyResult<(Vec<ComparisonRow>, Option<(usize, String)>)> {
     let py = x.py();
     let (weights, rule) = column_or_rule(weights)?;
     let rows = Rows::new([x, y], [weights, sigma, through], None)?;
     let degree = max_degree.map(|degree| count(degree, "max_degree")).transpose()?;
     let (fitter, x, y) = (rows.fitter(degree, rule).ridge(ridge), rows.x.column(), rows.y.column());
     let rows = compute(py, LONG, || fitter.compare(x, y))?;
-    let figures = rows.iter().map(|row| (row.degree, Quality(row.quality), row.cv_error));
-    let chosen = rows.first().and_then(|row| row.choice).map(|(degree, _)| degree);
-    Ok((figures.collect(), chosen, Comparison::table(&rows)))
+    let figures = rows.iter().map(|row| {
+        (row.degree, Quality(row.quality), row.cv_error, row.score, row.top_term_p_value)
+    });
+    let chosen =
+        rows.first().and_then(|row| row.choice).map(|(degree, why)| (degree, why.to_string()));
+    Ok((figures.collect(), chosen))
 }
 
 /// The half-width of an interval in standard errors that have this `freedom`.
@@ -264,14 +270,10 @@ impl Fit {
 
     /// The rows that were kept, unless they all were; and their x, y and perhaps weight or sigma.
     #[getter]
-    fn scatter<'py>(&self, py: Python<'py>) -> PyResult<(&[usize], Array<'py>)> {
-        let Scatter { rows, values, columns } = &self.scatter;
-        if let (0, Some(all)) = (columns, self.fit.rows()) {
-            let values = all.concat();
-            return Ok((rows, shaped(py, &[values.len() / all[0].len(), all[0].len()], &values)?));
-        }
-        let columns = *columns.max(&2);
-        Ok((rows, shaped(py, &[columns, values.len() / columns], values)?))
+    fn scatter<'py>(&self, py: Python<'py>) -> PyResult<(Vec<usize>, Array<'py>)> {
+        let kept = LazyCell::new(|| Scatter::kept(&self.fit));
+        let Scatter { rows, values, columns } = self.scatter.as_ref().unwrap_or_else(|| &kept);
+        Ok((rows.clone(), shaped(py, &[*columns, values.len() / columns], values)?))
     }
 
     #[getter]

@@ -107,7 +107,7 @@ impl<'py> Rows<'py> {
         };
         let pair = |pair: Object<'py>| {
             let pair = Values::plain(&pair).filter(|pair| pair.len() == 2)?;
-            Some((pair.at(0), pair.at(1)))
+            Some((pair.column().get(0), pair.column().get(1)))
         };
         let through = match through {
             Some(list) => list.cast::<PyList>().ok()?.iter().map(pair).collect::<Option<_>>()?,

@@ -5,9 +5,10 @@
 //! the range of y, and so whether that sample missed a spike. Only then, or for a robust fit, is y
 //! read again, for the lowest and highest row of each stretch.
 
-use truefit::Fit;
+use truefit::{Column, Fit};
 
 use crate::rows::Rows;
+use crate::values::Values;
 
 /// Up to this many rows are all kept, and more are sampled down to it.
 const SAMPLED: usize = 1000;
@@ -16,8 +17,7 @@ const SAMPLED: usize = 1000;
 /// noise, it falls short by about a third at ten million rows.
 const SHORTFALL: f64 = 0.5;
 
-/// Points to draw. The default leaves them to [`Fit::rows`].
-#[derive(Default)]
+/// Points to draw.
 pub(crate) struct Scatter {
     /// The row of each point, or nothing if they are all the rows.
     pub(crate) rows: Vec<usize>,
@@ -27,13 +27,28 @@ pub(crate) struct Scatter {
 }
 
 impl Scatter {
+    /// The points of a `fit` of `data`, unless it kept all its rows, from which they can be had later.
     #[inline]
-    pub(crate) fn of(data: &Rows, fit: &Fit) -> Self {
-        if data.x.len() <= SAMPLED {
-            // The library keeps so few itself, but a robust fit's with the weights of its last round.
-            return fit.robustness().map_or_else(Self::default, |_| Self::at(data, Vec::new()));
+    pub(crate) fn of(data: &Rows, fit: &Fit) -> Option<Self> {
+        // A robust fit keeps the weights of its last round, and not those that it was given.
+        (fit.rows().is_none() || fit.robustness().is_some()).then(|| {
+            let columns = [&data.x, &data.y].into_iter().chain(&data.weights);
+            Self::new(&Vec::from_iter(columns.map(Values::column)), fit)
+        })
+    }
+
+    /// The points of the rows that a `fit` kept, which are none if it was loaded.
+    pub(crate) fn kept(fit: &Fit) -> Self {
+        let [x, y, weights] = fit.rows().unwrap_or_default();
+        Self::new(&[x, y, weights].map(Column::from)[..2 + usize::from(!weights.is_empty())], fit)
+    }
+
+    /// `data` is x, y and perhaps the weight or sigma.
+    fn new(data: &[Column], fit: &Fit) -> Self {
+        if data[0].len() <= SAMPLED {
+            return Self { rows: Vec::new(), ..Self::at(data, (0..data[0].len()).collect()) };
         }
-        let sample = Self::at(data, sampled_rows(data.x.len()));
+        let sample = Self::at(data, sampled_rows(data[0].len()));
         if fit.robustness().is_none() && sample.shows(fit.y_range()) {
             return sample;
         }
@@ -45,19 +60,10 @@ impl Scatter {
         Self::at(data, rows)
     }
 
-    #[inline]
-    fn at(data: &Rows, rows: Vec<usize>) -> Self {
-        let columns = 2 + usize::from(data.weights.is_some());
-        let count = if rows.is_empty() { data.x.len() } else { rows.len() };
-        let mut values = Vec::with_capacity(columns * count);
-        for column in [&data.x, &data.y].into_iter().chain(&data.weights) {
-            if rows.is_empty() {
-                column.append_to(&mut values);
-            } else {
-                values.extend(rows.iter().map(|&row| column.at(row)));
-            }
-        }
-        Self { rows, values, columns }
+    fn at(data: &[Column], rows: Vec<usize>) -> Self {
+        let mut values = Vec::with_capacity(data.len() * rows.len());
+        data.iter().for_each(|column| values.extend(rows.iter().map(|&row| column.get(row))));
+        Self { rows, values, columns: data.len() }
     }
 
     /// Whether this sample comes near both ends of y.
@@ -102,11 +108,11 @@ fn sampled_rows(len: usize) -> Vec<usize> {
 }
 
 /// The rows with the lowest and the highest y of each stretch, among those that were fitted.
-fn extreme_rows(data: &Rows) -> Vec<usize> {
+fn extreme_rows(data: &[Column]) -> Vec<usize> {
     const BLOCK: usize = 1024;
-    let (len, read, mut block) = (data.y.len(), data.y.reader(), [0.0; BLOCK]);
+    let (len, mut block) = (data[1].len(), [0.0; BLOCK]);
     let is_used = |row: usize| {
-        !data.x.at(row).is_nan() && data.weights.as_ref().is_none_or(|each| each.at(row) > 0.0)
+        !data[0].get(row).is_nan() && data.get(2).is_none_or(|each| each.get(row) > 0.0)
     };
     let mut rows = Vec::with_capacity(2 * SAMPLED);
     for stretch in 0..SAMPLED {
@@ -114,7 +120,7 @@ fn extreme_rows(data: &Rows) -> Vec<usize> {
         let end = start(stretch + 1, len);
         for first in (start(stretch, len)..end).step_by(BLOCK) {
             let block = &mut block[..BLOCK.min(end - first)];
-            read(first, block);
+            data[1].copy_into(first, block);
             for (row, &y) in (first..).zip(&*block) {
                 if y < low.0 && is_used(row) {
                     low = (y, Some(row));

@@ -146,32 +146,6 @@ impl<'py> Values<'py> {
         }
     }
 
-    /// Appends every value to `out`.
-    #[inline]
-    pub(crate) fn append_to(&self, out: &mut Vec<f64>) {
-        match self.in_memory() {
-            Ok(values) => out.extend_from_slice(values),
-            Err(read) => {
-                let start = out.len();
-                out.resize(start + self.len(), 0.0);
-                read(0, &mut out[start..]);
-            }
-        }
-    }
-
-    /// The value in one `row`.
-    #[inline]
-    pub(crate) fn at(&self, row: usize) -> f64 {
-        match self.in_memory() {
-            Ok(values) => values[row],
-            Err(read) => {
-                let mut value = [0.0];
-                read(row, &mut value);
-                value[0]
-            }
-        }
-    }
-
     #[inline]
     fn in_memory(&self) -> Result<&[f64], &Read> {
         match &self.source {

@@ -39,8 +39,10 @@ impl<'a> Column<'a> {
         Self(Source::Reader(len, read))
     }
 
+    /// The number of values.
     #[inline]
-    pub(crate) fn len(&self) -> usize {
+    #[allow(clippy::len_without_is_empty, reason = "nothing asks")]
+    pub fn len(&self) -> usize {
         match self.0 {
             Source::Slice(values) => values.len(),
             Source::Reader(len, _) => len,
@@ -55,16 +57,17 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// Copies out the values from `start` on.
-    pub(crate) fn copy_into(&self, start: usize, out: &mut [f64]) {
+    /// Fills `out` with the values from `start` on, of which there must be enough.
+    pub fn copy_into(&self, start: usize, out: &mut [f64]) {
         match self.0 {
             Source::Slice(values) => out.copy_from_slice(&values[start..][..out.len()]),
             Source::Reader(_, read) => read(start, out),
         }
     }
 
+    /// The value in a `row`, which must be one of the column's.
     #[inline]
-    pub(crate) fn get(&self, row: usize) -> f64 {
+    pub fn get(&self, row: usize) -> f64 {
         let mut value = [0.0];
         match self.0 {
             Source::Slice(values) => return values[row],
@@ -214,7 +217,7 @@ impl<'a> Columns<'a> {
             (Some(rule), None) => rule
                 .with_column(x, y, |weights| work(&Columns::new(x, y, Some(weights), weighting)?)),
             (Some(_), Some(_)) => Err(Error::ConflictingOptions {
-                options: [weighting.name(), "a weight rule"],
+                options: ["a weight rule", "a column of weights or sigma"],
                 reason: "each gives the rows their weights",
             }),
         }

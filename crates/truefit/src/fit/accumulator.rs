@@ -151,7 +151,8 @@ impl Accumulator {
         if !solver.settle_rss(&mut solution, Needs::Everything) {
             warnings.push(Warning::UncertainResiduals { error_bound: finite(solution.rss_error) });
         }
-        let mut fit = Fit::new(solution, &model, &survey.extent, survey.weighting);
+        let mut fit =
+            Fit::new(solution, &model, &survey.extent, survey.weighting, Default::default());
         fit.notes_mut().warnings.extend(warnings);
         Ok(fit)
     }

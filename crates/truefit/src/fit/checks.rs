@@ -97,7 +97,7 @@ impl Fit {
         ])
     }
 
-    /// Runs the checks now and frees the rows that were kept for them, which take up to 32 kB.
+    /// Runs the checks now and frees the rows that were kept for them, which take up to 200 kB.
     #[must_use]
     pub fn without_rows(mut self) -> Self {
         self.checks();
@@ -114,8 +114,8 @@ impl Fit {
         let scatter_p_value = self.scatter(&spread, &misses);
         let is_even = scatter_p_value >= CHANCE;
         let wide = self.pattern(&spread, &misses, false, is_even)?;
-        let near = match &self.sample.lowest {
-            Some(lowest) => self.pattern(&lowest.in_order(), &misses, true, is_even)?,
+        let near = match self.sample.near() {
+            Some(near) => self.pattern(&near.in_order(), &misses, true, is_even)?,
             None => wide,
         };
         let tries = if self.sample.is_whole() { 1.0 } else { 2.0 };
@@ -154,7 +154,7 @@ impl Fit {
         is_wide: bool,
         misses: Misses,
     ) -> Result<Option<Sandwich>> {
-        let Some(lowest) = &self.sample.lowest else { return Ok(None) };
+        let Some(near) = self.sample.near() else { return Ok(None) };
         let spread = self.sample.spread.in_order();
         let (rows, ratio) =
             (&mut Rows::Kept(spread.block()), self.quality.n as f64 / spread.len() as f64);
@@ -164,11 +164,11 @@ impl Fit {
         }
         let (mut factor, mut freedom) = (ratio, spread.len() as f64 / 3.0);
         if errors == Errors::Correlated {
-            let levels = Rows::Kept(lowest.block()).levels(misses)?;
+            let levels = Rows::Kept(near.block()).levels(misses)?;
             let (variance, own) =
                 serial::long_run_variance(&Vec::from_iter(levels.iter().map(Level::miss)));
             let squares: f64 = levels.iter().map(|level| level.squares).sum();
-            factor *= (variance * lowest.len() as f64 / squares).max(1.0);
+            factor *= (variance * near.len() as f64 / squares).max(1.0);
             freedom = freedom.min(own);
         }
         Ok(self.sandwich(Errors::Unequal, rows)?.map(|mut sandwich| {

@@ -235,7 +235,7 @@ impl<'a> Fitter<'a> {
             _ if self.forgets && self.fixed_degree().is_some() => {}
             // Correlated errors rest on the sample, which must then not depend on the rows' order.
             Some(columns) if self.errors != Errors::Correlated => {
-                (sample, first.sampler) = Sample::draw(columns)
+                (sample, first.sampler) = Sample::draw(columns, self.fixed_degree().is_none())
             }
             _ => first.sampler = Some(Sampler::by_value()),
         }
@@ -251,9 +251,13 @@ impl<'a> Fitter<'a> {
     #[inline]
     pub(super) fn finish(&self, solver: &mut Solver, model: &Model, sample: Sample) -> Result<Fit> {
         let solution = solver.solve(model, Needs::Everything)?;
-        let mut fit = Fit::new(solution, model, solver.extent(), solver.weighting());
+        let (extent, weighting) = (solver.extent(), solver.weighting());
+        // A fit is large, and one that is changed after it is made is copied.
+        if self.rule.is_none() && self.errors == Errors::Classical && !self.checked {
+            return Ok(Fit::new(solution, model, extent, weighting, sample));
+        }
+        let mut fit = Fit::new(solution, model, extent, weighting, sample);
         fit.weights = self.rule.map_or(fit.weights, Weights::Rule);
-        fit.sample = sample;
         if self.errors != Errors::Classical {
             fit.assume(self.errors, solver)?;
         }

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use super::polyfit::evaluation_noise;
 use super::robust::Discount;
 use super::sandwich::Sandwich;
 use super::{Checks, DegreeChoice, Robustness, Warning, Weights};
@@ -112,10 +111,13 @@ impl Fit {
         model: &Model,
         extent: &Extent,
         weighting: Weighting,
+        sample: Sample,
     ) -> Self {
-        let mut fit = Self {
+        let quality = Quality::of(&solution, model, extent, weighting);
+        let lost = Warning::of_coefficients(&solution.coefficients, extent.x, extent.y, &quality);
+        Self {
             coefficients: Terms::from(&solution.coefficients[..]),
-            quality: Quality::of(&solution, model, extent, weighting),
+            quality,
             skipped: extent.skipped,
             x_range: extent.x,
             y_range: extent.y,
@@ -125,27 +127,11 @@ impl Fit {
                 _ if extent.weights[0] == extent.weights[1] => Weights::Equal,
                 _ => Weights::Unequal,
             },
-            notes: None,
-            sample: Sample::default(),
+            notes: lost.map(|lost| Box::new(Notes { warnings: vec![lost], ..Notes::default() })),
+            sample,
             solution: Some(solution),
             derived: OnceLock::new(),
             checks: OnceLock::new(),
-        };
-        fit.check_coefficients();
-        fit
-    }
-
-    /// Warns if evaluating the coefficients in doubles can move the curve by a millionth of the
-    /// range of y and by a hundredth of the scatter.
-    #[inline]
-    pub(super) fn check_coefficients(&mut self) {
-        let ([low, high], [bottom, top]) = (self.x_range, self.y_range);
-        let error = evaluation_noise(&self.coefficients, high.max(-low)).min(f64::MAX);
-        if error > 1e-6 * (top - bottom) && error > 16.0 * f64::EPSILON * top.max(-bottom) {
-            let Quality { n, rss, mean_weight, .. } = self.quality;
-            if mean_weight * n as f64 * error * error > rss * 1e-4 && top.max(-bottom) > 0.0 {
-                self.notes_mut().warnings.push(Warning::CoefficientsLoseCurve { error });
-            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::result::{Derived, Notes, Uncertainty};
-use super::{Checks, Fit, Weights, stored};
+use super::{Checks, Fit, Warning, Weights, stored};
 use crate::MAX_DEGREE;
 use crate::error::{Error, Result};
 use crate::polynomial::{Centred, CurveCovariance, Polynomial};
@@ -99,7 +99,9 @@ impl Fit {
         if saved.weights.is_none() {
             let (in_x, least) = (&saved.unit_covariance.entries, fit.least_variance());
             curve_covariance = CurveCovariance::recovered(in_x, &saved.unit_variance, least);
-            fit.check_coefficients();
+            let lost =
+                Warning::of_coefficients(&fit.coefficients, fit.x_range, fit.y_range, &fit.quality);
+            fit.notes_mut().warnings.extend(lost);
         }
         let derived = Derived {
             polynomial: Polynomial::from_parts(

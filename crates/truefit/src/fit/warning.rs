@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::statistics::Errors;
+use super::polyfit::evaluation_noise;
+use crate::statistics::{Errors, Quality};
 
 /// A caution that comes with a result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,25 @@ pub enum Warning {
     Uncertified { error_bounds: Vec<f64> },
     /// An accumulator's residual sum of squares is only known to within `error_bound`.
     UncertainResiduals { error_bound: f64 },
+}
+
+impl Warning {
+    /// The warning if evaluating `coefficients` in doubles can move the curve by a millionth of the
+    /// range of y and by a hundredth of the scatter.
+    #[inline]
+    pub(super) fn of_coefficients(
+        coefficients: &[f64],
+        [low, high]: [f64; 2],
+        [bottom, top]: [f64; 2],
+        quality: &Quality,
+    ) -> Option<Self> {
+        let (error, size) =
+            (evaluation_noise(coefficients, high.max(-low)).min(f64::MAX), top.max(-bottom));
+        let is_visible =
+            error > 1e-6 * (top - bottom) && size > 0.0 && error > 16.0 * f64::EPSILON * size;
+        (is_visible && quality.mean_weight * quality.n as f64 * error * error > quality.rss * 1e-4)
+            .then_some(Self::CoefficientsLoseCurve { error })
+    }
 }
 
 impl fmt::Display for Warning {

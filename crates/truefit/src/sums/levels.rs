@@ -80,20 +80,27 @@ impl Levels {
     }
 
     pub(super) fn nanoseconds_per_row(&self) -> f64 {
-        8.0 + self.misses.curve.nanoseconds_per_point()
+        6.0 + self.misses.curve.nanoseconds_per_point()
     }
 
     pub(crate) fn update(&mut self, block: &Block) {
+        if self.cuts.is_empty() {
+            return;
+        }
         let (cuts, scale) = (&self.cuts, power_of_two(-self.misses.curve.x_exponent.min(1023)));
-        let holds = |place: usize, x: f64| {
-            (cuts[place] <= x) & cuts.get(place + 1).is_none_or(|&next| x < next)
-        };
-        let (mut place, is_ordered) = (0, block.x.is_sorted());
+        // The search for an x starts from its cell of an even grid, in which few cuts lie.
+        let (low, high, cells) =
+            (cuts[0] * scale, cuts[cuts.len() - 1] * scale, block.x.len().min(4096));
+        let per_cell = cells as f64 / (high - low);
+        let cell = |x: f64| (((x * scale - low) * per_cell) as usize).min(cells);
+        let mut starts = vec![0; cells + 2];
+        cuts.iter().for_each(|&cut| starts[cell(cut) + 1] += 1);
+        (1..starts.len()).for_each(|cell| starts[cell] += starts[cell - 1]);
         self.misses.tiles(block, |x, roots, residuals| {
             for ((&x, root), residual) in x.iter().zip(roots).zip(&*residuals) {
-                if !(is_ordered && holds(place, x)) {
-                    place = cuts.partition_point(|&cut| cut <= x).saturating_sub(1);
-                }
+                let (start, end) = (starts[cell(x)], starts[cell(x) + 1]);
+                let place =
+                    (start + cuts[start..end].partition_point(|&cut| cut <= x)).saturating_sub(1);
                 let weight = root * root;
                 self.sums[place].add(&Level {
                     rows: 1,

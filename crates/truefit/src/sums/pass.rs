@@ -202,7 +202,7 @@ impl Pass {
         };
         let extent = Extent::of(block)?;
         if let Some(sampler) = &mut self.sampler {
-            sampler.update(block, extent.x[0]);
+            sampler.update(block, extent.x);
         }
         self.extent.merge(&extent);
         match &mut self.task {

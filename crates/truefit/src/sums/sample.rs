@@ -1,9 +1,12 @@
 //! The few rows that a fit keeps, on which its assumptions can be checked later.
 //!
-//! Up to [`WHOLE`] rows are kept whole. Of more there are two samples: rows spread through the
-//! data, which show its wide shape, and the rows of lowest x, which are true neighbours in x
-//! however the data is ordered. Rows in memory are drawn by their places, which costs least. Rows
-//! that come in pieces are drawn by a hash of their values, so that order and threads change nothing.
+//! A few rows are kept whole. Of more there are two samples: rows spread through the data, which show
+//! its wide shape, and all the rows in a narrow stretch of x, which are true neighbours however the
+//! data is ordered. Rows in memory are drawn by their places, which costs least, and the stretch is
+//! at their median x. Rows that come in pieces are drawn by a hash of their values, and the stretch
+//! is at the lowest x, so that order and threads change nothing.
+//!
+//! A plain fit pays for this, so whatever can wait for the checks does.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +15,8 @@ use crate::column::{Block, Columns, Weighting};
 
 /// The most rows that are kept whole, and the largest spread sample.
 const WHOLE: usize = 1024;
+/// Up to so many rows in memory cost less to copy than to sample.
+const COPIED: usize = 8192;
 /// The fewest rows in either sample, and the most neighbours.
 const FEWEST: usize = 128;
 const NEIGHBOURS: usize = 256;
@@ -62,15 +67,16 @@ impl Kept {
         self.sorted(0..self.len())
     }
 
-    /// How many rows have the x of another before them.
-    fn repeats(&self) -> usize {
-        let x = self.block().x;
-        if x.is_sorted_by(|a, b| a < b) {
-            return 0;
-        }
-        let bits = x.iter().filter(|x| !x.is_nan()).map(|x| (x + 0.0).to_bits());
-        let mut seen = foldhash::HashSet::with_capacity_and_hasher(x.len(), Default::default());
-        bits.filter(|&bits| !seen.insert(bits)).count()
+    /// Whether at least `count` rows have the x of another before them.
+    fn has_repeats(&self, count: usize) -> bool {
+        let (x, mut seen) = (self.block().x, [0u64; 1024]);
+        // A bit for each hash leaves few rows to be searched for.
+        let repeats = x.iter().enumerate().filter(|&(row, value)| {
+            let hash = hashed(value + 0.0, 0.0).to_bits() as usize >> 16;
+            let (word, bit) = (&mut seen[hash >> 6 & 1023], 1 << (hash & 63));
+            std::mem::replace(word, *word | bit) & bit != 0 && x[..row].contains(value)
+        });
+        repeats.take(count).count() == count
     }
 }
 
@@ -79,26 +85,27 @@ impl Kept {
 pub(crate) struct Sample {
     pub(crate) spread: Kept,
     /// Absent if `spread` is all the rows.
-    pub(crate) lowest: Option<Box<Kept>>,
+    near: Option<Box<Least>>,
 }
 
 impl Sample {
     /// What can be drawn from rows in memory by their places, and what is left for their reading.
+    /// A sample that is `used` at once is kept small.
     #[inline]
-    pub(crate) fn draw(columns: &Columns) -> (Self, Option<Box<Sampler>>) {
-        if columns.len() > WHOLE {
+    pub(crate) fn draw(columns: &Columns, used: bool) -> (Self, Option<Box<Sampler>>) {
+        if columns.len() > if used { WHOLE } else { COPIED } {
             return Self::draw_some(columns);
         }
         let mut values = Vec::with_capacity(Kept::width(columns.weighting) * columns.len());
         for column in [Some(&columns.x), Some(&columns.y), columns.weights.as_ref()] {
             column.inspect(|column| column.append_to(&mut values));
         }
-        (Self { spread: Kept { values, weighting: columns.weighting }, lowest: None }, None)
+        (Self { spread: Kept { values, weighting: columns.weighting }, near: None }, None)
     }
 
     fn draw_some(columns: &Columns) -> (Self, Option<Box<Sampler>>) {
         let (length, weighting) = (columns.len(), columns.weighting);
-        let count = (length / 128).clamp(FEWEST, WHOLE);
+        let count = (length / 1024).clamp(FEWEST, WHOLE);
         // A place at random within each stretch keeps a period in the data from matching the sample's.
         let stretch = length as f64 / count as f64;
         let place = |k: usize| ((k as f64 + hashed(k as f64, 1.0) - 1.0) * stretch) as usize;
@@ -107,13 +114,19 @@ impl Sample {
         for column in [Some(&columns.x), Some(&columns.y), columns.weights.as_ref()] {
             column.inspect(|column| values.extend(places.iter().map(|&row| column.get(row))));
         }
-        // A limit that about the wanted number of rows are below spares the reading most of its work.
-        let wanted = count.min(NEIGHBOURS);
-        let mut x: Vec<f64> = values[..count].iter().map(|x| x.min(f64::MAX)).collect();
-        let rank = (wanted * count / length).max(4);
-        let limit = *x.select_nth_unstable_by(rank, f64::total_cmp).1;
-        let sampler = Sampler { spread: None, lowest: Least { wanted, limit, rows: Vec::new() } };
-        (Self { spread: Kept { values, weighting }, lowest: None }, Some(Box::new(sampler)))
+        // The density about the median gives a limit that about the wanted rows are within, which
+        // spares the reading nearly all its work.
+        let (wanted, side) = ((length / 128).clamp(FEWEST, NEIGHBOURS), count / 8);
+        let mut x = Vec::from_iter(values[..count].iter().map(|x| x.min(f64::MAX)));
+        let order = |a: &f64, b: &f64| a.total_cmp(b);
+        let (below, &mut middle, above) = x.select_nth_unstable_by(count / 2, order);
+        let before = *below.select_nth_unstable_by(below.len() - side, order).1;
+        let reach =
+            (middle - before).min(*above.select_nth_unstable_by(side - 1, order).1 - middle);
+        let limit = reach * (0.75 * wanted as f64 / (side as f64 * stretch));
+        let near = Least { wanted, limit, rows: Vec::new() };
+        let sampler = Sampler { spread: None, middle: Some(middle), near };
+        (Self { spread: Kept { values, weighting }, near: None }, Some(Box::new(sampler)))
     }
 
     /// Adds what the reading gathered.
@@ -121,6 +134,7 @@ impl Sample {
         if let Some(spread) = sampler.spread {
             let is_whole = spread.limit == f64::MAX && spread.rows.len() <= WHOLE;
             let mut rows = spread.finish();
+            rows.sort_unstable_by(|a, b| a.partial_cmp(b).expect("no kept row has a NaN"));
             if !is_whole {
                 // Equal rows have one hash, and so are drawn together.
                 rows.dedup();
@@ -130,23 +144,28 @@ impl Sample {
                 return;
             }
         }
-        self.lowest = Some(Box::new(Kept::of(&sampler.lowest.finish(), weighting)));
+        self.near = Some(Box::new(sampler.near));
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.spread.values.is_empty() && self.lowest.is_none()
+        self.spread.values.is_empty() && self.near.is_none()
     }
 
     pub(crate) fn is_whole(&self) -> bool {
-        self.lowest.is_none()
+        self.near.is_none()
+    }
+
+    /// The rows that are neighbours in x, unless `spread` is all the rows.
+    pub(crate) fn near(&self) -> Option<Kept> {
+        Some(Kept::of(&self.near.clone()?.finish(), self.spread.weighting))
     }
 
     /// Whether x repeats: at all among rows that are kept whole, and else in one row of 16.
     pub(crate) fn has_ties(&self) -> bool {
-        let is_tied = |kept: &Kept| 16 * kept.repeats() >= kept.len();
-        match &self.lowest {
-            None => self.spread.repeats() > 0,
-            Some(lowest) => is_tied(lowest) || is_tied(&self.spread),
+        let is_tied = |kept: &Kept| kept.has_repeats(kept.len().div_ceil(16));
+        match &self.near() {
+            None => self.spread.has_repeats(1),
+            Some(near) => is_tied(near) || is_tied(&self.spread),
         }
     }
 }
@@ -156,20 +175,25 @@ impl Sample {
 pub(crate) struct Sampler {
     /// By hash; absent if the spread sample was drawn by place.
     spread: Option<Least>,
-    /// By x.
-    lowest: Least,
+    /// By their distance from the `middle`, or without one by x.
+    near: Least,
+    middle: Option<f64>,
 }
 
 impl Sampler {
     pub(crate) fn by_value() -> Box<Self> {
         let least = |wanted| Least { wanted, limit: f64::MAX, rows: Vec::new() };
-        Box::new(Self { spread: Some(least(WHOLE)), lowest: least(NEIGHBOURS) })
+        Box::new(Self { spread: Some(least(WHOLE)), near: least(NEIGHBOURS), middle: None })
     }
 
-    /// Takes in a block whose lowest x is `least_x`.
-    pub(super) fn update(&mut self, block: &Block, least_x: f64) {
-        if least_x < self.lowest.limit {
-            self.lowest.update(block, |x, _| x);
+    /// Takes in a block whose x are from `low` to `high`.
+    pub(super) fn update(&mut self, block: &Block, [low, high]: [f64; 2]) {
+        match self.middle {
+            None if low < self.near.limit => self.near.update(block, |x, _| x),
+            Some(middle) if (low - middle).max(middle - high) < self.near.limit => {
+                self.near.update(block, |x, _| (x - middle).abs());
+            }
+            _ => {}
         }
         if let Some(spread) = &mut self.spread {
             spread.update(block, hashed);
@@ -177,7 +201,7 @@ impl Sampler {
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        self.lowest.merge(other.lowest);
+        self.near.merge(other.near);
         if let (Some(ours), Some(theirs)) = (&mut self.spread, other.spread) {
             ours.merge(theirs);
         }
@@ -202,13 +226,15 @@ struct Least {
 
 impl Least {
     fn update(&mut self, block: &Block, key: impl Fn(f64, f64) -> f64) {
+        self.rows.reserve(block.x.len().min(2 * NEIGHBOURS).saturating_sub(self.rows.len()));
         let (stretches, is_falling) =
             (block.x.len().div_ceil(STRETCH), block.x.first() > block.x.last());
         vectorised!(_simd => for index in 0..stretches {
-            // Starting where x is lowest, the limit soon excludes the rest.
+            // Starting where x is least, the limit soon excludes the rest.
             let start = STRETCH * if is_falling { stretches - 1 - index } else { index };
             let (x, y) = (&block.x[start..], &block.y[start..]);
             let mut below = match x.first_chunk::<STRETCH>().zip(y.first_chunk::<STRETCH>()) {
+                Some((x, y)) if !x.iter().zip(y).fold(false, |any, (&x, &y)| any | (key(x, y) < self.limit)) => continue,
                 Some((x, y)) => self.below(x, y, &key),
                 None => self.below(x, y, &key),
             };
@@ -217,7 +243,7 @@ impl Least {
                 self.rows.extend(row.map(|row| (key(row[0], row[1]), row)));
                 below &= below - 1;
             }
-            if self.rows.len() > self.wanted + self.wanted / 2 {
+            if self.rows.len() > self.wanted + 2 * NEIGHBOURS {
                 self.trim();
             }
         });
@@ -249,12 +275,8 @@ impl Least {
         self.trim();
     }
 
-    /// The rows. Those drawn by hash are in an order that their values decide.
     fn finish(mut self) -> Vec<Row> {
         self.trim();
-        if self.wanted == WHOLE {
-            self.rows.sort_unstable_by(|a, b| a.partial_cmp(b).expect("no kept row has a NaN"));
-        }
         self.rows.into_iter().map(|(_, row)| row).collect()
     }
 }

@@ -242,11 +242,11 @@ impl Trial<'_, '_> {
     /// The strongest pattern among near neighbours, or across the whole range.
     fn pattern(&mut self, parameters: usize) -> Result<(f64, f64)> {
         let misses = self.solve(parameters)?.misses();
-        let Sample { spread, lowest } = self.sample;
+        let (spread, near) = (&self.sample.spread, self.sample.near());
         let step = spread.len().div_ceil(PATTERN_ROWS).max(1);
         let wide = spread.sorted((0..spread.len()).step_by(step));
-        let near = match lowest {
-            Some(lowest) => Some(lowest.in_order()),
+        let near = match near {
+            Some(near) => Some(near.in_order()),
             None => (step > 1).then(|| spread.sorted(0..PATTERN_ROWS)),
         };
         let search = |(rows, is_local): (&Kept, bool)| {

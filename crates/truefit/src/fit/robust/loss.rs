@@ -1,5 +1,7 @@
 //! Tukey's bisquare, and what it does to the errors of a fit.
 
+use crate::arithmetic::simd::vectorised;
+
 const TUNING: f64 = 4.685;
 
 /// The weight of a row by its distance from the curve.
@@ -37,19 +39,16 @@ impl Loss {
     /// For rows at these `distances`, of which the kept ones have this `variance` in scales squared.
     pub(super) fn discount(self, distances: &[f64], parameters: f64, variance: f64) -> Discount {
         // The pull of a row is ψ = weight·distance, and its slope is ψ'.
-        let [mut n, mut weights, mut pulls, mut slopes, mut squared_slopes] = [0f64; 5];
-        for &distance in distances.iter().filter(|distance| !distance.is_nan()) {
+        let mut sums = [0f64; 5];
+        vectorised!(_simd => for &distance in distances {
             let root = self.root_weight(distance);
-            n += 1.0;
-            if root > 0.0 {
-                let (weight, scaled) = (root * root, distance / self.scale);
-                let slope = weight - 4.0 * root * self.share(distance) * scaled / TUNING;
-                weights += weight;
-                pulls += (weight * scaled).powi(2);
-                slopes += slope;
-                squared_slopes += slope * slope;
-            }
-        }
+            let [share, scaled] = if root > 0.0 { [self.share(distance), distance * (1.0 / self.scale)] } else { [0.0; 2] };
+            let (weight, count) = (root * root, if distance.is_nan() { 0.0 } else { 1.0 });
+            let slope = weight - 4.0 / TUNING * root * share * scaled;
+            let terms = [count, weight, (weight * scaled).powi(2), slope, slope * slope];
+            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum = sum.algebraic_add(term));
+        });
+        let [n, weights, pulls, slopes, squared_slopes] = sums;
         // Half the rows are within the scale, so only a freak sample has slopes that nearly cancel.
         let slopes = slopes.max(0.1 * weights);
         let small_sample = 1.0 + parameters * (squared_slopes / slopes.powi(2) - 1.0 / n).max(0.0);

@@ -64,7 +64,13 @@ struct Settled {
 
 pub(super) fn fit(fitter: &Fitter, columns: &Columns) -> Result<Fit> {
     Error::check_room(columns.len().saturating_mul(3))?;
-    let ordinary = Fitter { robust: false, errors: Errors::Classical, checked: false, ..*fitter };
+    let ordinary = Fitter {
+        robust: false,
+        errors: Errors::Classical,
+        checked: false,
+        forgets: true,
+        ..*fitter
+    };
     // Faults in the data and in the options are those of any fit, and are found as in any fit.
     let (skipped, x_range, weights) = match ordinary.fit_columns(columns)? {
         fit if fit.quality.degrees_of_freedom() == 0.0 => {
