@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use truefit_table::{Decimal, Missing, Options, Reader, Request, Scan, Table, parse_number};
+use truefit_table::{Decimal, Options, Reader, Request, Scan, Table, parse_number};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     assert!(parse_number(text, None).map_or(true, f64::is_finite));
@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Ok(expected.to_bits())
     );
 
-    let options = Options { missing: Some(Missing::None), ..Options::default() };
+    let options = Options { missing: vec!["none".into()], ..Options::default() };
     let table = Table::from_reader(format!("x;y\n0.5;{text}\n").as_bytes(), &options).unwrap();
     let reader = Reader::new(&table, &Request::default()).unwrap();
     let (values, _) = reader

@@ -23,6 +23,11 @@ pub fn error(message: impl Display) {
     say("error", AnsiColor::Red, &message);
 }
 
+/// An indented line that belongs to the message before it.
+pub fn detail(text: impl Display) {
+    let _ = writeln!(anstream::stderr(), "  {}", printable(&text.to_string()));
+}
+
 fn say(kind: &str, colour: AnsiColor, message: &dyn Display) {
     let style = colour.on_default().bold();
     let message = printable(&message.to_string());

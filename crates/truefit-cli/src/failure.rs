@@ -3,7 +3,7 @@
 use std::io;
 
 use truefit::Error;
-use truefit_table::ErrorKind;
+use truefit_table::{ErrorKind, Remedy};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -13,8 +13,20 @@ pub enum Failure {
     Usage(String),
     /// The data cannot give the result, or the result cannot be written.
     Data(String),
+    /// Columns must be chosen.
+    Columns(Box<Unchosen>),
     /// Whoever read the output has had enough.
     ClosedPipe,
+}
+
+/// A failure for want of columns, with what helps to choose them.
+#[derive(Clone, Debug)]
+pub struct Unchosen {
+    pub failure: Failure,
+    /// Each column's name and first value.
+    pub columns: Vec<(Option<String>, String)>,
+    /// The arguments that would likely settle it, if there are any.
+    pub arguments: Vec<String>,
 }
 
 impl Failure {
@@ -27,6 +39,8 @@ impl Failure {
         match self {
             Self::Usage(message) => Self::Usage(format!("{subject}: {message}")),
             Self::Data(message) => Self::Data(format!("{subject}: {message}")),
+            // The columns are those of another file than the command's own.
+            Self::Columns(unchosen) => unchosen.failure.about(subject),
             Self::ClosedPipe => self,
         }
     }
@@ -34,6 +48,7 @@ impl Failure {
     pub fn message(&self) -> &str {
         match self {
             Self::Usage(message) | Self::Data(message) => message,
+            Self::Columns(unchosen) => unchosen.failure.message(),
             Self::ClosedPipe => "the output was closed",
         }
     }
@@ -44,8 +59,9 @@ fn flag(option: &str) -> String {
     match option {
         "fraction" => "--loess".to_owned(),
         "an automatic degree" => "-d auto (the default)".to_owned(),
-        "degree" | "derivative" | "iterations" | "level" | "method" | "powers" | "ridge"
-        | "robust" | "sigma" | "through" | "weights" | "window" => format!("--{option}"),
+        "degree" | "derivative" | "errors" | "extrapolate" | "replicates" | "weight"
+        | "iterations" | "level" | "method" | "powers" | "ridge" | "robust" | "sigma"
+        | "through" | "weights" | "window" => format!("--{option}"),
         _ => option.to_owned(),
     }
 }
@@ -67,12 +83,37 @@ impl From<Error> for Failure {
     }
 }
 
+/// The words of a command line that set an option of the reader.
+fn reading_words(option: &str, value: &str) -> Vec<String> {
+    let dashes = if option.len() == 1 { "-" } else { "--" };
+    let value = (!value.is_empty()).then(|| value.to_owned());
+    [format!("{dashes}{}", option.replace('_', "-"))].into_iter().chain(value).collect()
+}
+
+/// Words as a POSIX shell must be given them.
+pub fn shell_line(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}
+
 impl From<truefit_table::Error> for Failure {
     fn from(error: truefit_table::Error) -> Self {
-        match error.kind() {
-            ErrorKind::Usage => Self::Usage(error.to_string()),
-            _ => Self::Data(error.to_string()),
+        let message = error.worded(|option, value| match option {
+            "x" | "y" => shell_line(&reading_words(option, value)),
+            _ => reading_words(option, value).join(" "),
+        });
+        let failure = match error.kind() {
+            ErrorKind::Usage => Self::Usage(message),
+            _ => Self::Data(message),
+        };
+        if error.columns.is_empty() {
+            return failure;
         }
+        let is_whole = |remedy: &&Remedy| {
+            remedy.iter().all(|(option, value)| !value.is_empty() || *option == "transpose")
+        };
+        let remedy = error.remedies.iter().find(is_whole).into_iter().flatten();
+        let arguments = remedy.flat_map(|(option, value)| reading_words(option, value)).collect();
+        Self::Columns(Box::new(Unchosen { failure, columns: error.columns, arguments }))
     }
 }
 

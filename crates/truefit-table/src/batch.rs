@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::report::Reason;
+
 /// A batch's x.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Values<'a> {
@@ -18,12 +20,15 @@ pub struct Batch {
     /// x, y and the further numbers. A column that was not requested stays empty.
     pub(crate) numbers: Vec<Vec<f64>>,
     pub(crate) times: Vec<i128>,
-    lines: Vec<u64>,
+    pub(crate) lines: Vec<u64>,
     key_bytes: Vec<u8>,
     key_ends: Vec<usize>,
     /// For each skipped row of the table, how many rows of the batch precede it.
     pub(crate) gaps: Vec<usize>,
     pub(crate) has_offsets: bool,
+    /// What was changed in the unfinished row, and the text so far of its date.
+    pub(crate) mends: Vec<Reason>,
+    pub(crate) date: Vec<u8>,
 }
 
 impl Batch {
@@ -60,19 +65,17 @@ impl Batch {
     }
 
     /// The key of the batch's row `row`, as written: it may hold control characters.
-    ///
-    /// # Panics
-    ///
-    /// If there is no such row, or no key was requested.
+    /// It is empty if no key was requested.
     pub fn key(&self, row: usize) -> Cow<'_, str> {
         let bytes = self.key_bytes(row);
         // Bytes that are not UTF-8 are escaped, not replaced, so that distinct keys stay distinct.
         str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string().into(), Cow::from)
     }
 
-    fn key_bytes(&self, row: usize) -> &[u8] {
-        &self.key_bytes
-            [row.checked_sub(1).map_or(0, |before| self.key_ends[before])..self.key_ends[row]]
+    /// Empty if no key was requested.
+    pub(crate) fn key_bytes(&self, row: usize) -> &[u8] {
+        let start = row.checked_sub(1).and_then(|before| self.key_ends.get(before));
+        self.key_ends.get(row).map_or(&[], |&end| &self.key_bytes[*start.unwrap_or(&0)..end])
     }
 
     pub(crate) fn new(further: usize) -> Self {
@@ -84,20 +87,13 @@ impl Batch {
         self.key_ends.push(self.key_bytes.len());
     }
 
-    #[inline(always)]
-    pub(crate) fn finish_row(&mut self, line: u64) {
-        self.lines.push(line);
-    }
-
-    pub(crate) fn finish_rows(&mut self, lines: std::ops::Range<u64>) {
-        self.lines.extend(lines);
-    }
-
     /// Drops the cells of a row that was not finished.
     pub(crate) fn abandon_row(&mut self) {
         let rows = self.lines.len();
         self.numbers.iter_mut().for_each(|column| column.truncate(rows));
         self.times.truncate(rows);
+        self.mends.clear();
+        self.date.clear();
         self.key_ends.truncate(rows);
         self.key_bytes.truncate(self.key_ends.last().copied().unwrap_or(0));
     }

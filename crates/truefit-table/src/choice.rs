@@ -1,8 +1,13 @@
-//! Which columns a request means.
+//! Which columns a request means. Those that it leaves open are taken only on evidence.
 
-use crate::cell::time;
-use crate::column::{Column, Kind};
-use crate::error::{Error, Result, list, printable, quote};
+use std::collections::HashMap;
+
+use crate::cell::{Class, classify, time};
+use crate::column::{Column, Kind, listing, reference};
+use crate::error::{Error, Result, quote};
+use crate::joined::{self, is_named_as_time};
+use crate::markers;
+use crate::table::Table;
 
 /// How x or y is chosen.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
@@ -28,203 +33,373 @@ impl From<Option<String>> for Choice {
 pub struct Request {
     /// Numbers or times. Column 0 is the row number, and so is the evident x of a table with only y.
     pub x: Choice,
-    /// Numbers. Only y is searched for missing-value markers.
+    /// Numbers.
     pub y: Choice,
     /// Further columns of numbers: sigma, weights, predictors.
     pub numbers: Vec<String>,
     /// Whether to add to `numbers` every other column of numbers, bar one that numbers the rows.
     pub all_numbers: bool,
+    /// Whether `numbers` are predictors, which are searched for missing-value markers as x is.
+    pub predictors: bool,
     /// A column of text, by which to group the rows.
     pub key: Option<String>,
+    /// Whether whole numbers past 2^53 in x are read as times, in nanoseconds. By default they are
+    /// if doubles would blur their differences.
+    pub counts_x: Option<bool>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Chosen<'a> {
-    pub x: Option<&'a Column>,
+    /// The columns that give x between them. With none it is the row number, or unused.
+    pub x: Vec<&'a Column>,
     pub y: Option<&'a Column>,
     pub numbers: Vec<&'a Column>,
     pub key: Option<&'a Column>,
+    /// Other columns of numbers that could have been y, if it was not named.
+    pub left_over: Vec<&'a Column>,
 }
 
-fn catalogue(columns: &[Column]) -> String {
-    if columns.iter().all(|column| column.name.is_none()) {
-        return format!("the table has no header; its columns are numbered 1 to {}", columns.len());
-    }
-    let entry = |column: &Column| {
-        format!("{} {}", column.number(), quote(column.name.as_deref().unwrap_or_default()))
-    };
-    format!("the columns are {}", list(columns.iter().map(entry)))
-}
+/// Whether a column that [looks idle](crate::profile::Profile::is_idle) is so to the last row.
+type StaysIdle<'f> = &'f dyn Fn(&Column) -> Result<bool>;
 
-/// The column with this number or, failing that, this name: in full, with its unit or without.
-pub(crate) fn find<'a>(columns: &'a [Column], wanted: &str) -> Result<&'a Column> {
-    let exact = printable(wanted);
-    if let Some(column) =
-        exact.parse::<usize>().ok().and_then(|number| columns.get(number.checked_sub(1)?))
-    {
-        return Ok(column);
-    }
-    let folded = exact.to_lowercase();
-    let is_wanted = |name: &str| name.to_lowercase() == folded;
-    let stem_is_wanted = |name: &str| {
-        name.split(['(', '[', ',', '/']).next().is_some_and(|stem| is_wanted(stem.trim()))
+pub(crate) fn choose<'a>(
+    table: &'a Table,
+    request: &Request,
+    stays_idle: StaysIdle,
+) -> Result<Chosen<'a>> {
+    let (x, wants_x) = named_x(table, &request.x)?;
+    let mut chosen = Chosen {
+        x,
+        y: if let Choice::Named(name) = &request.y { Some(table.column(name)?) } else { None },
+        numbers: request.numbers.iter().map(|name| table.column(name)).collect::<Result<_>>()?,
+        key: request.key.as_ref().map(|name| table.column(name)).transpose()?,
+        left_over: Vec::new(),
     };
-    let rules: [&dyn Fn(&Column) -> bool; 5] = [
-        &|column| column.name.as_ref() == Some(&exact),
-        &|column| is_wanted(&column.name()),
-        &|column| is_wanted(&column.label()),
-        &|column| column.name.as_deref().is_some_and(stem_is_wanted),
-        &|column| column.aliases.iter().any(|alias| is_wanted(alias)),
-    ];
-    for rule in rules {
-        match columns.iter().filter(|column| rule(column)).collect::<Vec<_>>()[..] {
-            [] => {}
-            [column] => return Ok(column),
-            ref several => {
-                let numbers = list(several.iter().map(|column| column.number().to_string()));
-                return Err(Error::usage(format!(
-                    "{} names columns {numbers}; choose one by its number",
-                    quote(wanted)
-                )));
-            }
-        }
-    }
-    let is_garbled =
-        columns.iter().any(|column| column.name().contains(char::REPLACEMENT_CHARACTER));
-    let hint = if is_garbled {
-        "; the header is not UTF-8, so use a number or name its --encoding"
-    } else {
-        ""
-    };
-    Err(Error::usage(format!("there is no column {}; {}{hint}", quote(wanted), catalogue(columns))))
-}
-
-fn numbers_rows(column: &Column) -> bool {
-    let profile = &column.profile;
-    match column.name.as_deref().map(str::to_lowercase).as_deref() {
-        // A data frame's index keeps its gaps when rows are filtered out.
-        Some("#" | "unnamed: 0" | "__index_level_0__") => profile.kind == Kind::Number,
-        None => column.index == 0 && profile.is_index,
-        Some("index" | "no" | "no." | "nr" | "nr." | "row" | "id" | "record" | "obs" | "序号") => {
-            profile.counts_rows
-        }
-        _ => false,
-    }
-}
-
-pub(crate) fn choose<'a>(columns: &'a [Column], request: &Request) -> Result<Chosen<'a>> {
-    let named = |choice: &Choice| match choice {
-        Choice::Named(name) => find(columns, name).map(Some),
-        _ => Ok(None),
-    };
-    let by_row = matches!(&request.x, Choice::Named(name) if name.trim() == "0");
-    let (mut x, mut y) = (if by_row { None } else { named(&request.x)? }, named(&request.y)?);
-    let mut numbers =
-        request.numbers.iter().map(|name| find(columns, name)).collect::<Result<Vec<_>>>()?;
-    let key = request.key.as_ref().map(|name| find(columns, name)).transpose()?;
-    let (wants_x, wants_y) = (request.x == Choice::Evident, request.y == Choice::Evident);
-
-    let mut is_taken = vec![false; columns.len()];
-    [x, y, key].iter().flatten().chain(&numbers).for_each(|column| is_taken[column.index] = true);
-    let untaken = || columns.iter().filter(|column| !is_taken[column.index]);
-    let mut free: Vec<_> = untaken()
-        .filter(|column| matches!(column.kind(), Kind::Number | Kind::Date | Kind::Clock))
-        .collect();
-    // Some instruments write their settings in unnamed columns beside the data.
-    let is_aside =
-        |column: &Column| numbers_rows(column) || column.name.is_none() && column.profile.is_sparse;
-    let others = free.iter().filter(|column| !is_aside(column)).count();
-    if others >= usize::from(wants_x) + usize::from(wants_y) {
-        free.retain(|column| !is_aside(column));
-    }
-    let rows = columns[0].profile.rows;
-    if wants_x
-        && wants_y
-        && (1..=3).contains(&rows)
-        && free.len() > rows + 1
-        && columns.iter().all(|column| column.name.is_none())
-    {
-        return Err(Error::ambiguous(
-            "the values seem to run across the lines; put x and y in columns, or choose columns with -x and -y",
-        ));
-    }
-    let mut take = |wanted: &dyn Fn(&Column) -> bool| {
-        free.iter().position(|column| wanted(column)).map(|at| free.remove(at))
-    };
-    let is_called = |column: &Column, name| column.name().eq_ignore_ascii_case(name);
-    let is_number = |column: &Column| column.kind() == Kind::Number;
-    if wants_y {
-        y = take(&|column| is_called(column, "y") && is_number(column));
-    }
-    if wants_x {
-        x = take(&|column| is_called(column, "x"))
-            .or_else(|| take(&|column| !is_number(column)))
-            .or_else(|| take(&|_| true));
-    }
-    if wants_y && y.is_none() {
-        y = take(&|column| is_number(column) && x.is_none_or(|x| column.index > x.index))
-            .or_else(|| take(&is_number));
-        if y.is_none() && wants_x {
-            y = x.take_if(|x| is_number(x));
-        }
-    }
+    let mut is_taken = vec![false; table.columns().len()];
+    let taken = chosen.x.iter().chain(&chosen.y).chain(&chosen.key).chain(&chosen.numbers);
+    taken.for_each(|column| is_taken[column.index] = true);
+    let mut free = Vec::from_iter(table.columns().iter().filter(|column| !is_taken[column.index]));
+    free.sort_by_key(|column| !column.is_index);
+    let mut search =
+        Search { table, free, wants_x, wants_y: request.y == Choice::Evident, stays_idle };
+    search.by_name_or_time(&mut chosen)?;
+    search.by_order(&mut chosen, request.y == Choice::Unused)?;
+    let rest = search.free.iter().filter(|it| it.kind() == Kind::Number && !is_aside(it));
     if request.all_numbers {
-        numbers.extend(free.into_iter().filter(|column| is_number(column)));
+        chosen.numbers.extend(rest);
+    } else if request.y == Choice::Evident {
+        chosen.left_over.extend(rest);
     }
-
-    // Counting rows in place of an x that could not be read would give a wrong fit.
-    if let (true, None, Some(y)) = (wants_x, x, y) {
-        if let Some(column) = untaken().find(|column| column.profile.hides_x) {
-            let (cause, y) = (unreadable(column), y.mention());
-            return Err(Error::data(format!(
-                "{cause}; to fit {y} against the row number, give -x 0"
-            )));
-        }
-        if let Some(column) = untaken().find(|column| {
-            column.kind() == Kind::Empty && column.name.is_some() && columns.len() == 2
-        }) {
-            return Err(Error::data(format!("{} has no values", column.mention())));
-        }
-    }
-    if wants_y && y.is_none() || wants_x && x.is_none() && y.is_none() {
-        if let Some(column) = untaken().find(|column| column.profile.hides_x) {
-            return Err(unreadable(column));
-        }
-        let option = if wants_y { "-y" } else { "-x" };
+    if let Some(column) = chosen.y.iter().chain(&chosen.numbers).find(|column| column.is_time()) {
         return Err(Error::data(format!(
-            "no column of numbers is left for {option}; {}",
-            catalogue(columns)
+            "{} holds dates or times, which can only be x",
+            column.mention()
         )));
     }
-    for column in y.iter().chain(&numbers) {
-        if matches!(column.kind(), Kind::Date | Kind::Clock) {
-            return Err(Error::data(format!(
-                "{} holds dates or times, which can only be x",
-                column.mention()
-            )));
+    let plain_x = chosen.x.first().filter(|_| table.options.date_format.is_none());
+    let mut values = plain_x.into_iter().chain(&chosen.y).chain(&chosen.numbers);
+    match values.find(|it| it.kind() == Kind::Text && it.profile.values().next().is_none()) {
+        Some(column) if plain_x.is_some_and(|x| x.index == column.index) => {
+            Err(Error::data(unreadable(column) + "; for other dates give")
+                .offer("date_format", &[""]))
         }
-    }
-    match [x, y]
-        .iter()
-        .flatten()
-        .chain(&numbers)
-        .find(|column| column.kind() == Kind::Text && !column.profile.has_numbers)
-    {
-        Some(column) => Err(unreadable(column)),
-        None => Ok(Chosen { x, y, numbers, key }),
+        Some(column) => Err(Error::data(unreadable(column))),
+        None => Ok(chosen),
     }
 }
 
-fn unreadable(column: &Column) -> Error {
-    let example = quote(&column.profile.example);
-    if time::has_day_or_year(&column.profile.example) {
-        return Error::ambiguous(format!(
-            "{} holds dates such as {example}, whose number may be a day or a year; save them with the year in full",
-            column.mention()
-        ));
+/// The columns that the call names as x, and whether it leaves x open.
+fn named_x<'a>(table: &'a Table, x: &Choice) -> Result<(Vec<&'a Column>, bool)> {
+    let (columns, options) = (table.columns(), &table.options);
+    Ok(match (x, &options.date) {
+        (Choice::Unused, _) => (Vec::new(), false),
+        (_, Some(list)) => (table.listed(list)?, false),
+        _ if options.step.is_some() => (Vec::new(), false),
+        (Choice::Evident, _) => (Vec::new(), true),
+        (Choice::Named(name), _)
+            if name.trim() == "0" && columns.iter().all(|it| it.name() != "0") =>
+        {
+            (Vec::new(), false)
+        }
+        (Choice::Named(name), _) => {
+            let x = table.column(name)?;
+            // A date and the time of day after it are one x.
+            let is_pair = |[date, clock]: &&[Column; 2]| {
+                joined::takes_time(date, clock) && [date.index, clock.index].contains(&x.index)
+            };
+            let pair =
+                columns.array_windows().find(is_pair).filter(|_| options.date_format.is_none());
+            (pair.map_or(vec![x], Vec::from_iter), false)
+        }
+    })
+}
+
+/// The state of the search for an x or a y that is evident.
+struct Search<'a, 'f> {
+    table: &'a Table,
+    free: Vec<&'a Column>,
+    wants_x: bool,
+    wants_y: bool,
+    stays_idle: StaysIdle<'f>,
+}
+
+impl<'a> Search<'a, '_> {
+    fn take(&mut self, wanted: impl Fn(&Column) -> bool) -> Option<&'a Column> {
+        self.free.iter().position(|column| wanted(column)).map(|at| self.free.remove(at))
     }
-    Error::data(format!(
-        "{} holds text such as {example}, which is no number and no date such as 2025-03-01 14:30",
-        column.mention()
-    ))
+
+    fn is_idle(&self, column: &Column) -> Result<bool> {
+        Ok(column.profile.is_idle() && (self.stays_idle)(column)?)
+    }
+
+    /// Takes the columns that are called x and y, and then the one time as x.
+    fn by_name_or_time(&mut self, chosen: &mut Chosen<'a>) -> Result<()> {
+        let is_called = |column: &Column, name| column.name().eq_ignore_ascii_case(name);
+        let is_number = |column: &Column| column.kind() == Kind::Number;
+        if self.wants_y {
+            chosen.y = self.take(|column| is_called(column, "y") && is_number(column));
+            self.wants_y = chosen.y.is_none();
+        }
+        if !self.wants_x {
+            return Ok(());
+        }
+        let table = self.table;
+        chosen.x.extend(match table.options.date_format {
+            Some(_) => self.take(|column| table.fits_date_format(column)),
+            None => self.take(|it| is_called(it, "x") && (is_number(it) || it.is_time())),
+        });
+        if chosen.x.is_empty() && table.options.date_format.is_some() {
+            let error = Error::data("no column has dates that match the pattern; name one with");
+            return Err(listing(error.offer("x", &[""]), table.columns()));
+        }
+        // A time that never changes is set aside only if another column can be x.
+        let varying = self
+            .free
+            .iter()
+            .filter(|it| (is_number(it) && !is_aside(it) || it.is_time()) && !it.profile.is_idle());
+        let (has_rival, mut times) = (varying.count() > usize::from(self.wants_y), Vec::new());
+        for parts in if chosen.x.is_empty() { joined::times(&self.free) } else { Vec::new() } {
+            // With nothing else to be y, the numbers under `date,hour` are no part of the date.
+            let is_other =
+                |it: &&Column| is_number(it) && parts.iter().all(|own| own.index != it.index);
+            let parts = if self.wants_y && !self.free.iter().any(is_other) {
+                &parts[..1]
+            } else {
+                &parts[..]
+            };
+            let is_constant = parts
+                .iter()
+                .try_fold(has_rival, |all, it| Ok::<_, Error>(all && self.is_idle(it)?))?;
+            if !is_constant {
+                times.extend((parts.len() > 1 || parts[0].is_time()).then(|| parts.to_vec()));
+            }
+        }
+        if let [first, second, ..] = &times[..] {
+            let y =
+                self.free.iter().find(|it| is_number(it) && !is_aside(it) && !is_named_as_time(it));
+            return Err(self.rivals(first[0], second[0], y.copied()));
+        }
+        chosen.x.extend(times.pop().into_iter().flatten());
+        self.free.retain(|column| chosen.x.iter().all(|x| x.index != column.index));
+        self.wants_x = chosen.x.is_empty();
+        Ok(())
+    }
+
+    /// Takes the first columns of numbers for what is still open.
+    fn by_order(&mut self, chosen: &mut Chosen<'a>, lacks_y: bool) -> Result<()> {
+        let needed = usize::from(self.wants_x) + usize::from(self.wants_y);
+        let mut numbers =
+            Vec::from_iter(self.free.iter().copied().filter(|it| it.kind() == Kind::Number));
+        if let Some(x) = chosen.x.first().filter(|x| !x.is_index) {
+            numbers.sort_by_key(|column| column.index < x.index);
+        }
+        let (mut kept, mut spare) = (Vec::new(), Vec::new());
+        for &column in &numbers {
+            // Only a column that would otherwise be taken is worth reading to its end.
+            let is_idle = match kept.len() < needed && numbers.len() > needed {
+                true => self.is_idle(column)?,
+                false => column.profile.is_idle(),
+            };
+            match is_aside(column) {
+                true if self.wants_x || numbers.len() == 1 => spare.push(column),
+                true => {}
+                false if is_idle => spare.push(column),
+                false => kept.push(column),
+            }
+        }
+        if kept.len() < needed {
+            kept = numbers
+                .into_iter()
+                .filter(|it| spare.iter().chain(&kept).any(|own| own.index == it.index))
+                .collect();
+            if kept.len() > needed {
+                return Err(self.open(
+                    "too few columns of numbers vary to tell which are meant",
+                    &kept[kept.len() - needed..],
+                ));
+            }
+        }
+        if needed == 0 || kept.len() < needed && self.counts_rows(chosen, &kept)? {
+            chosen.y = chosen.y.or(kept.first().copied().filter(|_| self.wants_y));
+        } else {
+            self.check_evidence(&kept, chosen, needed + usize::from(lacks_y))?;
+            chosen.x.extend(self.wants_x.then(|| kept[0]));
+            chosen.y = chosen.y.or(self.wants_y.then(|| kept[needed - 1]));
+        }
+        self.free
+            .retain(|column| chosen.x.iter().chain(&chosen.y).all(|it| it.index != column.index));
+        Ok(())
+    }
+
+    /// Gives true if the row number can stand in for the x that no column is left for.
+    fn counts_rows(&self, chosen: &Chosen, kept: &[&Column]) -> Result<bool> {
+        let y = chosen.y.or(kept.first().copied());
+        let is_unfilled = |it: &&&Column| {
+            it.kind() == Kind::Empty && it.has_name() && self.table.columns().len() == 2
+        };
+        let error = match (
+            self.free.iter().find(|it| it.profile.hides_x()),
+            self.free.iter().find(is_unfilled),
+            y,
+        ) {
+            (Some(column), _, Some(y)) if self.wants_x => {
+                let advice = format!(
+                    "; give the dates a pattern, or fit {} against the row number, with",
+                    y.mention()
+                );
+                Error::data(unreadable(column) + &advice)
+                    .offer("date_format", &[""])
+                    .offer("x", &["0"])
+            }
+            (Some(column), ..) => Error::data(unreadable(column)),
+            (_, Some(column), _) => {
+                Error::data(format!("{} has no values in its first rows", column.mention()))
+            }
+            (.., Some(_)) if self.wants_x => return Ok(true),
+            _ => Error::data("no column of numbers is left for")
+                .offer(if self.wants_y { "y" } else { "x" }, &[""]),
+        };
+        Err(listing(error, self.table.columns()))
+    }
+
+    /// Stops unless the first of `kept` are what a reader would take. `plain` of them need no proof.
+    fn check_evidence(&self, kept: &[&'a Column], chosen: &Chosen, plain: usize) -> Result<()> {
+        let is_value = |it: &&Column| {
+            it.name.as_ref().is_some_and(|name| classify(name.as_bytes()) == Class::Value)
+        };
+        let columns = self.table.columns();
+        let rows = columns[0].profile.cells.len();
+        let is_one_line = rows == 1 && columns.len() > 2 && kept.len() > 1;
+        let first_row = || kept.iter().map(|column| column.profile.numbers[0]);
+        let runs_across = match columns.iter().any(Column::has_name) {
+            true => kept.len() > 2 && kept.iter().all(is_value) && columns[0].kind() == Kind::Text,
+            false => {
+                is_one_line
+                    || kept.len() > rows + 1
+                        && (rows <= 3
+                            || first_row().is_sorted_by(|a, b| a < b)
+                                && columns[0].kind() == Kind::Text)
+            }
+        };
+        if self.wants_x && self.wants_y && runs_across {
+            let error = Error::ambiguous(
+                "the series seem to run across the lines; choose columns, or give",
+            );
+            return Err(listing(error.offer("transpose", &[""]), columns));
+        }
+        if self.wants_x && kept.len() > plain && !is_monotone(kept[0], chosen.key, true) {
+            let x = kept[..kept.len() - usize::from(self.wants_y)]
+                .iter()
+                .position(|it| is_monotone(it, chosen.key, false));
+            return Err(self.open(
+                "several columns could be x, and the first neither rises nor falls throughout",
+                &kept[x.unwrap_or(0)..],
+            ));
+        }
+        let (x, ys) =
+            if self.wants_x { (Some(&kept[0]), &kept[1..]) } else { (chosen.x.first(), kept) };
+        match (x, ys) {
+            (Some(x), [y, others @ ..])
+                if self.wants_y
+                    && is_named_as_time(y)
+                    && (self.wants_x || x.is_time() || is_named_as_time(x)) =>
+            {
+                let other = others.iter().find(|it| !is_named_as_time(it));
+                // One column that tells the time is likelier x than a year, or whatever came first.
+                let (x, rival) = if x.is_time() || !self.wants_x && chosen.x.len() < 2 {
+                    (x, y)
+                } else {
+                    (y, x)
+                };
+                other.map_or(Ok(()), |other| Err(self.rivals(x, rival, Some(other))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn rivals(&self, x: &Column, rival: &Column, y: Option<&Column>) -> Error {
+        let cause = format!("{} and {} could each be x", x.mention(), rival.mention());
+        self.suggest(&cause, Some(x), y.filter(|_| self.wants_y))
+    }
+
+    /// The error that suggests the first of `likely` for what is open.
+    fn open(&self, cause: &str, likely: &[&Column]) -> Error {
+        let mut likely = likely.iter().copied();
+        let [x, y] = [self.wants_x, self.wants_y].map(|is_open| is_open.then(|| likely.next())?);
+        self.suggest(cause, x, y)
+    }
+
+    fn suggest(&self, cause: &str, x: Option<&Column>, y: Option<&Column>) -> Error {
+        let (columns, mut error) =
+            (self.table.columns(), Error::ambiguous(format!("{cause}; choose, as with")));
+        let named = |(option, column): (_, Option<_>)| Some((option, reference(columns, column?)));
+        error.remedies.push([("x", x), ("y", y)].into_iter().filter_map(named).collect());
+        listing(error, columns)
+    }
+}
+
+/// Whether a column only numbers the rows, or holds an instrument's settings beside the data.
+fn is_aside(column: &Column) -> bool {
+    const COUNTERS: [&str; 10] =
+        ["index", "no", "no.", "nr", "nr.", "row", "id", "record", "obs", "序号"];
+    let profile = &column.profile;
+    let counts = || profile.values().is_sorted_by(|a, b| a + 1.0 == *b) && is_whole(column);
+    match column.name.as_deref().map(str::to_lowercase).as_deref() {
+        // A data frame's index keeps its gaps when rows are filtered out.
+        Some("#" | "unnamed: 0" | "__index_level_0__") => true,
+        Some(name) => COUNTERS.contains(&name) && counts(),
+        None => column.is_index && is_whole(column) || profile.is_sparse,
+    }
+}
+
+fn is_whole(column: &Column) -> bool {
+    column.profile.values().all(|value| value >= 0.0 && value.fract() == 0.0)
+}
+
+/// Whether the sampled values of each group all rise or all fall, passing over likely markers.
+fn is_monotone(column: &Column, key: Option<&Column>, strictly: bool) -> bool {
+    let (mut last, mut rises, mut falls) = (HashMap::new(), false, false);
+    for (row, &value) in column.profile.numbers.iter().enumerate() {
+        let group = key.map(|key| &key.profile.cells[row]);
+        if !value.is_nan()
+            && markers::shape(value).is_none()
+            && let Some(before) = last.insert(group, value)
+        {
+            rises |= value > before || strictly && value == before;
+            falls |= value < before || strictly && value == before;
+        }
+    }
+    !(rises && falls)
+}
+
+fn unreadable(column: &Column) -> String {
+    let (name, example) = (column.mention(), quote(column.profile.example()));
+    match time::has_day_or_year(column.profile.example()) {
+        true => {
+            format!("{name} holds dates such as {example}, whose number may be a day or a year")
+        }
+        false => format!(
+            "{name} holds text such as {example}, which is no number and no date such as 2025-03-01 14:30"
+        ),
+    }
 }

@@ -1,13 +1,7 @@
-//! A column's name, and what its first cells say about it.
+//! A table's columns, and the finding of one by name or number.
 
-use crate::cell::is_missing;
-use crate::cell::number::{self, Evidence};
-use crate::cell::time::{self, Form, Time};
-use crate::error::{printable, quote};
-use crate::options::Decimal;
-
-/// A name with one of these words heads dates, even if a spreadsheet has left them as numbers.
-const DATE_WORDS: [&str; 5] = ["date", "datetime", "datum", "fecha", "日期"];
+use crate::error::{Error, Result, list, printable, quote};
+use crate::profile::Profile;
 
 /// What a column holds, judged by its first rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -33,6 +27,8 @@ pub struct Column {
     pub(crate) unit: Option<String>,
     /// Its cells in the header's other rows.
     pub(crate) aliases: Vec<String>,
+    /// Whether it is a data frame's index, which counts as coming first wherever it is stored.
+    pub(crate) is_index: bool,
     pub(crate) profile: Profile,
 }
 
@@ -54,15 +50,17 @@ impl Column {
 
     /// Its name and unit, for an axis: `CH1 (Volt)`.
     pub fn label(&self) -> String {
-        match self.unit() {
-            Some(unit) => format!("{} ({unit})", self.name()),
-            None => self.name(),
-        }
+        self.unit().map_or_else(|| self.name(), |unit| format!("{} ({unit})", self.name()))
     }
 
     /// What it holds.
     pub fn kind(&self) -> Kind {
         self.profile.kind
+    }
+
+    /// Whether it holds dates or times.
+    pub fn is_time(&self) -> bool {
+        matches!(self.kind(), Kind::Date | Kind::Clock)
     }
 
     /// Whether the header gives it a name.
@@ -75,161 +73,69 @@ impl Column {
         self.name.as_ref().map_or_else(|| self.name(), |name| format!("column {}", quote(name)))
     }
 
-    /// Takes in what the sampled cells say.
-    pub(crate) fn observe(&mut self, cells: &[&[u8]], has_header: bool) {
-        self.profile = Profile::of(cells);
-        self.profile.is_index &= has_header;
-        let name = self.name().to_lowercase();
-        let is_compact_date = |cell: &&[u8]| {
-            is_missing(cell)
-                || cell.len() == 8
-                    && matches!(&cell[..2], b"18" | b"19" | b"20")
-                    && time::parse_any(cell).is_some()
-        };
-        if self.kind() == Kind::Number
-            && ["dat", "day", "time", "ymd", "yyyy"].iter().any(|word| name.contains(word))
-            && cells.iter().all(is_compact_date)
-        {
-            self.profile.kind = Kind::Date;
-        }
-        // Past 2040 a number is likelier a modified Julian date than Excel's count of days.
-        let serials =
-            || cells.iter().filter(|cell| !is_missing(cell)).map(|c| time::parse_serial(c));
-        let is_recent = |time: Time| (0..70 * 365 * time::DAY).contains(&time.nanos);
-        if self.kind() == Kind::Number
-            && name.split(|c: char| !c.is_alphabetic()).any(|word| DATE_WORDS.contains(&word))
-            && serials().all(|time| time.is_some_and(is_recent))
-        {
-            (self.profile.kind, self.profile.is_serial) = (Kind::Date, true);
-            self.profile.has_time_of_day = serials().flatten().any(|time| time.form != Form::Date);
-        }
-        if self.unit.is_none() {
-            self.unit = self.profile.suffix.as_ref().map(printable);
-        }
+    /// The words of its header, in lower case.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let words = self.name.as_deref().unwrap_or_default().split(|c: char| !c.is_alphabetic());
+        words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
     }
 }
 
-/// What a sample of a column's cells says about it.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Profile {
-    pub kind: Kind,
-    /// The first cell that is not missing.
-    pub example: Vec<u8>,
-    pub has_numbers: bool,
-    pub decimal: Option<Evidence>,
-    /// The unit that its numbers carry.
-    pub suffix: Option<Vec<u8>>,
-    /// Whether its dates are Excel's serial numbers.
-    pub is_serial: bool,
-    /// Whether some date in it comes with a time.
-    pub has_time_of_day: bool,
-    /// Whether its clock only ever runs forward, or past midnight.
-    pub runs_forward: bool,
-    /// Whether it counts up by one.
-    pub counts_rows: bool,
-    /// Whether it is text with numbers or months in it, for which the row number is no substitute.
-    pub hides_x: bool,
-    /// How many cells were sampled.
-    pub rows: usize,
-    /// Whether fewer than half of them are of its kind.
-    pub is_sparse: bool,
-    /// Whether it holds whole numbers in a table with a header.
-    pub is_index: bool,
+/// Adds the list of `columns` to an error.
+pub(crate) fn listing(mut error: Error, columns: &[Column]) -> Error {
+    let entry = |it: &Column| (it.name.as_ref().map(quote), quote(it.profile.example()));
+    error.columns = columns.iter().map(entry).collect();
+    error
 }
 
-impl Profile {
-    fn of(cells: &[&[u8]]) -> Self {
-        let mut profile = Self::default();
-        let (mut numbers, mut texts) = (0, 0);
-        let (mut clocks, mut dates) = (Vec::new(), Vec::new());
-        for &cell in cells.iter().filter(|cell| !is_missing(cell)) {
-            if profile.example.is_empty() {
-                profile.example = cell.to_vec();
-            }
-            let digits = if number::is_number(cell) {
-                cell
-            } else if let Some(time) = time::parse_any(cell) {
-                match time.form {
-                    Form::Clock => clocks.push(time.nanos),
-                    _ => dates.push(time.nanos),
-                }
-                profile.has_time_of_day |= time.form == Form::DateTime;
-                continue;
-            } else if let Some((digits, unit)) = number::split_unit(cell) {
-                profile.suffix.get_or_insert_with(|| unit.to_vec());
-                digits
-            } else {
-                texts += 1;
-                continue;
-            };
-            numbers += 1;
-            if !matches!(profile.decimal, Some(Evidence::Proves(_))) {
-                profile.decimal = match (profile.decimal, number::evidence(digits)) {
-                    (Some(Evidence::Either(Decimal::Comma)), Some(Evidence::Either(_))) => {
-                        profile.decimal
-                    }
-                    (old, new) => new.or(old),
-                };
+/// The column with this name or, failing that, this number, or this name without its unit.
+pub(crate) fn find<'a>(columns: &'a [Column], wanted: &str) -> Result<&'a Column> {
+    let exact = printable(wanted);
+    let folded = exact.to_lowercase();
+    let number = folded.strip_prefix("column ").unwrap_or(&folded).parse().ok();
+    let is_wanted = |name: &str| name.to_lowercase() == folded;
+    let stem_is_wanted = |name: &str| {
+        name.split(['(', '[', ',', '/']).next().is_some_and(|stem| is_wanted(stem.trim()))
+    };
+    let rules: [&dyn Fn(&Column) -> bool; 6] = [
+        &|column| column.name.as_ref() == Some(&exact),
+        &|column| is_wanted(&column.name()),
+        &|column| Some(column.number()) == number,
+        &|column| is_wanted(&column.label()),
+        &|column| column.name.as_deref().is_some_and(stem_is_wanted),
+        &|column| column.aliases.iter().any(|alias| is_wanted(alias)),
+    ];
+    let wanted = quote(wanted);
+    for rule in rules {
+        match columns.iter().filter(|column| rule(column)).collect::<Vec<_>>()[..] {
+            [] => {}
+            [column] => return Ok(column),
+            ref several => {
+                let numbers = list(several.iter().map(|column| column.number().to_string()));
+                let example = several[0].number();
+                return Err(Error::usage(format!(
+                    "{wanted} names columns {numbers}; choose one by its place, such as 'column {example}'"
+                )));
             }
         }
-        // A unit is the column's only if most numbers carry one: `2nd` or `5x` among numbers is a slip.
-        let measures = || {
-            cells
-                .iter()
-                .filter(|cell| !number::is_number(cell) && number::split_unit(cell).is_some())
-        };
-        profile.suffix.take_if(|_| 2 * measures().count() <= numbers);
-        profile.has_numbers = numbers > 0;
-        let counts = [
-            (texts, Kind::Text),
-            (clocks.len(), Kind::Clock),
-            (dates.len(), Kind::Date),
-            (numbers, Kind::Number),
-        ];
-        let commonest = counts.into_iter().filter(|&(n, _)| n > 0).max_by_key(|&(n, _)| n);
-        profile.kind = commonest.map_or(Kind::Empty, |(_, kind)| kind);
-        // `Mar-25` is a month if the rows mostly go by months. `Mar-26` next could be the next day.
-        dates.dedup();
-        let leaps = dates.windows(2).filter(|pair| (pair[1] - pair[0]).abs() >= 365 * time::DAY);
-        let all = |test: fn(&[u8]) -> bool| cells.iter().all(|cell| is_missing(cell) || test(cell));
-        if profile.kind == Kind::Date
-            && (4 * leaps.count() >= dates.len() && all(time::has_day_or_year)
-                || dates.len() > 1 && all(time::is_season))
-        {
-            profile.kind = Kind::Text;
-        }
-        profile.hides_x = profile.kind == Kind::Text && hides_x(&profile.example, cells);
-        profile.rows = cells.len();
-        profile.is_sparse = commonest.is_some_and(|(n, _)| 2 * n < cells.len());
-        profile.runs_forward =
-            clocks.windows(2).all(|pair| pair[1] >= pair[0] || passes_midnight(pair[0], pair[1]));
-        let integers: Option<Vec<u64>> =
-            cells.iter().map(|cell| str::from_utf8(cell).ok()?.parse().ok()).collect();
-        if let Some(integers) = integers.filter(|integers| !integers.is_empty()) {
-            profile.is_index = true;
-            profile.counts_rows =
-                integers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
-        }
-        profile
     }
+    let absent = |hint: &str| Error::usage(format!("there is no column {wanted}{hint}"));
+    let labels = columns.iter().take(4).flat_map(|column| &column.profile.cells);
+    let error = if columns.iter().any(|it| it.name().contains(char::REPLACEMENT_CHARACTER)) {
+        absent("; the header is not UTF-8, so use a number or name its").offer("encoding", &[""])
+    } else if number.is_none() && labels.map(printable).any(|label| is_wanted(&label)) {
+        absent(", but there is such a row; if the series run along rows, give")
+            .offer("transpose", &[""])
+    } else {
+        absent("")
+    };
+    Err(listing(error, columns))
 }
 
-/// Whether labels such as `Day 3` or `Mar`, of which `first` is one, do more than count the rows.
-fn hides_x(first: &[u8], labels: &[&[u8]]) -> bool {
-    let number = |label: &[u8]| -> Option<i64> {
-        let digits = &label[label.iter().position(u8::is_ascii_digit)?..];
-        str::from_utf8(digits).ok()?.parse().ok()
-    };
-    let follows = |pair: &[&[u8]]| match (time::month(pair[0]), number(pair[0])) {
-        (Some(month), _) => time::month(pair[1]) == Some(month % 12 + 1),
-        (_, Some(count)) => number(pair[1]) == Some(count.wrapping_add(1)),
-        _ => false,
-    };
-    let is_numbered = first.iter().any(u8::is_ascii_digit) || time::month(first).is_some();
-    time::has_day_or_year(first) || is_numbered && !labels.windows(2).all(follows)
-}
-
-/// Whether a clock that shows `earlier` and then `later` has started a new day.
-pub(crate) fn passes_midnight(earlier: i128, later: i128) -> bool {
-    earlier <= time::DAY && earlier - later > time::DAY / 2
+/// What [`find`] takes for `column` and no other: its name if that will do.
+pub(crate) fn reference(columns: &[Column], column: &Column) -> String {
+    let finds = |it: &String| find(columns, it).is_ok_and(|found| found.index == column.index);
+    let name =
+        column.name.clone().filter(|name| !name.starts_with('-') && !name.contains('\u{fffd}'));
+    let found = name.into_iter().chain([column.number().to_string()]).find(finds);
+    found.unwrap_or_else(|| format!("column {}", column.number()))
 }

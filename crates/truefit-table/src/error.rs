@@ -1,17 +1,24 @@
 //! The crate's one error type.
 
 use std::cell::Cell;
-use std::sync::Once;
 use std::{fmt, io, panic};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a table could not be read. Its text names the cause, the line and the option that settles it.
+/// Options that together settle an [`Error`]: each a field of [`Options`](crate::Options) or
+/// [`Request`](crate::Request), with its value. The value is empty where the user must supply it.
+pub type Remedy = Vec<(&'static str, String)>;
+
+/// Why a table could not be read: the cause, the line, and the options that would settle it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
     line: Option<u64>,
     message: String,
+    /// The alternatives, which the message leads up to.
+    pub remedies: Vec<Remedy>,
+    /// Each column's name and first value, quoted, if the fault is in the choice of columns.
+    pub columns: Vec<(Option<String>, String)>,
 }
 
 /// The kinds of [`Error`].
@@ -32,7 +39,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, line: None, message: message.into() }
+        Self { kind, line: None, message: message.into(), remedies: vec![], columns: vec![] }
     }
 
     pub(crate) fn usage(message: impl Into<String>) -> Self {
@@ -51,8 +58,35 @@ impl Error {
         Self::new(ErrorKind::Limit, message)
     }
 
+    pub(crate) fn too_wide() -> Self {
+        Self::limit(format!(
+            "the table has more than the limit of {} columns",
+            crate::limits::COLUMNS
+        ))
+    }
+
     pub(crate) fn io(error: io::Error) -> Self {
-        Self::new(ErrorKind::Io, format!("cannot read the input: {error}"))
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        match error.kind() {
+            StorageFull | QuotaExceeded | FileTooLarge => Self::temporary(error),
+            _ => Self::new(ErrorKind::Io, format!("cannot read the input: {error}")),
+        }
+    }
+
+    pub(crate) fn temporary(error: io::Error) -> Self {
+        let folder = quote(std::env::temp_dir().as_os_str().as_encoded_bytes());
+        let cause = format!("cannot write a temporary file in {folder}: {}", error.kind());
+        Self::new(ErrorKind::Io, cause + "; TMPDIR can name another folder")
+    }
+
+    /// Adds a remedy for each of an option's `values`.
+    pub(crate) fn offer(mut self, option: &'static str, values: &[&str]) -> Self {
+        self.remedies.extend(values.iter().map(|&value| vec![(option, value.to_owned())]));
+        self
+    }
+
+    pub(crate) fn of_call(self) -> Self {
+        Self { kind: ErrorKind::Usage, ..self }
     }
 
     pub(crate) fn at(mut self, line: u64) -> Self {
@@ -69,14 +103,25 @@ impl Error {
     pub fn line(&self) -> Option<u64> {
         self.line
     }
+
+    /// Its text, where `spell` words an option and its value as the caller's users would give them.
+    pub fn worded(&self, spell: impl Fn(&str, &str) -> String) -> String {
+        let mut text =
+            self.line.map(|line| format!("line {line}: ")).unwrap_or_default() + &self.message;
+        for (index, remedy) in self.remedies.iter().enumerate() {
+            text += if index == 0 { "" } else { " or" };
+            text.extend(remedy.iter().map(|(option, value)| format!(" {}", spell(option, value))));
+        }
+        text
+    }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(line) = self.line {
-            write!(f, "line {line}: ")?;
-        }
-        f.write_str(&self.message)
+        f.write_str(&self.worded(|option, value| match value {
+            "" => format!("`{option}`"),
+            _ => format!("`{option} = {value}`"),
+        }))
     }
 }
 
@@ -105,22 +150,19 @@ pub(crate) fn list(mut items: impl Iterator<Item = String>) -> String {
     shown.join(", ")
 }
 
+thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread is inside a decoder whose panic, on a damaged file, becomes an [`Error`].
+/// A program's panic hook can then keep quiet.
+pub fn is_decoding() -> bool {
+    DECODING.get()
+}
+
 /// Runs a third-party decoder on untrusted bytes, turning its errors and panics into our errors.
-/// Its panics are not printed.
 pub(crate) fn decode<T, E: fmt::Display>(
     format: &str,
     decoder: impl FnOnce() -> Result<T, E>,
 ) -> Result<T> {
-    thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
-    static HUSH: Once = Once::new();
-    HUSH.call_once(|| {
-        let report = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if !DECODING.get() {
-                report(panic);
-            }
-        }));
-    });
     DECODING.set(true);
     let outcome = panic::catch_unwind(panic::AssertUnwindSafe(decoder));
     DECODING.set(false);

@@ -1,192 +1,276 @@
 //! A used column's conventions, and the reading of its cells by them.
 
-use std::ops::ControlFlow;
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use crate::batch::Batch;
 use crate::cell::number::{self, Evidence};
-use crate::cell::time::{self, DAY, Form};
-use crate::cell::{ambiguous_date, ambiguous_number, is_missing};
+use crate::cell::time;
+use crate::cell::{UNCALCULATED, is_missing, parse_number};
 use crate::column::{Column, Kind};
+use crate::conventions::settle_decimal;
 use crate::error::{Error, Result, quote};
+use crate::joined::Part;
+use crate::markers::HUGE;
 use crate::options::{DateOrder, Decimal};
-use crate::report::{Reason, Report};
+use crate::report::{self, Reason, Report};
+use crate::table::Table;
 
-/// A table whose cells can be looked through for one that settles a convention.
-pub(crate) trait Survey: Sync + std::fmt::Debug {
-    /// Shows `visit` a column's cells of text, with their lines, in order.
-    fn survey(
-        &self,
-        column: usize,
-        visit: &mut dyn FnMut(u64, &[u8]) -> ControlFlow<()>,
-    ) -> Result<()>;
+/// A decimal mark that no text has, by which only whole numbers are read.
+pub(crate) const NO_MARK: u8 = 0xff;
+
+/// A cell as a format yields it. One with a type of its own is typed only where its slot has that type.
+pub(crate) enum Cell<'a> {
+    Text(Cow<'a, [u8]>),
+    Number(f64),
+    Time(i128),
 }
 
-/// Where in a batch a cell goes.
+/// Where in a batch a cell goes, and how it is read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Slot {
     Number(usize),
     /// A date, or a time that stands alone.
     Time(DateOrder),
+    /// Excel's count of days.
+    Serial,
+    /// A count of nanoseconds.
+    Count,
+    /// Some of the text that the date pattern reads, and whether it is the last.
+    Pattern(bool),
+    /// A year, or a part of the date just read.
+    Part(Part),
     /// The time of day of the date just read.
     TimeOfDate,
     Key,
 }
 
 #[derive(Debug)]
-pub(crate) struct Field {
-    pub column: Column,
+pub(crate) struct Field<'a> {
+    pub column: &'a Column,
     pub slot: Slot,
     /// Unset while only whole numbers have been seen.
-    pub decimal: OnceLock<Result<Decimal>>,
-}
-
-/// Why a cell gives no value.
-#[derive(Debug)]
-pub(crate) enum Fault {
-    Skip(Reason),
-    Stop(Box<Error>),
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Stop(Box::new(error))
-    }
-}
-
-impl Fault {
-    /// Skips the unfinished row of `batch`, or ends the scan.
-    pub fn record(
-        self,
-        line: u64,
-        cell: &[u8],
-        batch: &mut Batch,
-        report: &mut Report,
-    ) -> Result<()> {
-        batch.skip_row();
-        match self {
-            Self::Skip(reason) => {
-                report.skip(reason, line, cell);
-                Ok(())
-            }
-            Self::Stop(error) => Err(error.at(line)),
-        }
-    }
+    decimal: OnceLock<Result<Decimal>>,
 }
 
 /// The used columns of a table.
 #[derive(Debug)]
 pub(crate) struct Fields<'a> {
-    pub table: &'a dyn Survey,
-    pub fields: Vec<Field>,
-    /// The value of `--missing`, as text and as a number.
-    pub missing_word: Option<&'a str>,
-    pub missing_number: Option<f64>,
+    table: &'a Table,
+    pub all: Vec<Field<'a>>,
+    /// The options' missing values that are numbers, in double and single precision.
+    pub missing: Vec<f64>,
 }
 
-impl Fields<'_> {
-    pub fn iter(&self) -> impl Iterator<Item = &Field> {
-        self.fields.iter()
+impl<'a> Fields<'a> {
+    pub fn new(table: &'a Table, slots: Vec<(&'a Column, Slot)>) -> Self {
+        let proven = |column: &Column| match column.profile.decimal {
+            Some(Evidence::Proves(decimal)) if column.kind() == Kind::Number => Some(decimal),
+            _ => None,
+        };
+        let marks = || table.columns().iter().filter_map(proven);
+        let (given, usual) =
+            (table.options.decimal, marks().min().filter(|&it| marks().max() == Some(it)));
+        let field = |(column, slot): (&'a Column, Slot)| {
+            let has_points = column.profile.decimal == Some(Evidence::Either(Decimal::Point));
+            let decimal =
+                given.or(proven(column)).or(usual).or(has_points.then_some(Decimal::Point));
+            Field { column, slot, decimal: decimal.map_or_else(OnceLock::new, |it| Ok(it).into()) }
+        };
+        let number =
+            |word: &String| word.parse().ok().or_else(|| parse_number(word, given.or(usual)).ok());
+        let missing = table.options.missing.iter().filter_map(number);
+        let missing = missing
+            .flat_map(|value| {
+                [
+                    value,
+                    if value.abs() < 1e7 || value.abs() >= HUGE {
+                        (value as f32).into()
+                    } else {
+                        value
+                    },
+                ]
+            })
+            .collect();
+        Self { table, all: slots.into_iter().map(field).collect(), missing }
     }
 
     /// The mark by which a plain decimal in this column needs no other check, if there is one.
     pub fn plain_mark(&self, field: &Field) -> Option<u8> {
         let mark = match field.decimal.get() {
             Some(decimal) => decimal.as_ref().ok()?.mark(),
-            // No digit can follow the digits, so this reads whole numbers only.
-            None => b'0',
+            None => NO_MARK,
         };
-        self.missing_number.is_none().then_some(mark)
+        (self.missing.is_empty() && field.column.profile.suffixed.is_none()).then_some(mark)
     }
 
-    /// Appends a cell to the unfinished row of `batch`.
-    pub fn read(&self, field: &Field, cell: &[u8], batch: &mut Batch) -> Result<(), Fault> {
-        let is_marked =
-            self.missing_word.is_some_and(|word| word.as_bytes().eq_ignore_ascii_case(cell));
-        if cell.is_empty() || is_marked {
-            return Err(Fault::Skip(Reason::Missing));
+    /// Adds a row to `batch`, or counts it as skipped. `cell` gives the cell of the field at an index.
+    #[inline]
+    pub fn row<'c>(
+        &self,
+        line: u64,
+        cell: impl Fn(usize) -> Cell<'c>,
+        batch: &mut Batch,
+        report: &mut Report,
+    ) -> Result<()> {
+        for (index, field) in self.all.iter().enumerate() {
+            let cell = cell(index);
+            if let Some(reason) = self.read(field, &cell, batch).map_err(|error| error.at(line))? {
+                batch.skip_row();
+                report.skip(reason, line, if let Cell::Text(text) = &cell { text } else { b"" });
+                return Ok(());
+            }
         }
-        let unreadable =
-            || Fault::Skip(if is_missing(cell) { Reason::Missing } else { Reason::Unreadable });
-        match field.slot {
-            Slot::Number(slot) => {
-                let value = self.number(field, cell)?.ok_or_else(unreadable)?;
-                batch.numbers[slot].push(self.check(field, value)?);
-            }
-            Slot::Time(order) => {
-                let is_clock = field.column.kind() == Kind::Clock;
-                let time = match field.column.profile.is_serial {
-                    true => time::parse_serial(cell),
-                    false => time::parse(cell, order),
-                };
-                let Some(time) = time.filter(|time| (time.form == Form::Clock) == is_clock) else {
-                    return Err(misordered(field, cell).map_or_else(unreadable, Fault::from));
-                };
-                batch.has_offsets |= time.has_offset;
-                batch.times.push(time.nanos);
-            }
-            Slot::TimeOfDate => {
-                let time = time::parse(cell, DateOrder::Dmy)
-                    .filter(|time| time.form == Form::Clock)
-                    .ok_or_else(unreadable)?;
-                batch.has_offsets |= time.has_offset;
-                *batch.times.last_mut().expect("the date is read first") += time.nanos;
-            }
-            // `NA` and `None` are names of groups as often as not.
-            Slot::Key if cell.contains(&b'"') => {
-                batch.push_key(String::from_utf8_lossy(cell).replace("\"\"", "\"").as_bytes())
-            }
-            Slot::Key => batch.push_key(cell),
-        }
+        batch.mends.dedup();
+        batch
+            .mends
+            .drain(..)
+            .for_each(|reason| report::note(&mut report.mended, reason, line, b""));
+        batch.lines.push(line);
         Ok(())
     }
 
-    /// Passes a number that can be used.
-    pub fn check(&self, field: &Field, value: f64) -> Result<f64, Fault> {
-        if value.is_nan() || self.missing_number == Some(value) {
-            Err(Fault::Skip(Reason::Missing))
+    /// Appends a cell to the unfinished row of `batch`, or says why the row must be skipped.
+    #[inline]
+    pub fn read(&self, field: &Field, cell: &Cell, batch: &mut Batch) -> Result<Option<Reason>> {
+        let text = match (cell, field.slot) {
+            (Cell::Text(text), _) => text,
+            (&Cell::Number(value), slot) => {
+                return put_number(self.check(field, value)?, slot, batch);
+            }
+            (&Cell::Time(nanos), slot) => return put_time(nanos, slot, batch),
+        };
+        if **text == *UNCALCULATED.as_bytes() {
+            return Err(Error::data(format!(
+                "{} has a formula with no stored value; open the workbook in a spreadsheet, and save it again",
+                field.column.mention()
+            )));
+        }
+        let is_marked = text.is_empty() || self.table.options.marks_missing(text);
+        let skip =
+            if is_marked { Some(Reason::Missing) } else { self.read_text(field, text, batch)? };
+        let skip = skip.map(|reason| if is_missing(text) { Reason::Missing } else { reason });
+        if (skip, field.slot) == (Some(Reason::Missing), Slot::TimeOfDate) {
+            batch.mends.push(Reason::NoTime);
+            return Ok(None);
+        }
+        Ok(skip)
+    }
+
+    fn read_text(&self, field: &Field, cell: &[u8], batch: &mut Batch) -> Result<Option<Reason>> {
+        let time = match field.slot {
+            Slot::Part(Part::Month) if let Some(month) = time::month(cell) => {
+                return put_number(Some(month as f64), field.slot, batch);
+            }
+            Slot::Number(_) | Slot::Part(_) => {
+                let Some(value) = self.number(field, cell)? else {
+                    return Ok(Some(Reason::Unreadable));
+                };
+                batch.mends.extend((number::unmarked(cell) != cell).then_some(Reason::Footnote));
+                return put_number(self.check(field, value)?, field.slot, batch);
+            }
+            Slot::Count => {
+                return number::wide_integer(cell)
+                    .map_or(Ok(Some(Reason::Unreadable)), |it| put_time(it, field.slot, batch));
+            }
+            // `NA` and `None` are names of groups as often as not.
+            Slot::Key => {
+                match cell.contains(&b'"') {
+                    true => batch
+                        .push_key(String::from_utf8_lossy(cell).replace("\"\"", "\"").as_bytes()),
+                    false => batch.push_key(cell),
+                }
+                return Ok(None);
+            }
+            Slot::Pattern(is_last) => {
+                batch.date.extend([cell, b" "].into_iter().flatten());
+                let Some(pattern) = self.table.options.date_format.as_ref().filter(|_| is_last)
+                else {
+                    return Ok(None);
+                };
+                time::parse_pattern(std::mem::take(&mut batch.date).trim_ascii_end(), pattern).ok()
+            }
+            Slot::Serial => time::parse_serial(cell),
+            Slot::Time(order) => match time::parse(cell, order) {
+                None => return misordered(field, cell).map_or(Ok(Some(Reason::Unreadable)), Err),
+                time => time.filter(|time| time.has_date() != (field.column.kind() == Kind::Clock)),
+            },
+            Slot::TimeOfDate => time::parse(cell, DateOrder::Dmy).filter(|time| !time.has_date()),
+        };
+        let Some(time) = time else { return Ok(Some(Reason::Unreadable)) };
+        batch.has_offsets |= time.has_offset;
+        put_time(time.nanos, field.slot, batch)
+    }
+
+    /// Passes a number that is not missing.
+    fn check(&self, field: &Field, value: f64) -> Result<Option<f64>> {
+        if value.is_nan() || self.missing.contains(&value) {
+            Ok(None)
         } else if value.is_infinite() {
-            let column = field.column.mention();
-            Err(Error::data(format!(
-                "{column} is infinite; mend the value, or skip such rows with --missing {value}"
-            ))
-            .into())
+            let cause = format!(
+                "{} is infinite; mend the value, or skip such rows with",
+                field.column.mention()
+            );
+            Err(Error::data(cause).offer("missing", &[&value.to_string()]))
         } else {
-            Ok(value)
+            Ok(Some(value))
         }
     }
 
     fn number(&self, field: &Field, cell: &[u8]) -> Result<Option<f64>> {
-        let mut digits = cell;
-        if let Some(suffix) = &field.column.profile.suffix
-            && let Some((number, unit)) = number::split_unit(cell)
-        {
-            if unit != suffix {
-                let (column, cell, suffix) = (field.column.mention(), quote(cell), quote(suffix));
-                return Err(Error::data(format!(
-                    "{column} mixes units: {cell} is not in {suffix}; convert them to one"
-                )));
-            }
-            digits = number;
-        }
+        let (column, (digits, suffix)) = (field.column, number::split_suffix(cell));
         let decimal = match field.decimal.get() {
             Some(decimal) => decimal.clone()?,
             None if number::evidence(digits).is_none() => Decimal::Point,
-            None => {
-                field.decimal.get_or_init(|| settle_decimal(self.table, &field.column)).clone()?
-            }
+            None => field.decimal.get_or_init(|| settle_decimal(self.table, column)).clone()?,
         };
-        let value = number::parse(digits, decimal);
-        if value.is_none() && number::parse(digits, decimal.other()).is_some() {
-            return Err(Error::ambiguous(format!(
-                "{} does not fit the decimal mark '{}' of {}; use one mark throughout, and name it with --decimal",
-                quote(cell),
-                char::from(decimal.mark()),
-                field.column.mention()
-            )));
+        let Some(value) = number::parse(digits, decimal) else {
+            if number::parse(digits, decimal.other()).is_none() {
+                return Ok(number::truth(cell).filter(|_| column.kind() == Kind::Text));
+            }
+            let (cell, mark, column) = (quote(cell), char::from(decimal.mark()), column.mention());
+            let cause = format!("{cell} does not fit the decimal mark '{mark}' of {column}");
+            return Err(Error::ambiguous(cause + "; use one mark throughout, and name it with")
+                .offer("decimal", &[""]));
+        };
+        let usual = column.profile.suffixed.as_deref();
+        // Zero is zero in any unit, and a marker has none.
+        let is_unitless = || suffix.is_empty() && (value == 0.0 || self.missing.contains(&value));
+        if suffix != usual.map_or(&[][..], |usual| number::split_suffix(usual).1) && !is_unitless()
+        {
+            let (cell, other) = (quote(cell), quote(usual.unwrap_or(column.profile.example())));
+            let cause = format!(
+                "{} mixes units: {cell} and {other} differ in their suffix",
+                column.mention()
+            );
+            return Err(Error::data(cause + "; convert them to one, or name a value to skip with")
+                .offer("missing", &[""]));
         }
-        Ok(value)
+        Ok(Some(value))
     }
+}
+
+#[inline]
+fn put_number(value: Option<f64>, slot: Slot, batch: &mut Batch) -> Result<Option<Reason>> {
+    match (value, slot) {
+        (Some(value), Slot::Number(slot)) => batch.numbers[slot].push(value),
+        (Some(value), Slot::Part(part)) => {
+            let so_far = batch.times.pop_if(|_| part != Part::Year).unwrap_or(0);
+            let Some(instant) = part.apply(so_far, value) else {
+                return Ok(Some(Reason::Unreadable));
+            };
+            batch.times.push(instant);
+        }
+        _ => return Ok(Some(Reason::Missing)),
+    }
+    Ok(None)
+}
+
+#[inline]
+fn put_time(nanos: i128, slot: Slot, batch: &mut Batch) -> Result<Option<Reason>> {
+    let date = batch.times.pop_if(|_| slot == Slot::TimeOfDate).unwrap_or(0);
+    batch.times.push(date + nanos);
+    Ok(None)
 }
 
 /// The error for a date that is valid only in another order than its column's.
@@ -194,77 +278,9 @@ fn misordered(field: &Field, cell: &[u8]) -> Option<Error> {
     let reads = |order| time::parse(cell, order).is_some();
     (reads(DateOrder::Dmy) != reads(DateOrder::Mdy)).then(|| {
         Error::ambiguous(format!(
-            "{} has its day and month the other way round from {}; use one order throughout, and name it with --date-order",
+            "{} has its day and month the other way round from {}; use one order throughout, and name it with",
             quote(cell),
             field.column.mention()
-        ))
+        )).offer("date_order", &[""])
     })
-}
-
-/// Looks through a column for the first cell that shows its decimal mark.
-fn settle_decimal(table: &dyn Survey, column: &Column) -> Result<Decimal> {
-    let mut settled = Ok(Decimal::Point);
-    table.survey(column.index, &mut |line, cell| {
-        let digits = number::split_unit(cell).map_or(cell, |(digits, _)| digits);
-        match number::evidence(digits) {
-            Some(Evidence::Proves(decimal)) => settled = Ok(decimal),
-            Some(Evidence::Either(Decimal::Point)) if settled.is_ok() => {}
-            Some(Evidence::Either(_)) if settled.is_ok() => {
-                settled = Err(ambiguous_number(cell).at(line));
-                return ControlFlow::Continue(());
-            }
-            _ => return ControlFlow::Continue(()),
-        }
-        ControlFlow::Break(())
-    })?;
-    settled
-}
-
-/// Looks through a column for the first date that shows the order of its day and month.
-pub(crate) fn settle_date_order(table: &dyn Survey, column: &Column) -> Result<DateOrder> {
-    let (mut order, mut doubt) = (None, None);
-    // Steps of a year from row to row that would be days if the year came first.
-    let (mut previous, mut steps, mut short_steps, mut rows) = (None, 0, 0, 0);
-    table.survey(column.index, &mut |line, cell| {
-        let [dmy, mdy, ymd] = [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd]
-            .map(|order| time::parse(cell, order).map(|time| time.nanos));
-        let spells_order = cell.iter().take_while(|b| b.is_ascii_digit()).count() > 2
-            || cell.iter().take(6).any(u8::is_ascii_alphabetic);
-        if dmy.is_some() && spells_order && doubt.is_none() && rows > 64 {
-            order = Some(DateOrder::Dmy);
-        }
-        match (dmy, mdy) {
-            (Some(_), None) => order = order.or(Some(DateOrder::Dmy)),
-            (None, Some(_)) => order = order.or(Some(DateOrder::Mdy)),
-            (Some(dmy), Some(mdy)) if dmy != mdy && doubt.is_none() => {
-                doubt = Some(ambiguous_date(cell).at(line))
-            }
-            _ => {}
-        }
-        if let (Some(ymd), Some(usual)) = (ymd, dmy.or(mdy))
-            && let Some((last_ymd, last_usual)) = previous.replace((ymd, usual))
-            && (usual - last_usual).abs() >= DAY
-        {
-            steps += 1;
-            short_steps += u32::from(
-                (ymd - last_ymd).abs() <= 8 * DAY && (usual - last_usual).abs() > 300 * DAY,
-            );
-        }
-        rows += 1;
-        if order.is_some() && (steps > 8 || ymd.is_none() || spells_order || rows > 4096) {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    })?;
-    if 2 * short_steps > steps {
-        let example = quote(&column.profile.example);
-        return Err(Error::ambiguous(format!(
-            "dates such as {example} may start with the year; say how they read with --date-order ymd, dmy or mdy"
-        )));
-    }
-    match (order, doubt) {
-        (None, Some(doubt)) => Err(doubt),
-        (order, _) => Ok(order.unwrap_or(DateOrder::Dmy)),
-    }
 }

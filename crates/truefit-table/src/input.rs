@@ -1,11 +1,15 @@
 //! Bytes that can be read again, from any place and by several threads.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use crate::error::{Error, Result, printable};
+use crate::error::{Error, ErrorKind, Result, printable};
+
+/// The bytes at each end by which a file that has grown is told from one that was rewritten.
+const END_BYTES: usize = 4096;
 
 /// A file, with a position of this handle's own.
 #[derive(Debug, Clone)]
@@ -14,6 +18,8 @@ pub(crate) struct Input {
     position: u64,
     /// The length at opening. Every scan stops there, though a logger may still be appending.
     pub len: u64,
+    /// When it had last been written, and its ends, at opening.
+    stamp: Arc<(Option<SystemTime>, Vec<u8>)>,
 }
 
 impl Input {
@@ -25,21 +31,49 @@ impl Input {
         if metadata.is_dir() {
             Err(Error::usage(format!("'{}' is a folder; name a file in it", name())))
         } else if metadata.is_file() && metadata.len() > 0 {
-            Ok(Self::new(file, metadata.len()))
+            Self::new(file)
         } else {
             Self::spool(file)
         }
     }
 
-    /// Copies a stream to a temporary file that has no name and vanishes when it is closed.
     pub fn spool(mut stream: impl Read) -> Result<Self> {
-        let mut file = tempfile::tempfile().map_err(Error::io)?;
-        let len = io::copy(&mut stream, &mut file).map_err(Error::io)?;
-        Ok(Self::new(file, len))
+        Self::written(|file| io::copy(&mut stream, file).map(drop).map_err(Error::io))
     }
 
-    pub fn new(file: File, len: u64) -> Self {
-        Self { file: Arc::new(file), position: 0, len }
+    /// What `write` puts in a temporary file, which has no name and vanishes when it is closed.
+    pub fn written(write: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<Self> {
+        let file = tempfile::tempfile().map_err(Error::temporary)?;
+        let mut file = BufWriter::with_capacity(1 << 16, file);
+        write(&mut file)?;
+        Self::new(file.into_inner().map_err(|error| Error::temporary(error.into_error()))?)
+    }
+
+    fn new(file: File) -> Result<Self> {
+        let metadata = file.metadata().map_err(Error::io)?;
+        let input =
+            Self { file: file.into(), position: 0, len: metadata.len(), stamp: Arc::default() };
+        Ok(Self { stamp: Arc::new((metadata.modified().ok(), input.ends()?)), ..input })
+    }
+
+    fn ends(&self) -> Result<Vec<u8>> {
+        let tail = self.len.saturating_sub(END_BYTES as u64);
+        Ok([self.slice(0, END_BYTES)?, self.slice(tail, END_BYTES)?].concat())
+    }
+
+    /// Fails if anything but appending has happened to the file since it was opened.
+    pub fn check_unchanged(&self) -> Result<()> {
+        let now = self.file.metadata().map_err(Error::io)?;
+        let is_touched = now.len() == self.len && now.modified().ok() != self.stamp.0;
+        let fate = match now.len() < self.len {
+            true => "was cut short",
+            false if is_touched || self.ends()? != self.stamp.1 => "changed",
+            false => return Ok(()),
+        };
+        Err(Error::new(
+            ErrorKind::Io,
+            format!("the file {fate} while it was being read; try again, or use a copy"),
+        ))
     }
 
     pub fn at(&self, position: u64) -> Self {
@@ -47,9 +81,9 @@ impl Input {
     }
 
     /// Up to `length` bytes from `position`.
-    pub fn slice(&self, position: u64, length: usize) -> io::Result<Vec<u8>> {
+    pub fn slice(&self, position: u64, length: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; self.len.saturating_sub(position).min(length as u64) as usize];
-        self.at(position).read_exact(&mut bytes)?;
+        self.at(position).read_exact(&mut bytes).map_err(Error::io)?;
         Ok(bytes)
     }
 }

@@ -1,8 +1,8 @@
-//! Finds the table in a text, xlsx or Parquet file, and streams its columns as numbers.
+//! Finds the table in a text, workbook or Parquet file, and streams its columns as numbers.
 //!
 //! A [`Table`] is a file whose table has been found. A [`Reader`] chooses columns of it and scans
 //! them, as often as needed, handing [`Batch`]es of rows to the caller without keeping them. The
-//! [`Report`] accounts for every row. What could be read in two ways is an [`Error`] that names the
+//! [`Report`] accounts for every row. What could be read in two ways is an [`Error`] that carries the
 //! option, of [`Options`], that settles it.
 //!
 //! ```
@@ -24,15 +24,19 @@ mod batch;
 mod cell;
 mod choice;
 mod column;
+mod conventions;
 mod error;
 mod field;
 mod input;
+mod joined;
 mod markers;
 mod options;
 mod parquet;
 mod pipeline;
+mod profile;
 mod reader;
 mod report;
+mod signature;
 mod table;
 mod text;
 mod workbook;
@@ -41,8 +45,8 @@ pub use batch::{Batch, Values};
 pub use cell::{parse_number, parse_range, parse_time};
 pub use choice::{Choice, Request};
 pub use column::{Column, Kind};
-pub use error::{Error, ErrorKind};
-pub use options::{DateOrder, Decimal, Delimiter, Lines, Missing, Options};
+pub use error::{Error, ErrorKind, Remedy, is_decoding};
+pub use options::{DateOrder, Decimal, Delimiter, Lines, Options};
 pub use pipeline::Scan;
 pub use reader::Reader;
 pub use report::{Reason, Report, Skipped};
@@ -58,6 +62,10 @@ pub mod limits {
     pub const QUOTED_CELL_BYTES: usize = 1 << 16;
     /// Bytes of text searched for the table's first rows.
     pub const PREAMBLE_BYTES: usize = 1 << 20;
+    /// Groups of rows.
+    pub const GROUPS: usize = 1_000_000;
+    /// Bytes in a table that is transposed, which is held in memory.
+    pub const TRANSPOSED_BYTES: usize = 64 << 20;
     /// Bytes in a workbook once it is unpacked.
     pub const WORKBOOK_BYTES: u64 = 1 << 30;
 }

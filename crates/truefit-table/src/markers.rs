@@ -1,84 +1,296 @@
-//! Numbers such as −999 that stand for a missing y, unless the data reaches them.
+//! Numbers such as −999 that stand for a missing value.
+//!
+//! Problem: a marker is a valid number, and the same number may be data in another file or group.
+//!
+//! Method: a value is suspect by its shape. It is judged by its distance from the other values of its
+//! column in its group, and where its rows lie beyond the others, from the line through their ends.
+//! The factors in [`Evidence::judge`] are empirical.
+//!
+//! Contract: only counts and extremes are kept, so the order of the rows cannot change a verdict. A
+//! value that is [near](Evidence::is_near) some of its group is data, whatever the rest hold.
 
-/// How instruments that follow SCPI write an overload. A little more is their NaN.
-const OVERLOAD: f64 = 9.9e37;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
 
-/// Those of each sign are in order of size.
-pub(crate) const MARKERS: [f64; 15] = [
-    -99.0, -99.9, -99.99, -999.0, -999.25, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99_999.0,
-    -999_999.0, -OVERLOAD, OVERLOAD, 9.91e37,
-];
+use crate::batch::Batch;
+use crate::error::{Error, Result};
+use crate::limits;
 
-/// Which markers mean "missing".
-pub(crate) type Verdict = [bool; MARKERS.len()];
+/// The least fill value.
+pub(crate) const HUGE: f64 = 1e20;
 
-/// Which marker `y` is, in double or single precision.
-#[inline(always)]
-pub(crate) fn position(y: f64) -> Option<usize> {
-    MARKERS.iter().position(|&marker| y == marker || y == f64::from(marker as f32))
+/// Nines such as 9.99, 99 and 9900, the well logs' 999.25, and the ends of the integer types.
+static SHAPES: LazyLock<Vec<f64>> = LazyLock::new(|| {
+    let nines = (2..=15)
+        .flat_map(|n| (1 - n..=2).map(move |zeros| format!("{}e{zeros}", 10u64.pow(n as u32) - 1)));
+    let tops = [7, 8, 15, 16, 31, 32, 63, 64].map(|bits| 2f64.powi(bits) - 1.0);
+    let ends = tops.into_iter().chain([7, 15, 31].map(|bits| 2f64.powi(bits)));
+    let mut shapes =
+        Vec::from_iter(nines.flat_map(|text| text.parse()).chain(ends).chain([999.25]));
+    // Many nines after the point are a rounding error.
+    shapes.retain(|&shape| shape > 9.9 && shape.ceil() - shape >= 1e-5 || shape.fract() == 0.0);
+    shapes.sort_by(f64::total_cmp);
+    shapes
+});
+
+/// The marker that `value` may be, in double or single precision. Huge ones go by their power of two.
+pub(crate) fn shape(value: f64) -> Option<f64> {
+    let size = value.abs();
+    if !(9.9..HUGE).contains(&size) {
+        return (size >= HUGE).then(|| f64::from_bits(value.to_bits() >> 52 << 52));
+    }
+    let slack = if size < 1e7 { size * 1e-7 } else { 0.0 };
+    let shape = *SHAPES.get(SHAPES.partition_point(|&shape| shape < size - slack))?;
+    // 128 and its like end a type only below zero.
+    let is_end = value < 0.0 || ![128.0, 32_768.0, 2_147_483_648.0].contains(&shape);
+    (shape <= size + slack && is_end).then(|| shape.copysign(value))
 }
 
-/// The extent of the values of y that are not markers.
+/// The least and greatest of some values.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Spread {
-    min: f64,
-    max: f64,
-    count: u64,
+struct Span<T = f64>(T, T);
+
+impl<T: PartialOrd + Copy> Span<T> {
+    fn cover(&mut self, other: Self) {
+        self.0 = if other.0 < self.0 { other.0 } else { self.0 };
+        self.1 = if other.1 > self.1 { other.1 } else { self.1 };
+    }
 }
 
-impl Spread {
-    pub const EMPTY: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY, count: 0 };
+impl Span {
+    const EMPTY: Self = Self(f64::INFINITY, f64::NEG_INFINITY);
 
-    /// The spread of `values`, unless a marker is among them.
-    pub fn of_unmarked(values: &[f64]) -> Option<Self> {
-        // Lanes and plain comparisons, which vectorise.
-        let (mut low, mut high) = ([f64::INFINITY; 8], [f64::NEG_INFINITY; 8]);
-        let (blocks, rest) = values.as_chunks::<8>();
-        for block in blocks {
-            for lane in 0..8 {
-                low[lane] = if block[lane] < low[lane] { block[lane] } else { low[lane] };
-                high[lane] = if block[lane] > high[lane] { block[lane] } else { high[lane] };
+    fn gap(self, value: f64) -> f64 {
+        (self.0 - value).max(value - self.1).max(0.0)
+    }
+}
+
+fn extremes(values: &[f64]) -> [f64; 2] {
+    // Lanes and plain comparisons, which vectorise.
+    let (mut low, mut high) = ([values[0]; 8], [values[0]; 8]);
+    let (blocks, rest) = values.as_chunks::<8>();
+    for block in blocks {
+        for lane in 0..8 {
+            low[lane] = if block[lane] < low[lane] { block[lane] } else { low[lane] };
+            high[lane] = if block[lane] > high[lane] { block[lane] } else { high[lane] };
+        }
+    }
+    let least = low.iter().chain(rest).copied().fold(low[0], f64::min);
+    [least, high.iter().chain(rest).copied().fold(high[0], f64::max)]
+}
+
+/// The rows that have one marker's shape.
+#[derive(Debug, Clone, Copy)]
+struct Suspect {
+    value: f64,
+    line: u64,
+    /// Where they lie in the partner column: x for y, and y for any other.
+    places: Span,
+}
+
+/// What the rows of one group say about one column.
+#[derive(Debug, Clone)]
+struct Evidence {
+    count: u64,
+    values: Span,
+    /// The place and value of the rows at the ends of the partner column.
+    ends: Span<(f64, f64)>,
+    suspects: BTreeMap<u64, Suspect>,
+}
+
+impl Evidence {
+    const EMPTY: Self = Self {
+        count: 0,
+        values: Span::EMPTY,
+        ends: Span((Span::EMPTY.0, 0.0), (Span::EMPTY.1, 0.0)),
+        suspects: BTreeMap::new(),
+    };
+
+    fn suspect(&mut self, shape: u64, new: Suspect) {
+        let old = self.suspects.entry(shape).or_insert(new);
+        (old.value, old.line) = (old.value.min(new.value), old.line.min(new.line));
+        old.places.cover(new.places);
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.count += other.count;
+        self.values.cover(other.values);
+        self.ends.cover(other.ends);
+    }
+
+    fn is_near(&self, value: f64) -> bool {
+        let is_in_scale = value.abs() >= HUGE
+            && value.abs() <= 1e6 * self.values.0.abs().max(self.values.1.abs());
+        let reach = value.abs() / if value < 0.0 { 4.0 } else { 2.0 };
+        self.count > 0 && (is_in_scale || self.values.gap(value) <= reach)
+    }
+
+    /// Whether a suspect is a marker, or `None` if that cannot be told.
+    fn judge(&self, Suspect { value, places, .. }: Suspect, is_y: bool) -> Option<bool> {
+        let Span(low, high) = self.values;
+        let (gap, mut range, nearest) =
+            (self.values.gap(value), high - low, value.max(low).min(high));
+        let Span((from, first), (to, last)) = self.ends;
+        let is_beyond = from < to && (places.0 > to || places.1 < from);
+        let line =
+            [places.0, places.1].map(|at| first + (last - first) * (at - from) / (to - from));
+        let step = (high / low).abs().powf(2.0 / (self.count as f64 - 1.0)).min(11.0);
+        let is_next_in_ratio = low > 0.0 && value > high && value <= high * step;
+        if self.count < 2
+            || self.is_near(value)
+            || is_beyond
+                && (is_next_in_ratio || line.iter().all(|at| (value - at).abs() <= gap / 2.0))
+        {
+            return Some(false);
+        }
+        let is_same_sign = nearest * value > 0.0;
+        // A few values prove little, so they must be further from the marker.
+        let is_apart = gap * self.count as f64 > 10.0 * range
+            && (gap > range / 2.0 || value < 0.0 && low >= 0.0);
+        let is_common = (0.0..999.0).contains(&value);
+        if gap <= 2.0 * range {
+            return if is_apart && is_same_sign && (is_common || !is_y) {
+                None
+            } else {
+                Some(is_apart)
+            };
+        }
+        range += if is_beyond {
+            self.values.gap(line[0]).min(self.values.gap(line[1])).min(gap)
+        } else {
+            0.0
+        };
+        let may_be_data = is_same_sign && (is_beyond || !is_y) && gap <= 10.0 * range;
+        (!(may_be_data || is_common && low == high)).then_some(true)
+    }
+}
+
+/// For each group that has markers, the slot, the shape and the value of each.
+pub(crate) type Verdict = HashMap<Box<[u8]>, Vec<(usize, u64, f64)>>;
+
+/// The evidence of each group, for each of the searched `slots` of its batches.
+#[derive(Debug, Default)]
+pub(crate) struct Dossier(HashMap<Box<[u8]>, Vec<Evidence>>);
+
+/// Whether a batch may hold a marker. In one group, only its extremes can be far from the rest.
+pub(crate) fn has_suspect(batch: &Batch, slots: &[usize], has_groups: bool) -> bool {
+    let has_shape = |values: &[f64]| values.iter().any(|&value| shape(value).is_some());
+    slots.iter().map(|&slot| &batch.numbers[slot]).any(|values| {
+        match has_groups || values.is_empty() {
+            true => has_shape(values),
+            false => has_shape(&extremes(values)),
+        }
+    })
+}
+
+impl Dossier {
+    /// Takes in the rows of a batch. Groups past the limit are the caller's to refuse.
+    pub fn add(&mut self, batch: &Batch, slots: &[usize]) {
+        let mut start = 0;
+        while start < batch.lines.len() {
+            let key = batch.key_bytes(start);
+            let rows = start
+                ..start
+                    + (start..batch.lines.len())
+                        .take_while(|&row| batch.key_bytes(row) == key)
+                        .count();
+            start = rows.end;
+            if !self.0.contains_key(key) && self.0.len() <= limits::GROUPS {
+                self.0.insert(key.into(), vec![Evidence::EMPTY; slots.len()]);
+            }
+            for (evidence, &slot) in self.0.get_mut(key).into_iter().flatten().zip(slots) {
+                let partner = &batch.numbers[if slot == Batch::Y { Batch::X } else { Batch::Y }];
+                for row in rows.clone() {
+                    let (value, time) = (batch.numbers[slot][row], batch.times.get(row));
+                    let place = partner.get(row).copied().or(time.map(|&time| time as f64));
+                    // A place that may be a marker itself is no guide.
+                    let place = place.filter(|&place| shape(place).is_none());
+                    if let Some(shape) = shape(value) {
+                        let places = place.map_or(Span(f64::MIN, f64::MAX), |at| Span(at, at));
+                        let value = if value.abs() < HUGE { shape } else { value };
+                        evidence.suspect(
+                            shape.to_bits(),
+                            Suspect { value, line: batch.lines[row], places },
+                        );
+                    } else {
+                        evidence.count += 1;
+                        evidence.values.cover(Span(value, value));
+                        place.inspect(|&at| evidence.ends.cover(Span((at, value), (at, value))));
+                    }
+                }
             }
         }
-        let min = low.iter().chain(rest).copied().fold(f64::INFINITY, f64::min);
-        let max = high.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max);
-        let may_hold_marker = |block: &&[f64]| {
-            let singles = MARKERS.map(|marker| marker as f32);
-            block.iter().fold(false, |found, &y| {
-                singles.iter().fold(found, |found, &marker| found | (y as f32 == marker))
-            })
-        };
-        let has_marker = (min <= MARKERS[0] || max as f32 >= OVERLOAD as f32)
-            && values.chunks(256).filter(may_hold_marker).flatten().any(|&y| position(y).is_some());
-        (!has_marker).then_some(Self { min, max, count: values.len() as u64 })
     }
 
-    pub fn merge(&mut self, other: Self) {
-        *self = Self {
-            min: self.min.min(other.min),
-            max: self.max.max(other.max),
-            count: self.count + other.count,
-        };
-    }
-
-    /// Judges the markers that are `present`, the nearest first: one that is data widens the spread.
-    pub fn verdict(mut self, present: impl Fn(usize) -> bool) -> Verdict {
-        std::array::from_fn(|index| {
-            let marker = MARKERS[index];
-            let mirrored = Self { min: -self.max, max: -self.min, ..self };
-            let is_far = if marker < 0.0 { self } else { mirrored }.is_far_above(-marker.abs());
-            if present(index) && !is_far {
-                self.merge(Self { min: marker, max: marker, count: 1 });
+    pub fn merge(mut self, other: Self) -> Self {
+        for (key, theirs) in other.0 {
+            let ours = self.0.entry(key).or_insert_with(|| vec![Evidence::EMPTY; theirs.len()]);
+            for (ours, theirs) in ours.iter_mut().zip(theirs) {
+                ours.merge(&theirs);
+                theirs.suspects.into_iter().for_each(|(shape, new)| ours.suspect(shape, new));
             }
-            is_far
-        })
+        }
+        self
     }
 
-    /// The factors are empirical. A few values prove little, so they must be further from the marker.
-    fn is_far_above(self, marker: f64) -> bool {
-        let (gap, range) = (self.min - marker, self.max - self.min);
-        let is_sparse = gap * self.count as f64 > 10.0 * range;
-        self.count >= 2
-            && (gap > 2.0 * range || is_sparse && (gap > range / 2.0 || self.min >= 0.0))
+    /// Whether these rows alone prove every suspect among them to be data.
+    pub fn is_clear(&self) -> bool {
+        self.0
+            .values()
+            .flatten()
+            .all(|it| it.suspects.values().all(|suspect| it.is_near(suspect.value)))
+    }
+
+    /// Judges every suspect. `mention` names the column in a slot.
+    pub fn verdict(self, slots: &[usize], mention: impl Fn(usize) -> String) -> Result<Verdict> {
+        let (mut verdict, mut doubts) = (Verdict::new(), Vec::new());
+        for (index, &slot) in slots.iter().enumerate() {
+            let mut whole = Evidence::EMPTY;
+            self.0.values().for_each(|group| whole.merge(&group[index]));
+            for (key, group) in &self.0 {
+                // A group with next to no other values is judged by the whole table.
+                let mut others = Evidence::EMPTY;
+                others.merge(if group[index].count < 2 { &whole } else { &group[index] });
+                // The nearest goes first, since one that is data widens the range.
+                let mut suspects = Vec::from_iter(&group[index].suspects);
+                suspects.sort_by_key(|(_, it)| {
+                    [others.values.gap(it.value), it.value.abs()].map(f64::to_bits)
+                });
+                for (&shape, &suspect) in suspects {
+                    match others.judge(suspect, slot == Batch::Y) {
+                        Some(true) => verdict.entry(key.clone()).or_default().push((
+                            slot,
+                            shape,
+                            suspect.value,
+                        )),
+                        Some(false) => others.merge(&Evidence {
+                            count: 1,
+                            values: Span(suspect.value, suspect.value),
+                            ..Evidence::EMPTY
+                        }),
+                        None => doubts.push((suspect.line, slot, suspect.value)),
+                    }
+                }
+            }
+        }
+        let Some(&(line, slot, value)) = doubts.iter().min_by_key(|(line, slot, _)| (line, slot))
+        else {
+            return Ok(verdict);
+        };
+        let text =
+            |value: f64| if value.abs() < HUGE { format!("{value}") } else { format!("{value:e}") };
+        let cause = format!(
+            "{} in {} is far from the other values, and may mark a missing one",
+            text(value),
+            mention(slot)
+        );
+        let mut sure =
+            Vec::from_iter(verdict.values().flatten().map(|&(.., value)| ("missing", text(value))));
+        sure.sort();
+        sure.dedup();
+        let mut error = Error::ambiguous(cause + "; say whether it does with").at(line);
+        error.remedies.push([&sure[..], &[("missing", text(value))]].concat());
+        error.remedies.push(if sure.is_empty() { vec![("missing", "none".into())] } else { sure });
+        Err(error)
     }
 }

@@ -1,4 +1,4 @@
-//! Overrides for everything that is otherwise inferred. Each parses from its command-line spelling.
+//! Overrides for everything that is otherwise inferred. Each parses from text.
 
 use std::str::FromStr;
 
@@ -7,22 +7,38 @@ use crate::error::{Error, Result, quote};
 /// How to read a file. The default infers everything.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    /// `--delimiter`
+    /// What separates the cells of text.
     pub delimiter: Option<Delimiter>,
-    /// `--decimal`
+    /// The decimal mark.
     pub decimal: Option<Decimal>,
-    /// `--lines`
+    /// The lines that hold the table.
     pub lines: Option<Lines>,
-    /// `--missing`
-    pub missing: Option<Missing>,
-    /// `--date-order`
+    /// Numbers and words that mark a missing value, besides empty cells and words such as `NA`.
+    /// With any of them, even `none`, no other number is taken for a marker.
+    pub missing: Vec<String>,
+    /// How to read dates that are all digits.
     pub date_order: Option<DateOrder>,
-    /// `--encoding`: a WHATWG label such as `latin1` or `gbk`. A byte-order mark overrides it.
+    /// A `strptime` pattern for x.
+    pub date_format: Option<String>,
+    /// The columns to join as x, with commas between them: year, month, day and so on.
+    pub date: Option<String>,
+    /// Makes x count the rows from 0 in steps of this size.
+    pub step: Option<f64>,
+    /// Whether the series run along the rows.
+    pub transpose: bool,
+    /// A WHATWG label such as `latin1` or `gbk`. A byte-order mark overrides it.
     pub encoding: Option<String>,
-    /// `--sheet`: a worksheet's name, or its number from 1.
+    /// A worksheet's name, or its number from 1.
     pub sheet: Option<String>,
-    /// The most threads that may parse a workbook. The default of 0 means one.
+    /// The most threads for a scan that the choice of columns needs. The default of 0 means one.
     pub threads: usize,
+}
+
+impl Options {
+    pub(crate) fn marks_missing(&self, cell: &[u8]) -> bool {
+        let is_word = |word: &String| word.trim().as_bytes().eq_ignore_ascii_case(cell);
+        self.missing.iter().any(is_word) && !cell.eq_ignore_ascii_case(b"none")
+    }
 }
 
 fn expected(what: &str, given: &str) -> Error {
@@ -56,12 +72,12 @@ impl FromStr for Delimiter {
 }
 
 /// The decimal mark: `point` or `.`, `comma` or `,`. The other one may group thousands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Decimal {
-    /// `1,234.5`
-    Point,
     /// `1.234,5`
     Comma,
+    /// `1,234.5`
+    Point,
 }
 
 impl Decimal {
@@ -102,6 +118,10 @@ pub struct Lines {
 }
 
 impl Lines {
+    pub(crate) fn up_to(last: u64) -> Self {
+        Self { first: None, last: Some(last) }
+    }
+
     pub(crate) fn first(self) -> u64 {
         self.first.unwrap_or(1)
     }
@@ -127,28 +147,6 @@ impl FromStr for Lines {
         let (first, last) = text.split_once(':').ok_or_else(wrong)?;
         let lines = Self { first: end(first)?, last: end(last)? };
         (1..=lines.last()).contains(&lines.first()).then_some(lines).ok_or_else(wrong)
-    }
-}
-
-/// What marks a missing value, in place of the usual numeric markers such as −999.
-///
-/// Empty cells and words such as `NA` are missing in either case.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Missing {
-    /// `none`: every number is data.
-    None,
-    /// This number or word is missing wherever it stands in a used column.
-    Value(String),
-}
-
-impl FromStr for Missing {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        Ok(match text.trim() {
-            text if text.eq_ignore_ascii_case("none") => Self::None,
-            text => Self::Value(text.to_owned()),
-        })
     }
 }
 

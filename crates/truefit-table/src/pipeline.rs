@@ -18,9 +18,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// A table, handed out a piece at a time to whichever thread asks.
 pub(crate) trait Pieces: Sync {
     /// What a thread keeps between pieces.
-    type Worker;
-
-    fn worker(&self) -> Self::Worker;
+    type Worker: Default;
 
     fn useful_threads(&self, in_order: bool) -> usize;
 
@@ -57,12 +55,15 @@ impl std::fmt::Debug for Scan<'_> {
 /// The step that batches take one at a time, in the file's order. It may end the scan with `false`.
 pub(crate) type InTurn<'a> = &'a mut (dyn FnMut(&mut Batch, &mut Report) -> Result<bool> + Send);
 
+/// The step that batches then take on their own threads.
+pub(crate) type Fold<'a, S> = &'a (dyn Fn(&mut S, &mut Batch, &mut Report) -> Result<()> + Sync);
+
 /// What a scan does with each batch.
 pub(crate) struct Steps<'a, S> {
     pub blank: Batch,
     pub in_turn: Option<InTurn<'a>>,
     pub start: &'a (dyn Fn() -> S + Sync),
-    pub fold: &'a (dyn Fn(&mut S, &mut Batch, &mut Report) + Sync),
+    pub fold: Fold<'a, S>,
 }
 
 /// Whose turn it is. A piece that fails ends the turns of those after it.
@@ -122,7 +123,7 @@ pub(crate) fn run<S: Send>(
     let (in_turn, done) = (steps.in_turn.map(Mutex::new), AtomicU64::new(0));
     let work = || {
         let _release = Release(&turns);
-        let (mut worker, mut batch) = (pieces.worker(), steps.blank.clone());
+        let (mut worker, mut batch) = (Default::default(), steps.blank.clone());
         let (mut state, mut report) = ((steps.start)(), Report::default());
         while !turns.stopped.load(Relaxed) {
             batch.clear();
@@ -141,7 +142,7 @@ pub(crate) fn run<S: Send>(
                 }
                 turns.pass();
             }
-            (steps.fold)(&mut state, &mut batch, &mut report);
+            (steps.fold)(&mut state, &mut batch, &mut report).map_err(fail)?;
             if let Some(progress) = scan.progress {
                 progress(total.min(done.fetch_add(bytes, Relaxed) + bytes), total);
             }

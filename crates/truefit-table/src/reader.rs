@@ -1,29 +1,35 @@
 //! Repeatable scans of a table's chosen columns.
 
+use std::collections::BTreeSet;
 use std::sync::{Mutex, OnceLock};
 
 use crate::batch::Batch;
-use crate::cell::number::Evidence;
-use crate::cell::{parse_number, time::DAY};
+use crate::cell::{is_missing, time};
 use crate::choice::{Choice, Chosen, Request, choose};
-use crate::column::{Column, Kind, passes_midnight};
+use crate::column::{Column, Kind};
+use crate::conventions::loses_digits;
 use crate::error::{Error, Result};
-use crate::field::{Field, Fields, Slot, settle_date_order};
-use crate::markers::{self, MARKERS, Spread, Verdict};
-use crate::options::{DateOrder, Decimal, Missing};
+use crate::field::{Fields, Slot};
+use crate::joined::{x_column, x_slots};
+use crate::markers::{self, Dossier, Verdict};
+use crate::options::DateOrder;
 use crate::pipeline::{self, Scan, Steps, lock};
+use crate::profile::passes_midnight;
 use crate::report::{Reason, Report};
-use crate::table::{Source, Table};
-use crate::{parquet, text};
+use crate::table::Table;
 
 /// A table's chosen columns, which can be scanned any number of times.
 #[derive(Debug)]
 pub struct Reader<'a> {
     table: &'a Table,
     chosen: Chosen<'a>,
+    /// x as one column, of the kind that it is read as.
+    x: Option<Column>,
     fields: Fields<'a>,
     counts_rows: bool,
-    verdict: OnceLock<Verdict>,
+    /// The slots that are searched for markers.
+    searched: Vec<usize>,
+    verdict: OnceLock<Result<Verdict>>,
 }
 
 impl<'a> Reader<'a> {
@@ -31,92 +37,64 @@ impl<'a> Reader<'a> {
     ///
     /// # Errors
     ///
-    /// If a column does not exist or holds the wrong kind of value, or the dates stay ambiguous.
+    /// If a column does not exist, is not evident or holds the wrong kind of value, or the dates
+    /// stay ambiguous.
     pub fn new(table: &'a Table, request: &Request) -> Result<Self> {
-        let (columns, options) = (table.columns(), &table.options);
-        let mut chosen = choose(columns, request)?;
-        let mut slots = Vec::new();
-        if let Some(x) = chosen.x {
-            // A date and the time of day next to it are one x.
-            let is_pair = |pair: &&[Column]| {
-                pair[0].kind() == Kind::Date
-                    && !pair[0].profile.has_time_of_day
-                    && pair[1].kind() == Kind::Clock
-            };
-            let pair = columns
-                .windows(2)
-                .filter(is_pair)
-                .find(|pair| pair.iter().any(|column| column.index == x.index));
-            let x = pair.map_or(x, |pair| &pair[0]);
-            slots.push((
-                x,
-                match (x.kind(), options.date_order) {
-                    (Kind::Date, None) if !x.profile.is_serial => {
-                        Slot::Time(settle_date_order(&table.source, x)?)
-                    }
-                    (Kind::Date | Kind::Clock, order) => {
-                        Slot::Time(order.unwrap_or(DateOrder::Dmy))
-                    }
-                    _ => Slot::Number(Batch::X),
-                },
-            ));
-            slots.extend(pair.map(|pair| (&pair[1], Slot::TimeOfDate)));
-            chosen.x = Some(x);
-        }
-        slots.extend(chosen.y.map(|y| (y, Slot::Number(Batch::Y))));
-        slots.extend(
-            chosen
-                .numbers
-                .iter()
-                .zip(Batch::FURTHER..)
-                .map(|(column, slot)| (*column, Slot::Number(slot))),
-        );
-        slots.extend(chosen.key.map(|key| (key, Slot::Key)));
-
-        let proven = |column: &Column| match column.profile.decimal {
-            Some(Evidence::Proves(decimal)) if column.kind() == Kind::Number => Some(decimal),
-            _ => None,
-        };
-        let usual = columns.iter().find_map(proven);
-        let usual = usual
-            .filter(|&usual| columns.iter().filter_map(proven).all(|decimal| decimal == usual));
-        let field = |(column, slot): (&Column, Slot)| {
-            let has_points = column.profile.decimal == Some(Evidence::Either(Decimal::Point));
-            let decimal = options
-                .decimal
-                .or(proven(column))
-                .or(usual)
-                .or(has_points.then_some(Decimal::Point));
-            Field {
-                column: column.clone(),
-                slot,
-                decimal: decimal.map_or_else(OnceLock::new, |decimal| Ok(decimal).into()),
-            }
-        };
-        let missing_word = match &options.missing {
-            Some(Missing::Value(word)) => Some(word.as_str()),
-            _ => None,
-        };
-        let as_number = |word: &str| {
-            word.parse().ok().or_else(|| parse_number(word, options.decimal.or(usual)).ok())
-        };
-        Ok(Self {
-            table,
-            fields: Fields {
-                table: &table.source,
-                fields: slots.into_iter().map(field).collect(),
-                missing_word,
-                missing_number: missing_word.and_then(as_number),
-            },
-            counts_rows: request.x != Choice::Unused && chosen.x.is_none(),
-            chosen,
-            verdict: OnceLock::new(),
-        })
+        let stays_idle =
+            |column: &Column| Ok(table.is_all_sampled || Reader::repeats_sample(table, column)?);
+        let chosen = choose(table, request, &stays_idle)?;
+        Self::of(table, chosen, request)
     }
 
-    /// The column of x: `None` if x is the row number, from 1, or was not requested.
-    pub fn x(&self) -> Option<&'a Column> {
-        self.chosen.x
+    fn of(table: &'a Table, chosen: Chosen<'a>, request: &Request) -> Result<Self> {
+        let x_slots = x_slots(table, &chosen.x, request.counts_x)?;
+        let x = (!chosen.x.is_empty()).then(|| x_column(table, &chosen.x, &x_slots)).transpose()?;
+        let mut slots = Vec::from_iter(chosen.x.iter().copied().zip(x_slots));
+        let further = chosen.numbers.iter().copied().zip(Batch::FURTHER..);
+        for (column, slot) in chosen.y.map(|y| (y, Batch::Y)).into_iter().chain(further) {
+            if loses_digits(table, column, 1e-6)? {
+                return Err(Error::data(format!(
+                    "the numbers in {} differ only in digits that a double drops; subtract a constant from them",
+                    column.mention()
+                )));
+            }
+            slots.push((column, Slot::Number(slot)));
+        }
+        slots.extend(chosen.key.map(|key| (key, Slot::Key)));
+        let seeks_markers = table.options.missing.is_empty() && chosen.y.is_some();
+        let searched = slots.iter().filter_map(|&(_, slot)| match slot {
+            Slot::Number(slot)
+                if seeks_markers && (slot < Batch::FURTHER || request.predictors) =>
+            {
+                Some(slot)
+            }
+            _ => None,
+        });
+        let (searched, fields) = (searched.collect(), Fields::new(table, slots));
+        let counts_rows = request.x != Choice::Unused && x.is_none();
+        Ok(Self { table, chosen, x, fields, counts_rows, searched, verdict: OnceLock::new() })
+    }
+
+    /// Whether every cell of a column is one of those that were sampled.
+    fn repeats_sample(table: &Table, column: &Column) -> Result<bool> {
+        let request = Request { x: Choice::Unused, ..Request::default() };
+        let reader =
+            Reader::of(table, Chosen { key: Some(column), ..Chosen::default() }, &request)?;
+        let (sample, mut repeats) = (BTreeSet::from_iter(column.profile.filled()), true);
+        let mut look = |batch: &mut Batch, _: &mut Report| {
+            repeats = (0..batch.lines.len())
+                .map(|row| batch.key_bytes(row))
+                .all(|cell| sample.contains(cell) || is_missing(cell));
+            Ok(repeats)
+        };
+        let scan = Scan { threads: table.options.threads, progress: None };
+        reader.run(scan, Some(&mut look), &|| (), &|(), _, _| Ok(()))?;
+        Ok(repeats)
+    }
+
+    /// The column of x: `None` if x counts the rows, or was not requested.
+    pub fn x(&self) -> Option<&Column> {
+        self.x.as_ref()
     }
 
     /// The column of y, if it was requested.
@@ -134,18 +112,26 @@ impl<'a> Reader<'a> {
         self.chosen.key
     }
 
+    /// The other columns of numbers that could have been y, if it was not named.
+    pub fn left_over(&self) -> &[&'a Column] {
+        &self.chosen.left_over
+    }
+
+    /// Whether x holds whole numbers past 2^53, which are read as times in nanoseconds.
+    pub fn counts_x(&self) -> bool {
+        self.fields.all.iter().any(|field| field.slot == Slot::Count)
+    }
+
     /// The order in which x's dates are read, for [`parse_time`](crate::parse_time) to follow. It is
-    /// `None` unless `--date-order` gave it or x's own dates depend on it.
+    /// `None` unless the options gave it or x's own dates depend on it.
     pub fn date_order(&self) -> Option<DateOrder> {
-        let depends = |field: &Field| {
-            let read = |order| crate::cell::time::parse(&field.column.profile.example, order);
-            read(DateOrder::Dmy) != read(DateOrder::Mdy)
-                || read(DateOrder::Dmy) != read(DateOrder::Ymd)
-        };
-        self.table.options.date_order.or(self.fields.iter().find_map(|field| match field.slot {
-            Slot::Time(order) if depends(field) => Some(order),
-            _ => None,
-        }))
+        let x = self.fields.all.first()?;
+        let read = |order| time::parse(x.column.profile.example(), order);
+        let depends =
+            [DateOrder::Mdy, DateOrder::Ymd].iter().any(|&it| read(it) != read(DateOrder::Dmy));
+        let own =
+            if let (Slot::Time(order), true) = (x.slot, depends) { Some(order) } else { None };
+        self.table.options.date_order.or(own)
     }
 
     /// A guess at the earliest and latest x, by which to choose an origin and a unit before a scan;
@@ -156,8 +142,7 @@ impl<'a> Reader<'a> {
     ///
     /// As for [`Reader::scan`], as far as those rows.
     pub fn likely_times(&self) -> Result<Option<(i128, i128)>> {
-        let is_time = |field: &Field| matches!(field.slot, Slot::Time(_));
-        if !self.fields.iter().any(is_time) {
+        if !self.x().is_some_and(Column::is_time) {
             return Ok(None);
         }
         let (mut first, bytes) = (Report::default(), Mutex::new((1, 1)));
@@ -170,7 +155,7 @@ impl<'a> Reader<'a> {
             threads: 1,
             progress: Some(&|done, total| *lock(&bytes) = (done.max(1), total)),
         };
-        self.run(scan, Some(&mut look), &|| (), &|(), _, _| {})?;
+        self.run(scan, Some(&mut look), &|| (), &|(), _, _| Ok(()))?;
         let (done, total) = *lock(&bytes);
         let pieces = i128::from((total / done).max(1));
         let stretch = |(earliest, latest)| (earliest, earliest + (latest - earliest) * pieces);
@@ -179,9 +164,7 @@ impl<'a> Reader<'a> {
 
     /// Folds every usable row, in no set order, into states that `start` makes. The caller merges them.
     ///
-    /// Each thread has its own state. Rows whose y is a marker such as −999 go to further states,
-    /// which are returned only if the marker proves to be data; so the states that come back hold
-    /// just the rows that the report counts as used. There is at least one, and some may be untouched.
+    /// Each thread has its own state. There is at least one, and some may be untouched.
     ///
     /// # Errors
     ///
@@ -193,58 +176,16 @@ impl<'a> Reader<'a> {
         start: impl Fn() -> S + Sync,
         fold: impl Fn(&mut S, &Batch) + Sync,
     ) -> Result<(Vec<S>, Report)> {
-        struct Folded<S> {
-            state: S,
-            spread: Spread,
-            marked: [Option<S>; MARKERS.len()],
-        }
-        let begin = || Folded {
-            state: start(),
-            spread: Spread::EMPTY,
-            marked: std::array::from_fn(|_| None),
+        let step = |state: &mut S, batch: &mut Batch, report: &mut Report| {
+            self.sift(batch, report, scan)?.then(|| fold(state, batch));
+            Ok(())
         };
-        let step = |folded: &mut Folded<S>, batch: &mut Batch, report: &mut Report| {
-            if self.seeks_markers() {
-                let spread = Spread::of_unmarked(batch.y()).or_else(|| {
-                    for (marker, rows) in self.set_aside(batch, report, |_| true) {
-                        fold(folded.marked[marker].get_or_insert_with(&start), &rows);
-                    }
-                    Spread::of_unmarked(batch.y())
-                });
-                folded.spread.merge(spread.unwrap_or(Spread::EMPTY));
-            }
-            report.used += batch.lines().len() as u64;
-            if !batch.lines().is_empty() {
-                fold(&mut folded.state, batch);
-            }
-        };
-        let (folds, mut report) = self.run(scan, None, &begin, &step)?;
-        let mut spread = Spread::EMPTY;
-        folds.iter().for_each(|folded| spread.merge(folded.spread));
-        let verdict = self.verdict.get_or_init(|| {
-            spread.verdict(|marker| folds.iter().any(|folded| folded.marked[marker].is_some()))
-        });
-        let is_data = |reason| {
-            MARKERS
-                .iter()
-                .zip(verdict)
-                .any(|(&marker, missing)| !missing && reason == Reason::Marker(marker))
-        };
-        report.used += report.count(is_data);
-        report.skipped.retain(|skipped| !is_data(skipped.reason));
-        let states = folds.into_iter().flat_map(|folded| {
-            let kept = folded
-                .marked
-                .into_iter()
-                .zip(verdict)
-                .filter_map(|(state, missing)| state.filter(|_| !missing));
-            std::iter::once(folded.state).chain(kept)
-        });
-        Ok((states.collect(), vet(report)?))
+        let (states, report) = self.run(scan, None, &start, &step)?;
+        Ok((states, vet(report)?))
     }
 
     /// Shows `visit` the rows that [`Reader::scan`] uses, in the file's order, while other threads
-    /// parse ahead. If it meets a marker that no scan has judged yet, it first runs one.
+    /// parse ahead.
     ///
     /// # Errors
     ///
@@ -256,51 +197,74 @@ impl<'a> Reader<'a> {
     ) -> Result<Report, E> {
         let mut refusal = None;
         let mut step = |batch: &mut Batch, report: &mut Report| {
-            if self.seeks_markers() && Spread::of_unmarked(batch.y()).is_none() {
-                if self.verdict.get().is_none() {
-                    self.scan(Scan { progress: None, ..scan }, || (), |(), _| {})?;
-                }
-                self.set_aside(batch, report, |marker| {
-                    self.verdict.get().is_some_and(|verdict| verdict[marker])
-                });
-            }
-            report.used += batch.lines().len() as u64;
-            if !batch.lines().is_empty() {
+            if self.sift(batch, report, scan)? {
                 refusal = visit(batch).err();
             }
             Ok(refusal.is_none())
         };
-        let outcome = self.run(scan, Some(&mut step), &|| (), &|(), _, _| {});
+        let outcome = self.run(scan, Some(&mut step), &|| (), &|(), _, _| Ok(()));
         match refusal {
             Some(error) => Err(error),
             None => Ok(vet(outcome?.1)?),
         }
     }
 
-    fn seeks_markers(&self) -> bool {
-        self.table.options.missing.is_none() && self.chosen.y.is_some()
+    /// Drops the rows with markers, counts the rest, and says whether there are any. The first
+    /// suspect that its own batch cannot clear costs a scan of the whole table.
+    fn sift(&self, batch: &mut Batch, report: &mut Report, scan: Scan) -> Result<bool> {
+        let is_clear = || {
+            let mut dossier = Dossier::default();
+            dossier.add(batch, &self.searched);
+            dossier.is_clear()
+        };
+        let is_sought = !matches!(self.verdict.get(), Some(Ok(verdict)) if verdict.is_empty());
+        if is_sought
+            && markers::has_suspect(batch, &self.searched, self.chosen.key.is_some())
+            && (self.verdict.get().is_some() || !is_clear())
+        {
+            let verdict =
+                self.verdict.get_or_init(|| self.judge(scan)).as_ref().map_err(Error::clone)?;
+            let mut kept = Batch::new(self.chosen.numbers.len());
+            for row in 0..batch.lines.len() {
+                let shape =
+                    |slot: usize| markers::shape(batch.numbers[slot][row]).map(f64::to_bits);
+                let markers = self
+                    .searched
+                    .iter()
+                    .any(|&slot| shape(slot).is_some())
+                    .then(|| verdict.get(batch.key_bytes(row)));
+                match markers.flatten().into_iter().flatten().find(|it| shape(it.0) == Some(it.1)) {
+                    Some(&(.., marker)) => {
+                        report.skip(Reason::Marker(marker), batch.lines[row], b"")
+                    }
+                    None => kept.copy_row(batch, row),
+                }
+            }
+            *batch = kept;
+        }
+        report.used += batch.lines.len() as u64;
+        Ok(!batch.lines.is_empty())
     }
 
-    /// Moves the rows with `wanted` markers out of `batch`, into one batch for each marker.
-    fn set_aside(
-        &self,
-        batch: &mut Batch,
-        report: &mut Report,
-        wanted: impl Fn(usize) -> bool,
-    ) -> Vec<(usize, Batch)> {
-        let blank = || Batch::new(self.chosen.numbers.len());
-        let (mut kept, mut marked) = (blank(), std::collections::BTreeMap::new());
-        for (row, &y) in batch.y().iter().enumerate() {
-            match markers::position(y).filter(|&marker| wanted(marker)) {
-                Some(marker) => {
-                    report.skip(Reason::Marker(MARKERS[marker]), batch.lines()[row], b"");
-                    marked.entry(marker).or_insert_with(blank).copy_row(batch, row);
-                }
-                None => kept.copy_row(batch, row),
-            }
-        }
-        *batch = kept;
-        marked.into_iter().collect()
+    fn judge(&self, scan: Scan) -> Result<Verdict> {
+        let gather = |dossier: &mut Dossier, batch: &mut Batch, _: &mut Report| {
+            dossier.add(batch, &self.searched);
+            Ok(())
+        };
+        let (parts, _) =
+            self.run(Scan { progress: None, ..scan }, None, &Dossier::default, &gather)?;
+        let fields = || self.fields.all.iter();
+        let mention = |slot| {
+            fields()
+                .filter(|it| it.slot == Slot::Number(slot))
+                .map(|it| it.column.mention())
+                .collect()
+        };
+        parts
+            .into_iter()
+            .reduce(Dossier::merge)
+            .unwrap_or_default()
+            .verdict(&self.searched, mention)
     }
 
     /// Runs the pipeline, completing each batch's x before the caller's steps see it.
@@ -309,10 +273,10 @@ impl<'a> Reader<'a> {
         scan: Scan,
         mut in_turn: Option<pipeline::InTurn>,
         start: &(dyn Fn() -> S + Sync),
-        fold: &(dyn Fn(&mut S, &mut Batch, &mut Report) + Sync),
+        fold: pipeline::Fold<S>,
     ) -> Result<(Vec<S>, Report)> {
         let counts_days =
-            self.chosen.x.is_some_and(|x| x.kind() == Kind::Clock && x.profile.runs_forward);
+            self.x().is_some_and(|x| x.kind() == Kind::Clock && x.profile.runs_forward);
         let is_ordered = in_turn.is_some() || self.counts_rows || counts_days;
         let note_times = |batch: &Batch, report: &mut Report| {
             report.has_offsets |= batch.has_offsets;
@@ -325,14 +289,15 @@ impl<'a> Reader<'a> {
                 let mut gaps = 0;
                 batch.numbers[Batch::X].extend((0..count).map(|row| {
                     gaps += batch.gaps[gaps..].iter().take_while(|&&gap| gap <= row).count();
-                    (rows + row + gaps + 1) as f64
+                    let before = (rows + row + gaps) as f64;
+                    self.table.options.step.map_or(before + 1.0, |step| before * step)
                 }));
                 rows += count + batch.gaps.len();
             }
             for time in batch.times.iter_mut().filter(|_| counts_days) {
                 days += i128::from(passes_midnight(clock, *time));
                 clock = *time;
-                *time += days * DAY;
+                *time += days * time::DAY;
             }
             note_times(batch, report);
             in_turn.as_mut().map_or(Ok(true), |step| step(batch, report))
@@ -341,7 +306,7 @@ impl<'a> Reader<'a> {
             if !is_ordered {
                 note_times(batch, report);
             }
-            fold(state, batch, report);
+            fold(state, batch, report)
         };
         let steps = Steps {
             blank: Batch::new(self.chosen.numbers.len()),
@@ -349,14 +314,7 @@ impl<'a> Reader<'a> {
             start,
             fold: &fold,
         };
-        match &self.table.source {
-            Source::Text(table) => {
-                pipeline::run(&text::Rows::new(table, &self.fields), table.bytes(), scan, steps)
-            }
-            Source::Parquet(table) => {
-                pipeline::run(&parquet::Rows::new(table, &self.fields), table.bytes(), scan, steps)
-            }
-        }
+        self.table.scan(&self.fields, scan, steps)
     }
 }
 
@@ -366,15 +324,14 @@ fn vet(report: Report) -> Result<Report> {
     if report.used > 0 && lost <= report.used {
         return Ok(report);
     }
-    let advice = match report.count(|reason| reason == Reason::ExtraCells) {
-        0 => "check the columns chosen, or name a word that means no value with --missing",
-        _ => {
-            "quote the numbers that hold the delimiter, or if none does, confirm it with --delimiter"
-        }
-    };
     let reasons: String = report.skipped.iter().map(|skipped| format!("; {skipped}")).collect();
-    Err(Error::data(format!(
-        "{} rows can be used{reasons}; {advice}",
-        if report.used == 0 { "no".to_owned() } else { format!("only {}", report.used) }
-    )))
+    let rows = if report.used == 0 { "no".to_owned() } else { format!("only {}", report.used) };
+    let (advice, option) = match report.count(|reason| reason == Reason::ExtraCells) {
+        0 => ("check the columns chosen, or name a word that means no value with", "missing"),
+        _ => (
+            "quote the numbers that hold the delimiter, or if none does, confirm it with",
+            "delimiter",
+        ),
+    };
+    Err(Error::data(format!("{rows} rows can be used{reasons}; {advice}")).offer(option, &[""]))
 }

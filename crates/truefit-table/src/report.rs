@@ -7,31 +7,39 @@ use crate::error::quote;
 /// How many line numbers are kept for each reason.
 const LINES_KEPT: usize = 10;
 
-/// Why a line was skipped. Blank lines and comments are not rows, and need no reason.
+/// Why a line was skipped, or used with a change. A blank line needs no reason.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum Reason {
-    /// A used cell is empty, or holds a word such as `NA` or the value of `--missing`.
+    /// A used cell is empty, or holds a word such as `NA` or one of [`Options::missing`](crate::Options::missing).
     Missing,
-    /// y is this missing-value marker, far outside the other values.
+    /// A value is this missing-value marker, far from what the other rows suggest.
     Marker(f64),
     /// A used cell is not the number or date that its column holds.
     Unreadable,
     /// The row has more numbers than the table has columns, so they may have shifted.
     ExtraCells,
-    /// The line is a remark, a total or part of a footer.
+    /// The line is a comment, a remark, a total or part of a footer.
     NotARow,
+    /// The row is used, without the footnote mark after its number.
+    Footnote,
+    /// The row is used, though its date has no time of day beside it.
+    NoTime,
 }
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Missing => f.write_str("missing value"),
-            Self::Marker(marker) if marker.abs() > 1e9 => write!(f, "overload marker {marker:e}"),
+            Self::Marker(marker) if marker.abs() >= crate::markers::HUGE => {
+                write!(f, "overload marker {marker:e}")
+            }
             Self::Marker(marker) => write!(f, "missing-value marker {marker}"),
             Self::Unreadable => f.write_str("unreadable value"),
             Self::ExtraCells => f.write_str("more cells than the table has columns"),
             Self::NotARow => f.write_str("not a row of the table"),
+            Self::Footnote => f.write_str("footnote mark dropped"),
+            Self::NoTime => f.write_str("no time of day, so taken at midnight"),
         }
     }
 }
@@ -52,17 +60,14 @@ pub struct Skipped {
 
 impl fmt::Display for Skipped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} skipped, {}", self.count, self.reason)?;
+        let is_used = matches!(self.reason, Reason::Footnote | Reason::NoTime);
+        write!(f, "{} {}, {}", self.count, if is_used { "used" } else { "skipped" }, self.reason)?;
         if let Some(example) = &self.example {
             write!(f, " ({example})")?;
         }
         let lines: Vec<_> = self.lines.iter().map(u64::to_string).collect();
         let more = if self.count > self.lines.len() as u64 { ", …" } else { "" };
-        write!(f, ": line{} {}{more}", if self.count == 1 { "" } else { "s" }, lines.join(", "))?;
-        if matches!(self.reason, Reason::Marker(_)) {
-            f.write_str(" (--missing none keeps them)")?;
-        }
-        Ok(())
+        write!(f, ": line{} {}{more}", if self.count == 1 { "" } else { "s" }, lines.join(", "))
     }
 }
 
@@ -74,6 +79,8 @@ pub struct Report {
     pub used: u64,
     /// The lines that were not, by reason, in order of first appearance.
     pub skipped: Vec<Skipped>,
+    /// The rows that were used with a change, likewise.
+    pub mended: Vec<Skipped>,
     /// Whether any time came with an offset from UTC.
     pub has_offsets: bool,
     /// The earliest and latest x, if x holds times. Rows with a marker for y count too.
@@ -95,20 +102,7 @@ impl Report {
     }
 
     pub(crate) fn skip(&mut self, reason: Reason, line: u64, text: &[u8]) {
-        match self.skipped.iter_mut().find(|skipped| skipped.reason == reason) {
-            Some(skipped) => {
-                skipped.count += 1;
-                if skipped.lines.len() < LINES_KEPT {
-                    skipped.lines.push(line);
-                }
-            }
-            None => self.skipped.push(Skipped {
-                reason,
-                count: 1,
-                lines: vec![line],
-                example: (!text.is_empty()).then(|| quote(text)),
-            }),
-        }
+        note(&mut self.skipped, reason, line, text);
     }
 
     pub(crate) fn cover(&mut self, times: impl IntoIterator<Item = i128>) {
@@ -122,19 +116,37 @@ impl Report {
         self.used += other.used;
         self.has_offsets |= other.has_offsets;
         self.cover(other.time_range.into_iter().flat_map(|(first, last)| [first, last]));
-        for mut new in other.skipped {
-            if let Some(at) = self.skipped.iter().position(|old| old.reason == new.reason) {
-                let old = self.skipped.swap_remove(at);
-                if old.lines[0] < new.lines[0] {
-                    new.example = old.example;
-                }
-                new.count += old.count;
-                new.lines.extend(old.lines);
-            }
-            new.lines.sort_unstable();
-            new.lines.truncate(LINES_KEPT);
-            self.skipped.push(new);
-        }
-        self.skipped.sort_by_key(|skipped| skipped.lines[0]);
+        merge(&mut self.skipped, other.skipped);
+        merge(&mut self.mended, other.mended);
     }
+}
+
+pub(crate) fn note(tallies: &mut Vec<Skipped>, reason: Reason, line: u64, text: &[u8]) {
+    match tallies.iter_mut().find(|tally| tally.reason == reason) {
+        Some(tally) => {
+            tally.count += 1;
+            tally.lines.extend((tally.lines.len() < LINES_KEPT).then_some(line));
+        }
+        None => {
+            let example = (!text.is_empty()).then(|| quote(text));
+            tallies.push(Skipped { reason, count: 1, lines: vec![line], example });
+        }
+    }
+}
+
+fn merge(tallies: &mut Vec<Skipped>, others: Vec<Skipped>) {
+    for mut new in others {
+        if let Some(at) = tallies.iter().position(|old| old.reason == new.reason) {
+            let old = tallies.swap_remove(at);
+            if old.lines[0] < new.lines[0] {
+                new.example = old.example;
+            }
+            new.count += old.count;
+            new.lines.extend(old.lines);
+        }
+        new.lines.sort_unstable();
+        new.lines.truncate(LINES_KEPT);
+        tallies.push(new);
+    }
+    tallies.sort_by_key(|tally| tally.lines[0]);
 }

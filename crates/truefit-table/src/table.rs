@@ -4,38 +4,39 @@ use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use crate::column::Column;
-use crate::error::{Error, Result};
-use crate::field::Survey;
+use crate::cell::{number, time};
+use crate::column::{self, Column, Kind};
+use crate::error::{Error, Result, printable};
+use crate::field::Fields;
 use crate::input::Input;
 use crate::options::Options;
-use crate::parquet::Parquet;
-use crate::text::Text;
-use crate::workbook;
+use crate::parquet::{self, Parquet};
+use crate::pipeline::{self, Scan, Steps};
+use crate::profile::Profile;
+use crate::report::Report;
+use crate::text::{self, Text};
+use crate::{signature, workbook};
 
+/// The rows that show what a column holds. A wide table gives fewer, but never under eight.
+const SAMPLE_ROWS: usize = 2000;
+const SAMPLE_CELLS: usize = 1 << 14;
+
+/// Is shown a column's cells as text, with their lines.
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(u64, &[u8]) -> ControlFlow<()>;
+
+/// Where the cells come from. A worksheet is text by now.
 #[derive(Debug)]
-pub(crate) enum Source {
+enum Source {
     Text(Box<Text>),
-    Parquet(Parquet),
-}
-
-impl Survey for Source {
-    fn survey(
-        &self,
-        column: usize,
-        visit: &mut dyn FnMut(u64, &[u8]) -> ControlFlow<()>,
-    ) -> Result<()> {
-        match self {
-            Self::Text(text) => text.survey(column, visit),
-            Self::Parquet(parquet) => parquet.survey(column, visit),
-        }
-    }
+    Parquet(Box<Parquet>),
 }
 
 /// The table in a file: found and sampled, but not yet read. [`Reader::new`](crate::Reader::new) reads it.
 #[derive(Debug)]
 pub struct Table {
-    pub(crate) source: Source,
+    source: Source,
+    columns: Vec<Column>,
+    pub(crate) is_all_sampled: bool,
     pub(crate) options: Options,
     sheet: Option<String>,
 }
@@ -63,53 +64,124 @@ impl Table {
     }
 
     fn new(input: Input, options: &Options) -> Result<Self> {
-        let head = input.slice(0, 8).map_err(Error::io)?;
-        let (source, sheet) = match head[..] {
-            [b'P', b'K', 3, 4, ..] => {
-                let (text, sheet) = workbook::open(input, options)?;
-                (Source::Text(Box::new(text)), Some(sheet))
-            }
-            [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-                return Err(Error::data(
-                    "this is an old or password-protected workbook; save it as plain xlsx or CSV",
-                ));
-            }
-            [0x1f, 0x8b, ..] => {
-                return Err(Error::data(
-                    "this file is compressed; unpack it, or pipe it in with gzip -dc",
-                ));
-            }
-            _ if options.sheet.is_some() => {
-                return Err(Error::usage(
-                    "--sheet needs an xlsx workbook, and this file is not one",
-                ));
-            }
-            [b'P', b'A', b'R', b'1', next, ..]
-                if next < b' ' && !next.is_ascii_whitespace()
-                    || input.slice(input.len - 4, 4).is_ok_and(|tail| tail == b"PAR1") =>
-            {
-                (Source::Parquet(Parquet::open(input, options)?), None)
-            }
-            _ => (Source::Text(Box::new(Text::open(input, &head, options)?)), None),
+        let head = input.slice(0, 4096)?;
+        let is_parquet = matches!(head[..], [b'P', b'A', b'R', b'1', next, ..]
+            if next < b' ' && !next.is_ascii_whitespace() || input.slice(input.len - 4, 4)? == b"PAR1");
+        let (source, sheet) = if workbook::is_one(&head) {
+            let (text, sheet) = workbook::open(input, options)?;
+            (Source::Text(text.into()), Some(sheet))
+        } else if options.sheet.is_some() {
+            return Err(
+                Error::usage("this file is no workbook, so leave out").offer("sheet", &[""])
+            );
+        } else if is_parquet && options.transpose {
+            (Source::Text(Parquet::open(input, options)?.transposed(options)?.into()), None)
+        } else if is_parquet {
+            (Source::Parquet(Parquet::open(input, options)?.into()), None)
+        } else {
+            signature::refuse_others(&head, &input, options)?;
+            (Source::Text(Text::open(input, &head, options)?.into()), None)
         };
-        Ok(Self { source, options: options.clone(), sheet })
+        let mut columns = match &source {
+            Source::Text(text) => text.columns().to_vec(),
+            Source::Parquet(parquet) => parquet.columns.clone(),
+        };
+        let rows = (SAMPLE_CELLS / columns.len()).clamp(8, SAMPLE_ROWS);
+        let sample = match &source {
+            Source::Text(text) => text.sample(rows),
+            Source::Parquet(parquet) => {
+                (0..columns.len()).map(|it| parquet.sample(it, rows)).collect()
+            }
+        }?;
+        let is_all_sampled = sample[0].len() < rows;
+        for (column, mut cells) in columns.iter_mut().zip(sample) {
+            cells.iter_mut().filter(|cell| options.marks_missing(cell)).for_each(Vec::clear);
+            column.profile = Profile::of(cells, &column.words());
+            let suffixed = column.profile.suffixed.as_ref().filter(|cell| !number::is_number(cell));
+            column.unit =
+                column.unit.take().or(suffixed.map(|it| printable(number::split_suffix(it).1)));
+        }
+        // Trailing delimiters make no columns, unless later rows may yet fill them.
+        let is_blank = |column: &mut Column| !column.has_name() && column.kind() == Kind::Empty;
+        while is_all_sampled && columns.len() > 1 && columns.pop_if(is_blank).is_some() {}
+        // A data frame writes its index first, and under no name if it has none.
+        let has_header = columns.iter().any(Column::has_name);
+        if let Some(first) = columns.iter_mut().find(|column| column.kind() != Kind::Empty) {
+            first.is_index |= has_header && !first.has_name();
+        }
+        Ok(Self { source, columns, is_all_sampled, options: options.clone(), sheet })
+    }
+
+    pub(crate) fn survey(&self, column: usize, visit: Visit) -> Result<()> {
+        match &self.source {
+            Source::Text(text) => text.survey(column, visit),
+            Source::Parquet(parquet) => parquet.survey(column, visit),
+        }
+    }
+
+    /// Runs one scan. If the file has changed, that is the fault, whatever else went wrong.
+    pub(crate) fn scan<S: Send>(
+        &self,
+        fields: &Fields,
+        scan: Scan,
+        steps: Steps<S>,
+    ) -> Result<(Vec<S>, Report)> {
+        let (outcome, input) = match &self.source {
+            Source::Text(it) => {
+                (pipeline::run(&text::Rows::new(it, fields), it.input.len, scan, steps), &it.input)
+            }
+            Source::Parquet(it) => (
+                pipeline::run(&parquet::Rows::new(it, fields), it.input.len, scan, steps),
+                &it.input,
+            ),
+        };
+        input.check_unchanged().and(outcome)
     }
 
     /// All its columns.
     pub fn columns(&self) -> &[Column] {
-        match &self.source {
-            Source::Text(text) => text.columns(),
-            Source::Parquet(parquet) => parquet.columns(),
-        }
+        &self.columns
     }
 
-    /// The column with this number, from 1, or this name, as a [`Request`](crate::Request) finds it.
+    /// The column with this name or, failing that, this number from 1. `column 3` is always a place.
     ///
     /// # Errors
     ///
     /// If there is none, or there are several.
     pub fn column(&self, name: &str) -> Result<&Column> {
-        crate::choice::find(self.columns(), name)
+        column::find(&self.columns, name)
+    }
+
+    /// The columns in a list with commas. A whole name, such as `Temp, C`, wins over its pieces.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Table::column`].
+    pub fn listed(&self, list: &str) -> Result<Vec<&Column>> {
+        let (mut pieces, mut columns) = (&Vec::from_iter(list.split(','))[..], Vec::new());
+        while !pieces.is_empty() {
+            let find = |count: usize| self.column(&pieces[..count].join(","));
+            let count = (2..=pieces.len().min(8)).rfind(|&count| find(count).is_ok()).unwrap_or(1);
+            columns.push(find(count)?);
+            pieces = &pieces[count..];
+        }
+        Ok(columns)
+    }
+
+    /// The text by which a [`Request`](crate::Request) names this column and no other.
+    pub fn reference(&self, column: &Column) -> String {
+        column::reference(&self.columns, column)
+    }
+
+    /// Whether most of a column's first cells match [`Options::date_format`].
+    pub fn fits_date_format(&self, column: &Column) -> bool {
+        let fits = |cell: &&[u8]| {
+            self.options
+                .date_format
+                .as_ref()
+                .is_some_and(|it| time::parse_pattern(cell, it).is_ok())
+        };
+        2 * column.profile.filled().filter(fits).count() > column.profile.filled().count()
     }
 
     /// The line of its first row, from 1. Those before it are titles and headers.

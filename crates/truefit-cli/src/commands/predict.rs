@@ -70,15 +70,8 @@ pub fn run(arguments: &Predict, out: &mut Stdout) -> Result<()> {
 }
 
 fn check_no_file_options(reading: &Reading) -> Result<()> {
-    let options = [
-        ("--delimiter", reading.delimiter.is_some()),
-        ("--lines", reading.lines.is_some()),
-        ("--missing", reading.missing.is_some()),
-        ("--encoding", reading.encoding.is_some()),
-        ("--sheet", reading.sheet.is_some()),
-    ];
-    match options.iter().find(|(_, is_given)| *is_given) {
-        Some((option, _)) => {
+    match reading.of_table() {
+        Some(option) => {
             Err(Failure::Usage(format!("{option} says how to read a table, so it needs --input")))
         }
         None => Ok(()),
@@ -111,7 +104,7 @@ fn request(arguments: &Predict, fit: &Fit, table: &Table) -> Result<Request> {
     } else {
         // Of two columns, the evident y is the second.
         let evident = Reader::new(table, &Request::default())?.y();
-        request.y = evident.map(|y| y.number().to_string()).into();
+        request.y = evident.map(|y| table.reference(y)).into();
     }
     Ok(request)
 }

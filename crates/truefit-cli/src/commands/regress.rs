@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use truefit::{Error, Regression};
-use truefit_table::{Choice, Column, Kind, Request, Table};
+use truefit_table::{Choice, Column, Request, Table};
 
 use crate::arguments::{Format, Regress, USUAL_LEVEL};
 use crate::failure::{Failure, Result};
@@ -65,20 +65,32 @@ fn select(arguments: &Regress, table: &Table) -> Result<(Selection<'static>, Opt
         x: Choice::Unused,
         y: Choice::Named(arguments.y.clone()),
         all_numbers: arguments.x.is_empty(),
+        predictors: true,
         ..Request::default()
     };
     let mut time = None;
-    for (place, name) in arguments.x.iter().enumerate() {
-        let column = table.column(name)?;
+    if arguments.reading.date.is_some() {
+        (request.x, time) = (Choice::Evident, Some(0));
+    }
+    let named =
+        (!arguments.x.is_empty()).then(|| table.listed(&arguments.x.join(","))).transpose()?;
+    for (place, column) in named.into_iter().flatten().enumerate() {
+        let name = table.reference(column);
+        let is_time = column.is_time() || time.is_none() && table.fits_date_format(column);
         if column.number() == y.number() {
             return Err(Failure::Usage(format!("-x and -y both name {}", y.mention())));
-        } else if !matches!(column.kind(), Kind::Date | Kind::Clock) {
-            request.numbers.push(name.clone());
+        } else if !is_time {
+            request.numbers.push(name);
         } else if time.replace(place).is_none() {
-            request.x = Choice::Named(name.clone());
+            request.x = Choice::Named(name);
         } else {
             return Err(Failure::Usage("-x may name only one column of dates or times".into()));
         }
+    }
+    if arguments.reading.step.is_some() {
+        return Err(Failure::Usage(
+            "--step counts rows as x, and regress takes only columns".into(),
+        ));
     }
     let selection = Selection { request, ..Selection::default() };
     Ok((selection, time))

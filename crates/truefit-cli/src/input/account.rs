@@ -1,7 +1,7 @@
 //! Where every row of a table went.
 
 use serde_json::{Value, json};
-use truefit_table::Report;
+use truefit_table::{Reason, Report, Skipped};
 
 use crate::console::{self, counted};
 
@@ -48,7 +48,7 @@ impl Account {
         self.report.used - self.outside - self.weightless
     }
 
-    /// A line for each reason that rows were skipped.
+    /// A line for each reason that rows were skipped, or used with a change.
     pub fn skips(&self) -> Vec<String> {
         let weightless = (self.weightless > 0).then(|| {
             let lines: Vec<_> = self.weightless_lines.iter().map(u64::to_string).collect();
@@ -61,8 +61,12 @@ impl Account {
                 _ => format!("{count} skipped, zero weight: lines {lines}, …"),
             }
         });
-        let by_reader = self.report.skipped.iter().map(ToString::to_string);
-        by_reader.chain(weightless).collect()
+        let worded = |tally: &Skipped| match tally.reason {
+            Reason::Marker(_) => format!("{tally} (--missing none keeps them)"),
+            _ => tally.to_string(),
+        };
+        let by_reader = self.report.skipped.iter().chain(&self.report.mended);
+        by_reader.map(worded).chain(weightless).collect()
     }
 
     /// Reports the skipped rows on standard error.
@@ -81,8 +85,8 @@ impl Account {
 
     pub fn json(&self) -> Value {
         let entry = |reason: &str, count: u64, lines: &[u64]| json!({"reason": reason, "count": count, "lines": lines});
-        let by_reader = (self.report.skipped.iter())
-            .map(|skipped| entry(&skipped.reason.to_string(), skipped.count, &skipped.lines));
+        let tally = |it: &Skipped| entry(&it.reason.to_string(), it.count, &it.lines);
+        let by_reader = self.report.skipped.iter().map(tally);
         let weightless = (self.weightless > 0)
             .then(|| entry("zero weight", self.weightless, &self.weightless_lines));
         json!({
@@ -90,6 +94,7 @@ impl Account {
             "skipped": self.report.skipped_rows() + self.weightless,
             "outside_range": self.outside,
             "reasons": by_reader.chain(weightless).collect::<Vec<_>>(),
+            "mended": self.report.mended.iter().map(tally).collect::<Vec<_>>(),
         })
     }
 }

@@ -6,13 +6,12 @@
 
 use foldhash::{HashMap, HashMapExt};
 use truefit::{Error, Pass, Weighting};
+use truefit_table::limits::GROUPS as MAX_GROUPS;
 
 use super::spill::{Chunk, Link, Spill};
 use super::{Account, Rows, Source};
 use crate::failure::{Failure, Result};
 
-/// The most groups in a table.
-const MAX_GROUPS: usize = 1_000_000;
 /// Rows that make an update run at full speed.
 pub const FULL_UPDATE: usize = 1024;
 /// The passes, and the staged rows, that all threads together may hold.

@@ -63,15 +63,28 @@ impl Held {
     }
 }
 
-/// The groups in order of their keys: by number, if every key is one.
+/// The runs of digits and of other bytes in a key, which compare as people count: SN2 before SN10.
+fn counting_order(key: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
+    let runs = key.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+    runs.map(|run| match run[0].is_ascii_digit() {
+        true => {
+            let digits = &run[run.iter().take_while(|&&digit| digit == b'0').count()..];
+            (b'0', digits.len(), digits)
+        }
+        false => (run[0], 0, &[][..]),
+    })
+}
+
+/// The groups in order of their keys: by number if every key is one, and otherwise as people count.
 fn sorted<T>(groups: HashMap<Box<str>, T>) -> Vec<(Box<str>, T)> {
-    let mut groups = Vec::from_iter(groups);
-    groups.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    if groups.iter().all(|(key, _)| key.parse::<f64>().is_ok()) {
-        let number = |key: &str| key.parse().unwrap_or(f64::NAN);
-        groups.sort_by(|a, b| number(&a.0).total_cmp(&number(&b.0)));
-    }
-    groups
+    let are_numbers = groups.keys().all(|key| key.parse::<f64>().is_ok());
+    let number = |key: &str| if are_numbers { key.parse().unwrap_or(0.0) } else { 0.0 };
+    let mut groups = Vec::from_iter(groups.into_iter().map(|group| (number(&group.0), group)));
+    groups.sort_unstable_by(|(first, (a, _)), (second, (b, _))| {
+        let by_count = || counting_order(a).cmp(counting_order(b));
+        f64::total_cmp(first, second).then_with(by_count).then_with(|| a.cmp(b))
+    });
+    groups.into_iter().map(|(_, group)| group).collect()
 }
 
 /// Runs `job` on each group's rows, all held in memory.

@@ -41,7 +41,7 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// The number, as an argument would give it, of the one column that is called `name`.
+/// The text by which an argument would name the one column that is called `name`.
 pub fn column_called(table: &Table, name: &str) -> Option<String> {
     let name = name.to_lowercase();
     let is_called = |column: &&Column| {
@@ -49,5 +49,5 @@ pub fn column_called(table: &Table, name: &str) -> Option<String> {
     };
     let mut called = table.columns().iter().filter(is_called);
     let only = called.next().filter(|_| called.next().is_none())?;
-    Some(only.number().to_string())
+    Some(table.reference(only))
 }

@@ -9,7 +9,8 @@ use std::ops::{Range, RangeInclusive};
 
 use truefit::{Error, TimeAxis, TimeUnit, Weighting};
 use truefit_table::{
-    Batch, Column, Kind, Reader, Report, Scan, Table, Values, parse_number, parse_range, parse_time,
+    Batch, Choice, Column, Kind, Reader, Report, Request, Scan, Table, Values, parse_number,
+    parse_range, parse_time,
 };
 
 use super::{Account, Selection, Variable};
@@ -19,6 +20,9 @@ use crate::failure::{Failure, Result};
 
 /// The name of x in a table that has only y.
 pub const ROW_NUMBER: &str = "row number";
+
+/// The most columns that a report names as left over.
+const NAMES_SHOWN: usize = 8;
 
 /// The rows of one batch that are used.
 pub struct Rows<'a> {
@@ -75,12 +79,14 @@ pub struct Source<'t> {
     table: &'t Table,
     bounds: Bounds,
     unit: Option<TimeUnit>,
+    step: Option<f64>,
     is_settled: bool,
 }
 
 impl<'t> Source<'t> {
     pub fn new(table: &'t Table, selection: &Selection, reading: &Reading) -> Result<Self> {
-        let mut source = Self::plain(table, selection, reading)?;
+        check_x_options(&selection.request.x, reading)?;
+        let mut source = Self::plain(table, selection, reading, None)?;
         match source.reader.likely_times()? {
             Some(times) => source.variable.axis = Some(source.axis_over(times)),
             None if reading.time_unit.is_some() => {
@@ -103,7 +109,7 @@ impl<'t> Source<'t> {
         selection: &Selection,
         reading: &Reading,
     ) -> Result<Self> {
-        let mut source = Self::plain(table, selection, reading)?;
+        let mut source = Self::plain(table, selection, reading, Some(axis.is_some()))?;
         if source.has_times() && axis.is_none() {
             return Err(Failure::Data(format!(
                 "{} holds dates or times, and the curve's x is a plain number",
@@ -114,8 +120,13 @@ impl<'t> Source<'t> {
         Ok(source)
     }
 
-    fn plain(table: &'t Table, selection: &Selection, reading: &Reading) -> Result<Self> {
-        let reader = Reader::new(table, &selection.request)?;
+    fn plain(
+        table: &'t Table,
+        selection: &Selection,
+        reading: &Reading,
+        counts_x: Option<bool>,
+    ) -> Result<Self> {
+        let reader = Reader::new(table, &Request { counts_x, ..selection.request.clone() })?;
         let kind = reader.x().map(Column::kind);
         let date_order = reader.date_order();
         let bounds = match (selection.x_range, kind) {
@@ -130,6 +141,7 @@ impl<'t> Source<'t> {
                 })
             }
         };
+        let unit = reading.time_unit.or(reader.counts_x().then_some(TimeUnit::Nanosecond));
         Ok(Self {
             reader,
             variable: Variable {
@@ -142,13 +154,14 @@ impl<'t> Source<'t> {
             account: Account::default(),
             table,
             bounds: bounds.map_err(|error| Failure::from(error).about("--x-range"))?,
-            unit: reading.time_unit,
+            unit,
+            step: reading.step,
             is_settled: false,
         })
     }
 
     fn has_times(&self) -> bool {
-        (self.reader.x()).is_some_and(|x| matches!(x.kind(), Kind::Date | Kind::Clock))
+        self.reader.x().is_some_and(Column::is_time)
     }
 
     fn axis_over(&self, (earliest, latest): (i128, i128)) -> TimeAxis {
@@ -281,8 +294,26 @@ impl<'t> Source<'t> {
 
     /// The names of x and y, with their units.
     pub fn labels(&self) -> [String; 2] {
-        let label = |column: Option<&Column>| column.map_or(ROW_NUMBER.into(), Column::label);
+        let label = |column: Option<&Column>| column.map_or_else(|| self.counter(), Column::label);
         [label(self.reader.x()), label(self.reader.y())]
+    }
+
+    /// The name of an x that counts the rows.
+    pub fn counter(&self) -> String {
+        let stepped =
+            |step| format!("{ROW_NUMBER} from 0, times {}", Variable::default().show(step));
+        self.step.map_or(ROW_NUMBER.into(), stepped)
+    }
+
+    /// The columns that y was chosen over, as a line of a report.
+    pub fn left_over(&self) -> Option<(&'static str, String)> {
+        let columns = self.reader.left_over();
+        let mut names = Vec::from_iter(columns.iter().take(NAMES_SHOWN).map(|it| it.name()));
+        names.extend(
+            (columns.len() > NAMES_SHOWN)
+                .then(|| format!("and {} more", columns.len() - NAMES_SHOWN)),
+        );
+        (!names.is_empty()).then(|| ("not used", names.join(", ")))
     }
 
     /// How a message refers to x.
@@ -333,6 +364,31 @@ impl<'t> Source<'t> {
             ),
             _ => return error.into(),
         })
+    }
+}
+
+/// Refuses an option that says what x is, if the call has another x or none.
+fn check_x_options(x: &Choice, reading: &Reading) -> Result<()> {
+    let given = [
+        ("--date", reading.date.is_some()),
+        ("--step", reading.step.is_some()),
+        ("--date-format", reading.date_format.is_some()),
+    ];
+    let is_counter = matches!(x, Choice::Named(name) if name.trim() == "0");
+    match (x, given.into_iter().find_map(|(option, is_given)| is_given.then_some(option))) {
+        (Choice::Unused, Some(option)) => {
+            Err(Failure::Usage(format!("{option} says how to read x, and no such x is read here")))
+        }
+        (Choice::Named(_), Some("--date")) => {
+            Err(Failure::conflict("-x", "--date", "each of them names x"))
+        }
+        (Choice::Named(_), Some("--step")) if !is_counter => {
+            Err(Failure::conflict("-x", "--step", "the steps count rows, so give -x 0"))
+        }
+        (_, Some("--date-format")) if is_counter => {
+            Err(Failure::conflict("-x 0", "--date-format", "the row number is no date"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -40,8 +40,9 @@ impl Variable {
         else {
             return false;
         };
-        if self.is_clock && instant >= 0 {
-            let (seconds, fraction) = (instant / SECOND, instant % SECOND);
+        if self.is_clock {
+            let (seconds, fraction) = (instant.abs() / SECOND, instant.abs() % SECOND);
+            out.extend((instant < 0).then_some(b'-'));
             let (hours, minutes) = (seconds / 3600, seconds / 60 % 60);
             let _ = write!(out, "{hours:02}:{minutes:02}:{:02}", seconds % 60);
             if fraction > 0 {

@@ -1,6 +1,6 @@
 //! What `fit`, `compare` and `regress` print about their data and their fits.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::path::Path;
 
 use serde::Serialize;
@@ -248,7 +248,7 @@ pub fn describe(column: &Column) -> String {
 /// Each role that a column has in a polynomial fit, with the column.
 pub fn roles(source: &Source) -> Vec<(&'static str, String)> {
     let reader = &source.reader;
-    let mut x = reader.x().map_or("the row number".into(), describe);
+    let mut x = reader.x().map_or_else(|| format!("the {}", source.counter()), describe);
     if let Some(meaning) = source.variable.meaning() {
         x += &format!(", in {meaning}");
     }
@@ -259,7 +259,7 @@ pub fn roles(source: &Source) -> Vec<(&'static str, String)> {
     let others =
         [("y", reader.y()), (weights, reader.numbers().first().copied()), ("by", reader.key())];
     let others = (others.into_iter()).filter_map(|(role, column)| Some((role, describe(column?))));
-    std::iter::once(("x", x)).chain(others).collect()
+    std::iter::once(("x", x)).chain(others).chain(source.left_over()).collect()
 }
 
 /// Starts a report with the file, the columns used and the rows skipped.
@@ -269,10 +269,6 @@ pub fn write_preface(
     source: &Source,
     roles: &[(&str, String)],
 ) -> Result<()> {
-    // A report that goes elsewhere would hide the skipped rows from whoever ran the command.
-    if !io::stdout().is_terminal() {
-        source.account.note_skips();
-    }
     let name = match file.as_os_str() == "-" {
         true => "standard input".into(),
         false => file.to_string_lossy(),

@@ -8,6 +8,7 @@ mod fit;
 mod groups;
 mod manual;
 mod predict;
+mod reading;
 mod reference;
 
 use std::fs;

@@ -1,12 +1,14 @@
 //! One cell's text as a number, a time, a missing value or a word.
 
-pub(crate) mod decimal;
 pub(crate) mod number;
 pub(crate) mod time;
 
 use crate::error::{Error, Result, quote};
 use crate::options::{DateOrder, Decimal};
 use number::Evidence;
+
+/// What a sheet's text has in place of a formula whose value was never stored.
+pub(crate) const UNCALCULATED: &str = "=uncalculated";
 
 const MISSING_WORDS: [&str; 22] = [
     "na", "n/a", "nan", "-nan", "+nan", "null", "none", "nil", "nat", "<na>", "n.a.", "nd", "n.d.",
@@ -34,7 +36,10 @@ pub(crate) enum Class {
 pub(crate) fn classify(cell: &[u8]) -> Class {
     if is_missing(cell) {
         Class::Missing
-    } else if number::is_number(cell) || time::parse_any(cell).is_some() {
+    } else if number::is_number(cell)
+        || time::parse_any(cell).is_some()
+        || cell == UNCALCULATED.as_bytes()
+    {
         Class::Value
     } else if number::split_unit(cell).is_some() {
         Class::Measure
@@ -45,16 +50,18 @@ pub(crate) fn classify(cell: &[u8]) -> Class {
 
 pub(crate) fn ambiguous_number(cell: &[u8]) -> Error {
     Error::ambiguous(format!(
-        "the comma in {} may be a decimal mark or separate thousands; say which with --decimal comma or --decimal point",
+        "the comma in {} may be a decimal mark or separate thousands; say which with",
         quote(cell)
     ))
+    .offer("decimal", &["comma", "point"])
 }
 
 pub(crate) fn ambiguous_date(cell: &[u8]) -> Error {
     Error::ambiguous(format!(
-        "the date {} reads both day-first and month-first; say which with --date-order dmy or --date-order mdy",
+        "the date {} reads both day-first and month-first; say which with",
         quote(cell)
     ))
+    .offer("date_order", &["dmy", "mdy"])
 }
 
 /// Reads an argument as a finite number. Without `decimal`, either mark will do.
@@ -71,7 +78,7 @@ pub fn parse_number(text: &str, decimal: Option<Decimal>) -> Result<f64> {
     let decimal = match (number::evidence(cell), decimal) {
         (Some(Evidence::Proves(decimal)), _) | (_, Some(decimal)) => decimal,
         (Some(Evidence::Either(Decimal::Comma)), None) => {
-            return Err(Error::usage(ambiguous_number(cell).to_string()));
+            return Err(ambiguous_number(cell).of_call());
         }
         _ => Decimal::Point,
     };
@@ -80,6 +87,7 @@ pub fn parse_number(text: &str, decimal: Option<Decimal>) -> Result<f64> {
 }
 
 /// Reads an argument as nanoseconds since the Unix epoch, or for a time of day since midnight.
+/// A whole number past 2^53 is such a count already.
 ///
 /// ```
 /// assert_eq!(truefit_table::parse_time("1970-01-01T01:00:01+01:00", None), Ok(1_000_000_000));
@@ -93,8 +101,8 @@ pub fn parse_time(text: &str, order: Option<DateOrder>) -> Result<i128> {
     let cell = text.trim().as_bytes();
     let read = |default| time::parse(cell, order.unwrap_or(default)).map(|time| time.nanos);
     match (read(DateOrder::Dmy), read(DateOrder::Mdy)) {
-        (Some(dmy), Some(mdy)) if dmy != mdy => Err(Error::usage(ambiguous_date(cell).to_string())),
-        (dmy, mdy) => dmy.or(mdy).ok_or_else(|| {
+        (Some(dmy), Some(mdy)) if dmy != mdy => Err(ambiguous_date(cell).of_call()),
+        (dmy, mdy) => dmy.or(mdy).or(number::wide_integer(cell)).ok_or_else(|| {
             Error::usage(format!("{} is not a date or time such as 2025-03-01 14:30", quote(text)))
         }),
     }

@@ -93,8 +93,8 @@ fn ungroup(whole: &str, decimal: Decimal, digits: &mut String) -> Option<()> {
     Some(())
 }
 
-/// What one cell says about the decimal mark.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What one cell says about the decimal mark. The least says most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Evidence {
     /// It is a number with this mark only.
     Proves(Decimal),
@@ -117,13 +117,42 @@ pub(crate) fn evidence(cell: &[u8]) -> Option<Evidence> {
     }
 }
 
-/// The value with a decimal point or, failing that, with a decimal comma.
+/// A cell without the footnote mark at its end: `*`, `†`, `[2]` and the like.
+pub(crate) fn unmarked(cell: &[u8]) -> &[u8] {
+    let Ok(text) = str::from_utf8(cell) else { return cell };
+    let reference = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
+    let text = reference.filter(|(_, mark)| mark.len() <= 2).map_or(text, |(text, _)| text);
+    text.trim_end_matches(['*', '#', '†', '‡', '§', '¶']).trim_end().as_bytes()
+}
+
+/// The value, past any footnote mark, with a decimal point or, failing that, a decimal comma.
 pub(crate) fn parse_any(cell: &[u8]) -> Option<f64> {
+    let cell = unmarked(cell);
     parse(cell, Decimal::Point).or_else(|| parse(cell, Decimal::Comma))
+}
+
+/// A whole number of up to 64 bits that is past the range in which doubles hold every one.
+pub(crate) fn wide_integer(cell: &[u8]) -> Option<i128> {
+    let integer: i128 = str::from_utf8(cell).ok()?.parse().ok()?;
+    (1 << 53..1 << 64).contains(&integer.unsigned_abs()).then_some(integer)
+}
+
+/// `true` as 1, and `false` as 0.
+pub(crate) fn truth(cell: &[u8]) -> Option<f64> {
+    let words = [(&b"false"[..], 0.0), (b"true", 1.0)];
+    words.iter().find(|(word, _)| word.eq_ignore_ascii_case(cell)).map(|&(_, value)| value)
 }
 
 pub(crate) fn is_number(cell: &[u8]) -> bool {
     parse_any(cell).is_some()
+}
+
+/// A cell's digits, and the suffix that scales them: a unit, a percent sign, or nothing.
+pub(crate) fn split_suffix(cell: &[u8]) -> (&[u8], &[u8]) {
+    let cell = unmarked(cell);
+    let sign = ["%", "‰"].map(str::as_bytes).into_iter().find(|sign| cell.ends_with(sign));
+    let measure = split_unit(cell).filter(|_| !is_number(cell));
+    measure.unwrap_or((cell, sign.unwrap_or_default()))
 }
 
 /// Splits `12.5 mV` into its number and its unit.

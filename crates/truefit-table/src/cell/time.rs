@@ -1,6 +1,7 @@
 //! Dates and times as loggers and spreadsheets write them. The calendar is jiff's.
 
-use jiff::civil::Date;
+use jiff::civil::{Date, DateTime};
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 
 use super::number;
 use crate::options::DateOrder;
@@ -8,35 +9,20 @@ use crate::options::DateOrder;
 pub(crate) const SECOND: i128 = 1_000_000_000;
 pub(crate) const DAY: i128 = 86_400 * SECOND;
 
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+
+#[rustfmt::skip]
 const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
 ];
-const WEEKDAYS: [&str; 7] =
-    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+pub(crate) const WEEKDAYS: [&str; 7] =
+    ["sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"];
 /// Zone names, with their hours east of Greenwich.
+#[rustfmt::skip]
 const ZONES: [(&str, i64); 11] = [
-    ("z", 0),
-    ("utc", 0),
-    ("gmt", 0),
-    ("cet", 1),
-    ("cest", 2),
-    ("est", -5),
-    ("edt", -4),
-    ("mst", -7),
-    ("mdt", -6),
-    ("pst", -8),
-    ("pdt", -7),
+    ("z", 0), ("utc", 0), ("gmt", 0), ("cet", 1), ("cest", 2), ("est", -5), ("edt", -4),
+    ("mst", -7), ("mdt", -6), ("pst", -8), ("pdt", -7),
 ];
 
 /// Which parts a cell gives.
@@ -46,6 +32,8 @@ pub(crate) enum Form {
     DateTime,
     /// A time of day, or elapsed hours, minutes and seconds.
     Clock,
+    /// Time that can only be elapsed: `2 days 06:00:00`, `-0:30`, `PT6H`.
+    Duration,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,12 +44,74 @@ pub(crate) struct Time {
     pub has_offset: bool,
 }
 
+impl Time {
+    pub fn has_date(self) -> bool {
+        matches!(self.form, Form::Date | Form::DateTime)
+    }
+}
+
+pub(crate) fn nanos(time: impl Into<DateTime>) -> i128 {
+    time.into().duration_since(EPOCH).as_nanos()
+}
+
+pub(crate) fn civil(nanos: i128) -> Option<DateTime> {
+    EPOCH.checked_add(SignedDuration::try_from_nanos_i128(nanos)?).ok()
+}
+
+/// Elapsed time, as [`parse`] reads it back: `36:00:00`.
+pub(crate) fn clock_text(nanos: i128) -> String {
+    let (sign, seconds) = (if nanos < 0 { "-" } else { "" }, nanos.abs() / SECOND);
+    let (hours, minutes, fraction) = (seconds / 3600, seconds / 60 % 60, nanos.abs() % SECOND);
+    let text = format!("{sign}{hours:02}:{minutes:02}:{:02}.{fraction:09}", seconds % 60);
+    text.trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
 /// Reads a whole cell. `order` matters only to dates that are all digits and lack a leading full year.
 pub(crate) fn parse(cell: &[u8], order: DateOrder) -> Option<Time> {
     let mut text = Cursor(cell);
     let is_clock = cell.iter().find(|b| !b.is_ascii_digit()) == Some(&b':');
-    let time = if is_clock { text.clock(true)? } else { text.date_time(order)? };
-    text.0.is_empty().then_some(time)
+    let time = if is_clock { text.clock(true) } else { text.date_time(order) };
+    time.filter(|_| text.0.is_empty())
+        .or_else(|| Some(Time { nanos: duration(cell)?, form: Form::Duration, has_offset: false }))
+}
+
+/// In `-1 days +21:00:00`, as pandas and Python write it, the sign is that of the days alone.
+fn duration(cell: &[u8]) -> Option<i128> {
+    let mut text = Cursor(cell);
+    let sign = if text.one_of(b"-").is_some() { -1 } else { 1 };
+    if text.0.starts_with(b"P") && text.0.contains(&b'T') {
+        let span: Span = str::from_utf8(cell).ok()?.parse().ok()?;
+        return Some(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.as_nanos());
+    }
+    let days = text.attempt(|text| {
+        let (days, _) = text.integer()?;
+        (text.literal(" days") || text.literal(" day")).then_some(i128::from(days))
+    });
+    text.take(|b| days.is_some() && b", +".contains(b));
+    let is_clock = text.0.iter().find(|b| !b.is_ascii_digit()) == Some(&b':');
+    let clock = is_clock.then(|| text.clock(true))??.nanos;
+    text.0.is_empty().then(|| days.map_or(sign * clock, |days| sign * days * DAY + clock))
+}
+
+/// Reads a cell by a `strptime` pattern. With a year, a missing month or day is the first.
+pub(crate) fn parse_pattern(cell: &[u8], pattern: &str) -> Result<Time, jiff::Error> {
+    let mut parts = jiff::fmt::strtime::parse(pattern, cell)?;
+    let has_offset = parts.offset().is_some() || parts.timestamp().is_some();
+    let time = |nanos, form| Ok(Time { nanos, form, has_offset });
+    if let Some(stamp) = parts.timestamp() {
+        return time(stamp.as_nanosecond(), Form::DateTime);
+    }
+    let east = parts.offset().map_or(0, |offset| i128::from(offset.seconds()) * SECOND);
+    if parts.day().is_none() && parts.day_of_year().is_none() && parts.weekday().is_none() {
+        if parts.year().is_none() && parts.month().is_none() {
+            parts.set_hour(parts.hour().or(Some(0)))?;
+            return time(nanos(EPOCH.date().to_datetime(parts.to_time()?)) - east, Form::Clock);
+        }
+        parts.set_month(parts.month().or(Some(1)))?;
+        parts.set_day(Some(1))?;
+    }
+    let form = if parts.hour().is_some() { Form::DateTime } else { Form::Date };
+    time(nanos(parts.to_datetime()?) - east, form)
 }
 
 /// Reads a cell in whichever order makes it a date.
@@ -226,7 +276,7 @@ impl<'a> Cursor<'a> {
         };
         let date =
             Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
-        let midnight = date.duration_since(Date::constant(1970, 1, 1)).as_nanos();
+        let midnight = date.duration_since(EPOCH.date()).as_nanos();
         if clock.is_none() && !self.0.is_empty() {
             self.one_of(b"Tt_,:-");
             self.spaces();
@@ -349,6 +399,6 @@ impl<'a> Cursor<'a> {
     }
 }
 
-fn full_year(two_digits: i64) -> i64 {
+pub(crate) fn full_year(two_digits: i64) -> i64 {
     two_digits + if two_digits < 69 { 2000 } else { 1900 }
 }

@@ -27,6 +27,10 @@ impl Pages {
         let largest = column.uncompressed_size().try_into().unwrap_or(0).max(ANY_PAGE_BYTES);
         Self { input: input.clone(), largest }
     }
+
+    fn slice(&self, start: u64, length: usize) -> Result<Vec<u8>, ParquetError> {
+        self.input.slice(start, length).map_err(|error| ParquetError::External(error.into()))
+    }
 }
 
 /// The second field of a page header. In Thrift's compact protocol, 0x15 starts the next field if it
@@ -51,8 +55,7 @@ impl ChunkReader for Pages {
     /// The crate also asks for readers at places that are no header, and then leaves them unread. So a
     /// bad header gives one that is at its end, and no error.
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        let is_bad =
-            unpacked_size(&self.input.slice(start, 8)?).is_some_and(|size| size > self.largest);
+        let is_bad = unpacked_size(&self.slice(start, 8)?).is_some_and(|size| size > self.largest);
         Ok(BufReader::new(self.input.at(if is_bad { self.input.len } else { start })))
     }
 
@@ -60,6 +63,6 @@ impl ChunkReader for Pages {
         if length as u64 > self.input.len.saturating_sub(start) {
             return Err(ParquetError::EOF("the file is cut short".into()));
         }
-        Ok(self.input.slice(start, length)?.into())
+        Ok(self.slice(start, length)?.into())
     }
 }

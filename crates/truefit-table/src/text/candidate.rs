@@ -24,7 +24,11 @@ pub(super) struct Candidate<'a> {
 
 impl<'a> Candidate<'a> {
     pub fn new(sample: &'a Chunk, dialect: Dialect) -> Option<Self> {
-        let mut lines = lines(sample, dialect);
+        let mut lines = lines(sample, dialect, false);
+        // Every row may start as a comment does, with a label such as `#12`.
+        if !dialect.is_spaces() && lines.iter().all(|line| !line.classes.contains(&Class::Value)) {
+            lines = self::lines(sample, dialect, true);
+        }
         let weightiest = |measures| {
             let runs = runs(&lines, measures);
             let seed = runs

@@ -5,7 +5,6 @@ use std::io::Read;
 use memchr::{memchr_iter, memrchr2};
 
 use super::split::{Dialect, Record, count_lines, next_line};
-use crate::cell::decimal::WINDOW;
 use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::limits;
@@ -14,13 +13,19 @@ use crate::limits;
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
 
 /// The start of a line.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Place {
     pub offset: u64,
     pub line: u64,
 }
 
-#[derive(Debug)]
+impl Place {
+    pub fn past(self, record: &Record) -> Self {
+        Self { offset: self.offset + record.text.len() as u64, line: self.line + record.lines }
+    }
+}
+
+#[derive(Debug, Default)]
 pub(crate) struct Chunk {
     buffer: Vec<u8>,
     len: usize,
@@ -30,10 +35,6 @@ pub(crate) struct Chunk {
 }
 
 impl Chunk {
-    pub fn new() -> Self {
-        Self { buffer: Vec::new(), len: 0, start: Place { offset: 0, line: 0 }, after_blank: false }
-    }
-
     pub fn text(&self) -> &[u8] {
         &self.buffer[..self.len]
     }
@@ -44,7 +45,7 @@ impl Chunk {
     }
 }
 
-const PADDING: usize = 2 * WINDOW;
+const PADDING: usize = 64;
 
 #[derive(Debug)]
 pub(super) struct Chunks<'a> {

@@ -2,14 +2,15 @@
 //!
 //! They also punctuate remarks, so they count only in lines that have no ordinary delimiter.
 
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 
 use memchr::memmem;
 
+use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::limits;
 
-const SEPARATORS: [(&str, u8); 3] = [("，", b','), ("；", b';'), ("\u{3000}", b' ')];
+const SEPARATORS: [(&str, &str); 3] = [("，", ","), ("；", ";"), ("\u{3000}", " ")];
 
 fn has_delimiter(line: &[u8]) -> bool {
     line.iter().any(|byte| b",;\t|".contains(byte))
@@ -31,23 +32,24 @@ pub(super) fn are_used(sample: &[u8]) -> bool {
 }
 
 /// A copy of `input` with ordinary separators.
-pub(super) fn narrowed(input: Input) -> io::Result<Input> {
+pub(super) fn narrowed(input: Input) -> Result<Input> {
     let (mut lines, mut line) = (BufReader::new(input), Vec::new());
-    let mut copy = BufWriter::new(tempfile::tempfile()?);
-    while lines.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
-        let mut done = 0;
-        for at in if has_delimiter(&line) { 0..0 } else { 0..line.len() } {
-            let starts_here = |(wide, _): &&(&str, u8)| line[at..].starts_with(wide.as_bytes());
-            if let Some(&(wide, narrow)) = SEPARATORS.iter().find(starts_here) {
-                copy.write_all(&line[done..at])?;
-                copy.write_all(&[narrow])?;
-                done = at + wide.len();
+    Input::written(|copy| {
+        while lines
+            .by_ref()
+            .take(limits::LINE_BYTES as u64)
+            .read_until(b'\n', &mut line)
+            .map_err(Error::io)?
+            > 0
+        {
+            if !has_delimiter(&line) {
+                let narrow =
+                    |text: String, (wide, narrow): &(&str, &str)| text.replace(wide, narrow);
+                line = SEPARATORS.iter().fold(String::from_utf8_lossy(&line).into(), narrow).into();
             }
+            copy.write_all(&line).map_err(Error::temporary)?;
+            line.clear();
         }
-        copy.write_all(&line[done..])?;
-        line.clear();
-    }
-    let file = copy.into_inner()?;
-    let len = file.metadata()?.len();
-    Ok(Input::new(file, len))
+        Ok(())
+    })
 }

@@ -1,4 +1,7 @@
 //! Column names and units, from the lines above a table's first row.
+//!
+//! Two things are scored, with empirical weights: which gaps in a line part its names, where spaces
+//! delimit, and which of the header's rows is most like names.
 
 use std::collections::HashSet;
 
@@ -9,11 +12,12 @@ use crate::column::Column;
 use crate::error::printable;
 use crate::options::Delimiter;
 
-const UNITS: [&str; 52] = [
+#[rustfmt::skip]
+const UNITS: [&str; 48] = [
     "s", "m", "g", "v", "a", "w", "j", "n", "k", "c", "f", "l", "h", "hz", "pa", "ohm", "ohms",
     "mol", "bar", "db", "dbm", "volt", "volts", "amp", "amps", "sec", "second", "seconds", "min",
     "hr", "hours", "days", "deg", "degc", "degf", "deg c", "rad", "ppm", "ppb", "rpm", "psi", "in",
-    "ft", "counts", "a.u.", "au", "ev", "utc", "ts", "rn", "avg", "smp",
+    "ft", "counts", "a.u.", "au", "ev", "utc",
 ];
 
 fn is_unit(cell: &str) -> bool {
@@ -54,7 +58,7 @@ impl Header {
                 })
             };
             match cells(shape, record).filter(|cells| passed == 0 || is_plain(cells)) {
-                Some(cells) if rows.len() < 4 => {
+                Some(cells) if rows.len() < 6 => {
                     rows.push(cells);
                     depths.push(depth + 1);
                 }
@@ -62,34 +66,12 @@ impl Header {
                 _ => break,
             }
         }
-        let holds_units = |row: &&Vec<String>| {
-            let over_values = row
-                .iter()
-                .zip(&shape.holds_values)
-                .filter(|(cell, holds)| **holds && !is_missing(cell.as_bytes()));
-            let (units, others): (Vec<_>, Vec<_>) =
-                over_values.partition(|(cell, _)| is_unit(cell));
-            units.len() > others.len()
-        };
-        let mut names =
-            rows.iter().take_while(holds_units).count().min(rows.len().saturating_sub(1));
-        // A row with only some look of units yields to a full row of distinct words above it.
-        if let [row, above, ..] = &rows[names..] {
-            let is_word =
-                |cell: &String| classify(cell.as_bytes()) == Class::Text && !cell.ends_with(':');
-            let is_code = |cell: &&String| {
-                cell.starts_with(|c: char| c.is_ascii_digit())
-                    && classify(cell.as_bytes()) != Class::Value
-            };
-            let distinct: HashSet<_> = above.iter().filter(|cell| is_word(cell)).collect();
-            let filled = row.iter().filter(|cell| !cell.is_empty()).count();
-            let hints = row.iter().filter(|cell| is_unit(cell) || is_code(cell)).count();
-            names += usize::from(
-                distinct.len() == filled
-                    && above.len() == row.len()
-                    && hints >= 2
-                    && 3 * hints >= filled,
-            );
+        // Above two columns, `key, value` is as likely as names, so a further row needs a margin.
+        let (fade, mut names) = (if shape.cells > 2 { 1.0 } else { 0.7 }, 0);
+        for (index, row) in rows.iter().enumerate().skip(1) {
+            if merit(row) * f64::powi(fade, (index - names) as i32) > merit(&rows[names]) {
+                names = index;
+            }
         }
         Self { depth: depths.get(names).copied().unwrap_or(0), rows, names }
     }
@@ -113,7 +95,8 @@ impl Header {
 
     pub fn column(&self, index: usize) -> Column {
         let cell = |row: &Vec<String>| row.get(index).filter(|cell| !cell.is_empty()).cloned();
-        let unit = self.names.checked_sub(1).and_then(|row| cell(&self.rows[row]));
+        let units = |row: &&Vec<String>| row.iter().filter(|cell| is_unit(cell)).count();
+        let unit = self.rows[..self.names].iter().max_by_key(units).and_then(cell);
         let unit = unit.filter(|unit| classify(unit.as_bytes()) == Class::Text);
         Column {
             index,
@@ -128,105 +111,111 @@ impl Header {
     }
 }
 
+/// How much like names a row is. Units, numbers, codes and repeats count half.
+fn merit(row: &[String]) -> f64 {
+    let (mut seen, filled) =
+        (HashSet::new(), || row.iter().filter(|cell| !is_missing(cell.as_bytes())));
+    // A letter alone is a name, unless it stands among units.
+    let are_units = filled().all(|cell| is_unit(cell));
+    let worth = |cell: &String| {
+        let is_word = classify(cell.as_bytes()) == Class::Text
+            && !(is_unit(cell) && (are_units || cell.len() > 1));
+        if is_word && seen.insert(cell.clone()) { 1.0 } else { 0.5 }
+    };
+    filled().filter(|cell| !cell.ends_with([':', '='])).map(worth).sum()
+}
+
 /// A line's cells, one for each column, if it can be a row of the header.
 fn cells(shape: &Shape, record: &Record) -> Option<Vec<String>> {
-    let split = |delimiter, text| {
-        let mut record = Record::default();
-        Dialect::new(delimiter).split(text, &mut record);
-        record
-            .cells
-            .iter()
-            .map(|cell| match cell {
-                [b'\'', name @ .., b'\''] => printable(name),
-                _ => printable(cell).replace("\"\"", "\""),
-            })
-            .collect::<Vec<_>>()
-    };
-    if !record.cells[0].is_empty()
-        && record.cells.iter().all(|cell| cell.is_empty() || classify(cell) == Class::Value)
-    {
+    let is_value = |cell: &&[u8]| cell.is_empty() || classify(cell) == Class::Value;
+    if !record.cells[0].is_empty() && record.cells.iter().all(is_value) {
         return None;
     }
-    let delimiter = shape.dialect.delimiter;
     // `#` may also name a first column of row numbers.
-    let comment = comment(record);
-    let text = comment
-        .filter(|_| shape.dialect.is_spaces() || record.cells[0] != b"#")
-        .unwrap_or(record.text);
-    let text = &text[text.iter().take_while(|&&b| b == b' ').count()..];
-    let mut cells = split(delimiter, text);
-    let exact = |cells: Vec<String>| (cells.len() == shape.cells).then_some(cells);
-    if shape.cells == 1 && cells.iter().skip(1).all(String::is_empty) {
-        return Some(cells).filter(|cells| !cells[0].is_empty());
+    let is_name = record.cells[0] == b"#"
+        && (!shape.dialect.is_spaces() || record.cells.len() == shape.cells);
+    let comment = comment(record).filter(|_| !is_name);
+    let (mut line, text) = (Record::default(), comment.unwrap_or(record.text));
+    Dialect::new(shape.dialect.delimiter).split(text, &mut line);
+    if shape.cells == 1 && line.cells[1..].iter().all(|cell| cell.is_empty()) {
+        return Some(vec![name(line.cells[0])]).filter(|cells| !cells[0].is_empty());
+    } else if shape.dialect.is_spaces() || line.cells.len() == 1 && comment.is_some() {
+        let commas = text.iter().filter(|&&byte| byte == b',').count();
+        let delimiter =
+            if commas + 1 == shape.cells { Delimiter::COMMA } else { Delimiter::SPACES };
+        Dialect::new(delimiter).split(text, &mut line);
+        return from_words(shape, record, &line.cells);
     }
-    if shape.dialect.is_spaces() {
-        if cells.len() > shape.cells && cells[0].ends_with(':') {
-            cells.remove(0);
-        }
-        let phrases = String::from_utf8_lossy(text).replace('\t', "  ");
-        let phrases = phrases.split("  ").map(printable).filter(|phrase| !phrase.is_empty());
-        let is_quoted = record.text.starts_with(b"\"");
-        return exact(glue_units(&cells))
-            .or_else(|| exact(phrases.collect()))
-            .or_else(|| exact(split(Delimiter::COMMA, text)))
-            .or_else(|| exact(cells.clone()))
-            .or_else(|| exact(split(delimiter, record.text)).filter(|cells| cells[0] == "#"))
-            .or_else(|| with_row_names(shape, record, cells.clone()).filter(|_| is_quoted))
-            .or_else(|| by_position(shape, record))
-            .or_else(|| with_row_names(shape, record, cells));
+    let mut cells = Vec::from_iter(line.cells.iter().map(|cell| name(cell)));
+    let may_be_short = shape.dialect.delimiter != Delimiter::COMMA && cells.len() > 1;
+    if shape.has_row_names
+        && cells.len() + 1 == shape.cells
+        && (may_be_short || record.text.starts_with(b"\""))
+    {
+        cells.insert(0, String::new());
     }
-    if cells.len() == 1 && comment.is_some() {
-        return exact(glue_units(&split(Delimiter::SPACES, text)));
-    }
-    let cells = with_row_names(shape, record, cells.clone()).unwrap_or(cells);
     let is_named = |column: usize| cells.get(column).is_some_and(|cell| !cell.is_empty());
-    let value_columns: Vec<_> =
-        (0..shape.holds_values.len()).filter(|&column| shape.holds_values[column]).collect();
-    let named = value_columns.iter().filter(|&&column| is_named(column)).count();
+    let values = || (0..shape.holds_values.len()).filter(|&column| shape.holds_values[column]);
+    let named = values().filter(|&column| is_named(column)).count();
     // A title fills the first cell alone.
     let is_title = !(1..cells.len()).any(is_named);
-    (!is_title && named > 0 && (2 * named >= value_columns.len() || cells.len() == shape.cells))
+    (!is_title && named > 0 && (2 * named >= values().count() || cells.len() == shape.cells))
         .then_some(cells)
 }
 
-/// R quotes its header, and leaves the row names' column out of it.
-fn with_row_names(shape: &Shape, record: &Record, mut cells: Vec<String>) -> Option<Vec<String>> {
-    (shape.has_row_names
-        && cells.len() + 1 == shape.cells
-        && (cells.len() > 1 && shape.dialect.delimiter != Delimiter::COMMA
-            || record.text.starts_with(b"\"")))
-    .then(|| {
-        cells.insert(0, String::new());
-        cells
-    })
+fn name(cell: &[u8]) -> String {
+    match cell {
+        [b'\'', name @ .., b'\''] => printable(name),
+        _ => printable(cell).replace("\"\"", "\""),
+    }
 }
 
-/// Joins `Time` and `(s)`, which a space has parted.
-fn glue_units(words: &[String]) -> Vec<String> {
-    let mut cells: Vec<String> = Vec::new();
-    for word in words {
-        match cells.last_mut() {
-            Some(cell)
-                if (word.starts_with(['(', '[', '/']) && !cell.starts_with(['(', '[']))
-                    || cell.ends_with(" /")
-                    || word.ends_with([')', ']']) && !word.contains(['(', '[']) =>
-            {
-                cell.push(' ');
-                cell.push_str(word);
-            }
-            _ => cells.push(word.clone()),
-        }
+/// Deals the `words` of a line out to the columns, in whichever way explains the most.
+fn from_words(shape: &Shape, record: &Record, mut words: &[&[u8]]) -> Option<Vec<String>> {
+    // A word such as `Data:` only introduces the names.
+    if words.len() > shape.cells && (words[0].ends_with(b":") || words[0].starts_with(b"~")) {
+        words = &words[1..];
     }
-    cells
+    let is_quoted = record.text.starts_with(b"\"");
+    let aligned: Option<Vec<_>> =
+        words.iter().map(|word| shape.column_at(record.span(word))).collect();
+    // R leaves the column of its row names out of the header.
+    let shifted =
+        (shape.has_row_names && words.len() + 1 == shape.cells && (is_quoted || words.len() > 1))
+            .then(|| Vec::from_iter(1..shape.cells));
+    let readings = [
+        (by_gaps(shape, record, words), 3),
+        (aligned, 1),
+        (shifted, if is_quoted { 2 } else { 0 }),
+    ];
+    let named = |columns: &[usize]| columns.chunk_by(|a, b| a == b).count();
+    let readings = readings.into_iter().filter_map(|(columns, rank)| Some((columns?, rank)));
+    let (columns, _) = readings
+        .filter(|(it, _)| 2 * named(it) >= shape.cells + usize::from(!is_quoted))
+        .max_by_key(|it| it.1)?;
+    let mut cells = vec![String::new(); shape.cells];
+    for (word, column) in words.iter().zip(columns) {
+        cells[column] = printable(format!("{} {}", cells[column], name(word)));
+    }
+    Some(cells)
 }
 
-/// Gives each word to the aligned column under it.
-fn by_position(shape: &Shape, record: &Record) -> Option<Vec<String>> {
-    let mut cells = vec![String::new(); shape.spans.len()];
-    for word in record.cells.iter().filter(|word| **word != b"#") {
-        let cell = &mut cells[shape.column_at(record.span(word))?];
-        *cell = printable([cell.as_bytes(), word].join(&b' '));
-    }
-    let named = cells.iter().filter(|cell| !cell.is_empty()).count();
-    (2 * named > cells.len()).then_some(cells)
+/// Each word's column, if just enough of the gaps between words stand out to part the columns.
+fn by_gaps(shape: &Shape, record: &Record, words: &[&[u8]]) -> Option<Vec<usize>> {
+    let has = |byte: Option<&u8>, among: &[u8]| byte.is_some_and(|byte| among.contains(byte));
+    let score = |[word, next]: &[&[u8]; 2]| {
+        let gap = &record.text[record.span(word).end..record.span(next).start];
+        let is_unit = has(next.first(), b"([/") && !has(word.first(), b"([")
+            || *word == b"/"
+            || has(next.last(), b")]") && !next.iter().any(|byte| b"([".contains(byte));
+        i8::from(gap != b" ") - 2 * i8::from(is_unit)
+    };
+    let scores = Vec::from_iter(words.array_windows().map(score));
+    let least = (-2..=1)
+        .find(|&least| scores.iter().filter(|&&it| it >= least).count() + 1 == shape.cells)?;
+    let columns = scores.iter().scan(0, |column, &score| {
+        *column += usize::from(score >= least);
+        Some(*column)
+    });
+    Some(std::iter::once(0).chain(columns).collect())
 }

@@ -15,7 +15,7 @@ use super::runs::Line;
 use super::shape::{Role, Shape, wording};
 use super::split::Dialect;
 use crate::cell::{Class, number};
-use crate::column::{Column, Kind};
+use crate::column::Column;
 use crate::error::{Error, Result, list, quote};
 use crate::limits;
 use crate::options::{Decimal, Delimiter, Lines, Options};
@@ -92,9 +92,9 @@ fn refuse_quoted_lines(sample: &Chunk, options: &Options) -> Result<()> {
         return Ok(());
     }
     Err(Error::ambiguous(format!(
-        "each line, such as {}, is one quoted cell; remove the quotes, or if there is one column give --decimal",
+        "each line, such as {}, is one quoted cell; remove the quotes, or if there is one column give",
         quote(first)
-    )))
+    )).offer("decimal", &[""]))
 }
 
 fn is_one_column(pairs: &Candidate, single: &Candidate, options: &Options) -> Result<bool> {
@@ -117,9 +117,11 @@ fn is_one_column(pairs: &Candidate, single: &Candidate, options: &Options) -> Re
     }
     let first = &pairs.lines[pairs.extent.start];
     Err(Error::ambiguous(format!(
-        "{} may be two cells or one number; say which with --delimiter comma or --decimal comma",
+        "{} may be two cells or one number; say which with",
         quote(first.record.text)
     ))
+    .offer("delimiter", &["comma"])
+    .offer("decimal", &["comma"])
     .at(first.place.line))
 }
 
@@ -201,38 +203,16 @@ impl Candidate<'_> {
                 .unwrap_or(self.extent.start)..self.lines.len();
             self.header = self.header_above(self.extent.start);
         }
-        let rows: Vec<_> = self.rows().map(|line| &line.record.cells).collect();
         let start = self.lines[self.extent.start].place;
         // The table is as wide as its header, or as a tenth of its rows.
-        let mut lengths: Vec<_> = rows.iter().map(|cells| cells.len()).collect();
+        let mut lengths: Vec<_> = self.rows().map(|line| line.record.cells.len()).collect();
         lengths.sort_unstable_by(|a, b| b.cmp(a));
         let common = lengths.get((lengths.len() / 10).max(1)).copied().unwrap_or(0);
         let width = self.shape.cells.max(self.header.width()).max(common);
         if width > limits::COLUMNS {
-            return Err(Error::limit(format!(
-                "the table has more than the limit of {} columns",
-                limits::COLUMNS
-            ))
-            .at(start.line));
+            return Err(Error::too_wide().at(start.line));
         }
-        let mut cells = vec![Vec::new(); width];
-        for row in &rows {
-            cells.iter_mut().zip(row.iter()).for_each(|(column, cell)| column.push(*cell));
-        }
-        let mut columns: Vec<_> = (0..width).map(|index| self.header.column(index)).collect();
-        columns
-            .iter_mut()
-            .zip(&cells)
-            .for_each(|(column, cells)| column.observe(cells, self.header.exists()));
-        // Trailing delimiters make no columns, unless later rows may yet fill them.
-        while is_whole
-            && columns.len() > 1
-            && columns
-                .last()
-                .is_some_and(|column| column.name.is_none() && column.kind() == Kind::Empty)
-        {
-            columns.pop();
-        }
+        let columns = (0..width).map(|index| self.header.column(index)).collect();
         let trusts_header =
             self.shape.dialect.delimiter == Delimiter::COMMA && options.delimiter.is_none();
         Ok(Layout {
@@ -259,7 +239,7 @@ impl Candidate<'_> {
 pub(super) fn several_tables(ranges: Vec<String>) -> Error {
     let first = ranges[0].clone();
     Error::ambiguous(format!(
-        "the file holds several tables, at lines {}; choose one with --lines FIRST:LAST, such as --lines {first} (a range that spans several reads them as one)",
+        "the file holds several tables, at lines {}; give the first and last line of one, or of several to read them as one, as with",
         list(ranges.into_iter())
-    ))
+    )).offer("lines", &[&first])
 }

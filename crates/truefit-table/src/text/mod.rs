@@ -10,6 +10,7 @@ mod rows;
 mod runs;
 mod shape;
 mod split;
+mod transpose;
 
 use std::ops::ControlFlow;
 
@@ -22,19 +23,29 @@ use crate::error::{Error, Result, quote};
 use crate::input::Input;
 use crate::limits;
 use crate::options::{Lines, Options};
+use crate::table::Visit;
 use chunks::{CHUNK_BYTES, Chunk, Chunks, Place};
 use layout::Layout;
 pub(crate) use rows::Rows;
 use shape::{Role, is_summary};
 use split::{Record, next_line};
+pub(crate) use transpose::Transposer;
 
 /// The first sample's size. It grows until the table is in sight.
 const SAMPLE_BYTES: usize = 64 << 10;
 
+/// Up to this many last lines with a word for their first value are a footer. More are rows.
+const FOOTER_LINES: usize = 5;
+
+/// A cell of tab-delimited text that holds `words`.
+pub(crate) fn quoted(words: &str) -> String {
+    format!("\"{}\"", words.replace(['\n', '\r'], " ").replace('"', "\"\""))
+}
+
 /// A table in a text file.
 #[derive(Debug)]
 pub(crate) struct Text {
-    input: Input,
+    pub input: Input,
     layout: Layout,
     lines: Lines,
 }
@@ -44,10 +55,9 @@ impl Text {
     pub fn open(mut input: Input, head: &[u8], options: &Options) -> Result<Self> {
         let named = options.encoding.as_ref().map(|label| {
             Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-                Error::usage(format!(
-                    "unknown --encoding {}; try utf-8, utf-16le, latin1, gbk or shift_jis",
-                    quote(label)
-                ))
+                let cause =
+                    format!("{} is no label such as utf-16le, latin1 or gbk; check", quote(label));
+                Error::usage(cause).offer("encoding", &[""])
             })
         });
         let (encoding, mut offset) =
@@ -60,18 +70,17 @@ impl Text {
             )?;
             offset = 0;
         }
-        let sample = input.slice(offset as u64, SAMPLE_BYTES).map_err(Error::io)?;
-        if options.lines.is_none() && is_json(&sample, &input)? {
-            return Err(Error::data("this is JSON, which is not read; save the table as CSV"));
-        }
-        if full_width::are_used(&sample) {
-            input = full_width::narrowed(input).map_err(Error::io)?;
+        if full_width::are_used(&input.slice(offset as u64, SAMPLE_BYTES)?) {
+            input = full_width::narrowed(input)?;
         }
         let origin = Place { offset: offset as u64, line: 1 };
         let lines = options.lines.unwrap_or_default();
         let mut before = Chunks::new(&input, None, origin, lines.first() - 1);
-        let mut chunk = Chunk::new();
+        let mut chunk = Chunk::default();
         while before.read(&mut chunk, CHUNK_BYTES)? {}
+        if options.transpose {
+            return transpose::open(&input, before.next, options);
+        }
         let layout = locate(&input, before.next, options)?;
         let mut text = Self { input, layout, lines };
         text.trim_footer()?;
@@ -93,10 +102,6 @@ impl Text {
         self.layout.weight
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.input.len
-    }
-
     fn chunks(&self) -> Chunks<'_> {
         Chunks::new(
             &self.input,
@@ -107,34 +112,48 @@ impl Text {
     }
 
     /// Shows `visit` every line from the first row on, in order and without haste.
-    fn walk(&self, mut visit: impl FnMut(u64, Role, &Record) -> ControlFlow<()>) -> Result<()> {
-        let (mut chunks, mut chunk, shape) = (self.chunks(), Chunk::new(), &self.layout.shape);
+    fn walk(&self, mut visit: impl FnMut(Place, Role, &Record) -> ControlFlow<()>) -> Result<()> {
+        let (mut chunks, mut chunk, shape) = (self.chunks(), Chunk::default(), &self.layout.shape);
         let mut after_blank = false;
         while chunks.read(&mut chunk, CHUNK_BYTES)? {
-            let (mut text, mut line, mut record) =
-                (chunk.text(), chunk.start.line, Record::default());
+            let (mut text, mut place, mut record) = (chunk.text(), chunk.start, Record::default());
             while !text.is_empty() {
                 let role = shape.read(text, after_blank, &mut record);
-                if visit(line, role, &record).is_break() {
+                if visit(place, role, &record).is_break() {
                     return Ok(());
                 }
-                (text, line, after_blank) =
-                    (&text[record.text.len()..], line + record.lines, role == Role::Blank);
+                (text, place, after_blank) =
+                    (&text[record.text.len()..], place.past(&record), record.is_blank());
             }
         }
         Ok(())
     }
 
-    /// Shows `visit` a column's cells in order.
-    pub fn survey(
-        &self,
-        column: usize,
-        visit: &mut dyn FnMut(u64, &[u8]) -> ControlFlow<()>,
-    ) -> Result<()> {
-        self.walk(|line, role, record| match record.cells.get(column) {
-            Some(cell) if role == Role::Row => visit(line, cell),
+    /// Shows `visit` the rows in order, as far as any heading.
+    fn rows(&self, mut visit: impl FnMut(u64, &[&[u8]]) -> ControlFlow<()>) -> Result<()> {
+        self.walk(|place, role, record| match role {
+            _ if place.offset >= self.layout.end => ControlFlow::Break(()),
+            Role::Heading if !self.lines.is_closed() => ControlFlow::Break(()),
+            Role::Row | Role::Labelled | Role::Unfilled => visit(place.line, &record.cells),
             _ => ControlFlow::Continue(()),
         })
+    }
+
+    /// Shows `visit` a column's cells in order.
+    pub fn survey(&self, column: usize, visit: Visit) -> Result<()> {
+        self.rows(|line, cells| visit(line, cells.get(column).copied().unwrap_or_default()))
+    }
+
+    /// Each column's cells in the first `rows` rows.
+    pub fn sample(&self, rows: usize) -> Result<Vec<Vec<Vec<u8>>>> {
+        let mut columns = vec![Vec::new(); self.layout.columns.len()];
+        self.rows(|_, cells| {
+            for (index, column) in columns.iter_mut().enumerate() {
+                column.push(cells.get(index).copied().unwrap_or_default().to_vec());
+            }
+            if columns[0].len() < rows { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        Ok(columns)
     }
 
     /// Ends the table before any last lines that only look like rows, such as `Total, 55, 123`.
@@ -142,20 +161,33 @@ impl Text {
         let (shape, start) = (&self.layout.shape, self.layout.start);
         let mut end = self.input.len;
         if self.lines.last() != u64::MAX {
-            let (mut chunks, mut chunk) = (self.chunks(), Chunk::new());
+            let (mut chunks, mut chunk) = (self.chunks(), Chunk::default());
             while chunks.read(&mut chunk, CHUNK_BYTES)? {}
             end = chunks.next.offset;
         }
-        let end = end.min(self.layout.end);
-        let from = end.saturating_sub(16 << 10).max(start.offset);
-        let tail = self.input.slice(from, (end - from) as usize).map_err(Error::io)?;
+        end = end.min(self.layout.end);
+        // A spreadsheet may have saved any number of empty rows.
+        let (from, tail) = loop {
+            let from = end.saturating_sub(16 << 10).max(start.offset);
+            let tail = self.input.slice(from, (end - from) as usize)?;
+            let filler = tail.iter().rev().take_while(|b| b",;\t\r\n\"".contains(b)).count();
+            if filler < 8 << 10 {
+                break (from, tail);
+            }
+            end -= 4 << 10;
+        };
+        let mut labelled = 0;
         let mut at = if from == start.offset { 0 } else { next_line(&tail, 0) };
         let (mut record, mut rows_end, mut summaries) = (Record::default(), None, Vec::new());
         while at < tail.len() {
             let role = shape.read(&tail[at..], false, &mut record);
             at += record.text.len();
             let label = record.cells[0];
-            if role != Role::Row {
+            labelled =
+                if role == Role::Row { 0 } else { labelled + usize::from(role == Role::Labelled) };
+            if role != Role::Row
+                && (role != Role::Labelled || labelled <= FOOTER_LINES && rows_end.is_some())
+            {
                 continue;
             }
             // A label that recurs names a group, and Max on his own is somebody's name.
@@ -176,11 +208,9 @@ impl Text {
         Ok(())
     }
 
-    /// Takes the names of the table that `--lines` starts in the middle of, if there is one.
+    /// Takes the names of the table that the wanted lines start in the middle of, if there is one.
     fn inherit_names(&mut self, origin: Place, options: &Options) {
-        let Ok(lines) = format!(":{}", self.layout.start.line).parse() else {
-            return;
-        };
+        let lines = Lines::up_to(self.layout.start.line);
         let Ok(layout) =
             locate(&self.input, origin, &Options { lines: Some(lines), ..options.clone() })
         else {
@@ -195,7 +225,7 @@ impl Text {
         });
         if walked.is_ok() && is_unbroken {
             for (column, named) in self.layout.columns.iter_mut().zip(above.layout.columns) {
-                *column = Column { profile: std::mem::take(&mut column.profile), ..named };
+                *column = named;
             }
         }
     }
@@ -203,16 +233,17 @@ impl Text {
 
 fn locate(input: &Input, from: Place, options: &Options) -> Result<Layout> {
     let lines = options.lines.unwrap_or_default();
-    let (mut sample, mut size) = (Chunk::new(), SAMPLE_BYTES);
+    let (mut sample, mut size) = (Chunk::default(), SAMPLE_BYTES);
     loop {
         let mut chunks = Chunks::new(input, None, from, lines.last());
         if !chunks.read(&mut sample, size)? {
             return Err(match from.line {
                 1 if lines.first() == 1 => Error::data("the input is empty"),
                 _ => Error::usage(format!(
-                    "--lines starts at {}, past the end of the file",
+                    "line {} is past the end of the file; check",
                     lines.first()
-                )),
+                ))
+                .offer("lines", &[""]),
             });
         }
         let is_last = chunks.is_done() || size >= limits::PREAMBLE_BYTES;
@@ -223,9 +254,8 @@ fn locate(input: &Input, from: Place, options: &Options) -> Result<Layout> {
                 return table.into_layout(chunks.is_done(), options);
             }
             None if is_binary => {
-                return Err(Error::data(
-                    "this is not text, xlsx or Parquet; save it as one of those, or if it is UTF-16 add --encoding utf-16le",
-                ));
+                let cause = "this is not text, a workbook or Parquet; save it as one of those, or if it is UTF-16 add";
+                return Err(Error::data(cause).offer("encoding", &["utf-16le"]));
             }
             None if is_last => {
                 let first = sample.text().trim_ascii_start();
@@ -233,22 +263,11 @@ fn locate(input: &Input, from: Place, options: &Options) -> Result<Layout> {
                     return Err(Error::data("found only blank lines"));
                 }
                 return Err(Error::data(format!(
-                    "found no rows of numbers in the text that starts {}; if it has some, point to them with --lines or --delimiter",
+                    "found no rows of numbers in the text that starts {}; if it has some, point to them with",
                     quote(&first[..next_line(first, 0)])
-                )));
+                )).offer("lines", &[""]).offer("delimiter", &[""]));
             }
             _ => size *= 4,
         }
     }
-}
-
-/// Whether the text starts with an object, or a list of them, and ends as one does.
-fn is_json(sample: &[u8], input: &Input) -> Result<bool> {
-    let mut signs = sample.iter().filter(|byte| !byte.is_ascii_whitespace());
-    if !matches!((signs.next(), signs.next()), (Some(b'{'), Some(b'"')) | (Some(b'['), Some(b'{')))
-    {
-        return Ok(false);
-    }
-    let tail = input.slice(input.len.saturating_sub(64), 64).map_err(Error::io)?;
-    Ok(matches!(tail.trim_ascii_end().last(), Some(b'}' | b']')))
 }

@@ -6,15 +6,14 @@ use super::shape::Shape;
 use super::split::{Dialect, past_line_end};
 use crate::batch::Batch;
 use crate::cell::Class;
-use crate::cell::decimal::{self, splat};
-use crate::field::{Field, Fields, Slot};
+use crate::field::{Cell, Field, Fields, NO_MARK, Slot};
 use crate::options::Delimiter;
 
 #[derive(Debug, Clone, Copy)]
 enum Action<'a> {
     /// A number with this decimal mark, for this column of the batch.
-    Number(u8, usize, &'a Field),
-    Other(&'a Field),
+    Number(u8, usize, &'a Field<'a>),
+    Other(&'a Field<'a>),
     /// An unused cell whose value shows that the line is a row.
     Anchor,
 }
@@ -31,14 +30,16 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// There is no plan that reads a cell twice.
+    /// There is no plan that reads a cell twice, or the parts of a date out of their order.
     pub fn new(shape: &'a Shape, width: usize, fields: &'a Fields<'a>) -> Option<Self> {
+        let dates = fields.all.iter().filter(|it| !matches!(it.slot, Slot::Number(_) | Slot::Key));
+        dates.is_sorted_by_key(|field| field.column.index).then_some(())?;
         let action = |field: &'a Field| match (field.slot, fields.plain_mark(field)) {
             (Slot::Number(slot), Some(mark)) => Action::Number(mark, slot, field),
             _ => Action::Other(field),
         };
         let mut steps: Vec<_> =
-            fields.iter().map(|field| (field.column.index, action(field))).collect();
+            fields.all.iter().map(|field| (field.column.index, action(field))).collect();
         if steps.iter().all(|&(column, action)| {
             column != shape.anchor || matches!(action, Action::Other(Field { slot: Slot::Key, .. }))
         }) {
@@ -83,7 +84,7 @@ impl<'a> Plan<'a> {
                 batch.abandon_row();
                 break;
             };
-            batch.finish_row(*line);
+            batch.lines.push(*line);
             *line += 1;
             at = next;
         }
@@ -166,7 +167,8 @@ impl<'a> Plan<'a> {
         }
         match action {
             Action::Number(.., field) | Action::Other(field) => {
-                self.fields.read(field, cell, batch).ok()?
+                let skip = self.fields.read(field, &Cell::Text(cell.into()), batch).ok()?;
+                (skip.is_none() && batch.mends.is_empty()).then_some(())?
             }
             // Digits at both ends are enough, and far quicker to see.
             Action::Anchor
@@ -198,10 +200,14 @@ fn number<const SPACES: bool>(
         at += usize::from(is_quoted);
     }
     if mark == dialect.delimiter.0 && !is_quoted {
-        // This comma delimits. No digit can follow the digits, so nothing will match the mark.
-        mark = b'0';
+        // This comma delimits.
+        mark = NO_MARK;
     }
-    let (value, length) = decimal::scan(text[at..].first_chunk()?, mark)?;
+    let (value, length): (f64, _) = match mark {
+        b'.' => fast_float2::parse_partial(&text[at..]).ok()?,
+        _ => with_mark(text[at..].first_chunk()?, mark)?,
+    };
+    value.is_finite().then_some(())?;
     at += length;
     if is_quoted {
         at = (text[at] == b'"').then_some(at + 1)?;
@@ -212,6 +218,25 @@ fn number<const SPACES: bool>(
     let end = dialect.skip_padding(text, at);
     (if SPACES { end > at } else { text[end] == dialect.delimiter.0 || is_line_end(text[end]) })
         .then_some((value, end))
+}
+
+/// The number that `text` starts with and its length, where `mark` stands for the point.
+#[inline(never)]
+fn with_mark(text: &[u8; 32], mark: u8) -> Option<(f64, usize)> {
+    let swap = |byte| {
+        if byte == mark {
+            b'.'
+        } else if byte == b'.' {
+            NO_MARK
+        } else {
+            byte
+        }
+    };
+    fast_float2::parse_partial(text.map(swap)).ok()
+}
+
+const fn splat(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
 }
 
 /// The top bit of each byte of `word` that equals `byte`.

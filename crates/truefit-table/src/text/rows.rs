@@ -12,7 +12,7 @@ use super::split::Record;
 use crate::batch::Batch;
 use crate::cell::Class;
 use crate::error::{Error, Result};
-use crate::field::Fields;
+use crate::field::{Cell, Fields};
 use crate::pipeline::{Pieces, lock};
 use crate::report::{Reason, Report};
 
@@ -61,34 +61,30 @@ impl<'a> Rows<'a> {
             let role = shape.read(&text[at..], after_blank, &mut record);
             let is_split = || shape.has_split_number(&record, layout.room);
             match role {
-                Role::Blank | Role::Comment => {}
+                Role::Blank => {}
+                Role::Comment | Role::Unfilled if at >= end => {}
+                Role::Comment => report.skip(Reason::NotARow, line, record.text),
+                Role::Row | Role::Labelled if shape.swallows_rows(&record) => {
+                    let cause = "a quote that opens here makes one cell of the rows after it; remove or double it";
+                    return Err(Error::ambiguous(cause).at(line));
+                }
                 Role::Row | Role::Labelled if at < end && is_split() => {
                     report.skip(Reason::ExtraCells, line, record.text);
                     batch.skip_row();
                 }
-                Role::Row | Role::Labelled if at < end => {
-                    let cell =
-                        |column: usize| record.cells.get(column).copied().unwrap_or_default();
-                    let read = self.fields.iter().try_for_each(|field| {
-                        self.fields
-                            .read(field, cell(field.column.index), batch)
-                            .map_err(|fault| (fault, cell(field.column.index)))
-                    });
-                    match read {
-                        Ok(()) => batch.finish_row(line),
-                        Err((fault, cell)) => {
-                            fault.record(line, cell, batch, report).inspect_err(|_| {
-                                self.last_row.fetch_max(line, Relaxed);
-                            })?
-                        }
-                    }
+                Role::Row | Role::Labelled | Role::Unfilled if at < end => {
+                    let text = |index: usize| record.cells.get(self.fields.all[index].column.index);
+                    let cell = |index| Cell::Text(text(index).copied().unwrap_or_default().into());
+                    self.fields.row(line, cell, batch, report).inspect_err(|_| {
+                        self.last_row.fetch_max(line, Relaxed);
+                    })?;
                 }
                 _ => {
                     report.skip(Reason::NotARow, line, record.text);
                     if role == Role::Heading {
                         self.first_heading.fetch_min(line, Relaxed);
                     } else if layout.end > chunk.start.offset + at as u64
-                        || self.text.bytes() > CHUNK_BYTES as u64
+                        || self.text.input.len > CHUNK_BYTES as u64
                     {
                         let values =
                             record.cells.iter().filter(|cell| shape.class(cell) == Class::Value);
@@ -98,7 +94,7 @@ impl<'a> Rows<'a> {
                 }
             }
             (at, line, after_blank) =
-                (at + record.text.len(), line + record.lines, role == Role::Blank);
+                (at + record.text.len(), line + record.lines, record.is_blank());
         }
     }
 }
@@ -106,12 +102,8 @@ impl<'a> Rows<'a> {
 impl Pieces for Rows<'_> {
     type Worker = Chunk;
 
-    fn worker(&self) -> Chunk {
-        Chunk::new()
-    }
-
     fn useful_threads(&self, _in_order: bool) -> usize {
-        (self.text.bytes() / (2 * CHUNK_BYTES as u64)) as usize
+        (self.text.input.len / (2 * CHUNK_BYTES as u64)) as usize
     }
 
     fn fill(

@@ -20,22 +20,20 @@ pub(super) struct Line<'a> {
     pub classes: Vec<Class>,
 }
 
-pub(super) fn lines(sample: &Chunk, dialect: Dialect) -> Vec<Line<'_>> {
+/// A comment has no classes, unless `reads_comments`.
+pub(super) fn lines(sample: &Chunk, dialect: Dialect, reads_comments: bool) -> Vec<Line<'_>> {
     let (mut text, mut place, mut after_blank) = (sample.text(), sample.start, false);
     let mut lines = Vec::new();
     while !text.is_empty() && lines.len() < MAX_LINES {
         let mut record = Record::default();
         dialect.split(text, &mut record);
         text = &text[record.text.len()..];
-        let next = Place {
-            offset: place.offset + record.text.len() as u64,
-            line: place.line + record.lines,
-        };
+        let next = place.past(&record);
         let is_blank = record.is_blank();
         if !is_blank {
             let classes = match comment(&record) {
-                Some(_) => Vec::new(),
-                None => record.cells.iter().map(|cell| classify(cell)).collect(),
+                Some(_) if !reads_comments => Vec::new(),
+                _ => record.cells.iter().map(|cell| classify(cell)).collect(),
             };
             lines.push(Line { record, place, after_blank, classes });
         }

@@ -6,35 +6,11 @@ use super::split::{Dialect, Record};
 use crate::cell::{Class, classify, is_missing};
 use crate::options::Delimiter;
 
+#[rustfmt::skip]
 const SUMMARY_WORDS: [&str; 28] = [
-    "total",
-    "totals",
-    "subtotal",
-    "grand total",
-    "sum",
-    "mean",
-    "average",
-    "avg",
-    "median",
-    "std",
-    "sd",
-    "stdev",
-    "std dev",
-    "standard deviation",
-    "min",
-    "max",
-    "minimum",
-    "maximum",
-    "count",
-    "summe",
-    "gesamt",
-    "mittelwert",
-    "moyenne",
-    "合计",
-    "总计",
-    "平均",
-    "平均值",
-    "合計",
+    "total", "totals", "subtotal", "grand total", "sum", "mean", "average", "avg", "median", "std",
+    "sd", "stdev", "std dev", "standard deviation", "min", "max", "minimum", "maximum", "count",
+    "summe", "gesamt", "mittelwert", "moyenne", "合计", "总计", "平均", "平均值", "合計",
 ];
 
 /// Whether a row that starts with `label` sums up the rows above it.
@@ -64,6 +40,8 @@ pub(super) fn wording(text: &[u8]) -> Vec<u8> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Blank,
+    /// Cells that are all empty: a row, if it is within the table.
+    Unfilled,
     Comment,
     Row,
     /// A word where the first value belongs, then values: a row, unless it ends the table.
@@ -115,15 +93,14 @@ impl Shape {
     pub fn role(&self, record: &Record, after_blank: bool) -> Role {
         let cells = &record.cells;
         if record.is_blank() {
-            // `""` is how a table of one column writes an empty cell.
-            return if self.cells == 1 && record.text.starts_with(b"\"") {
-                Role::Row
-            } else {
+            return if record.text.trim_ascii().is_empty() && cells.len() == 1 {
                 Role::Blank
+            } else {
+                Role::Unfilled
             };
         }
         let repeats_heading = || self.headings.contains(&wording(record.text));
-        if comment(record).is_some() {
+        if comment(record).is_some() && !self.is_labelled_row(cells) {
             return if repeats_heading() { Role::Heading } else { Role::Comment };
         }
         let is_rule = |text: &[u8]| {
@@ -155,6 +132,16 @@ impl Shape {
             Some(Class::Value) if after_blank && self.is_rigid && words.is_empty() => Role::Heading,
             Some(Class::Value) if words.len() < values || words.is_empty() => Role::Row,
             Some(Class::Missing) if words.is_empty() || words.len() < values => Role::Row,
+            // `1.5k` among plain numbers is for the reading of its column to judge.
+            Some(Class::Text)
+                if is_full
+                    && words.len() == 1
+                    && classify(words[0]) == Class::Measure
+                    && !after_blank
+                    && !repeats_heading() =>
+            {
+                Role::Row
+            }
             _ if after_blank && !is_summary(cells[0]) || names_columns || repeats_heading() => {
                 Role::Heading
             }
@@ -169,6 +156,30 @@ impl Shape {
             }
             _ => Role::Text,
         }
+    }
+
+    /// Whether a line has a label, and then values and no words where the table's rows have values.
+    pub fn is_labelled_row(&self, cells: &[&[u8]]) -> bool {
+        self.anchor > 0 && self.is_regular(cells)
+    }
+
+    fn is_regular(&self, cells: &[&[u8]]) -> bool {
+        let values =
+            || cells.iter().zip(&self.holds_values).filter(|it| *it.1).map(|it| self.class(it.0));
+        cells.len() == self.cells
+            && values().all(|it| it != Class::Text)
+            && values().any(|it| it == Class::Value)
+    }
+
+    /// Whether the first two lines of a record would each be a row, but for a quote that joins them.
+    pub fn swallows_rows(&self, record: &Record) -> bool {
+        let is_row = |line: &[u8]| {
+            let mut own = Record::default();
+            self.dialect.split(line, &mut own);
+            self.is_regular(&own.cells)
+        };
+        let lines = record.text.split(|b| b"\r\n".contains(b)).filter(|line| !line.is_empty());
+        record.lines > 1 && lines.take(2).all(is_row)
     }
 
     /// Whether a row has more than `room` cells, and two of them may be the halves of one number.

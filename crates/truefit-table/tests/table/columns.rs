@@ -25,7 +25,9 @@ fn the_evident_columns_are_taken() {
 #[test]
 fn a_wrong_choice_says_what_there_is() {
     let file = "a,b,b,note\n1,2,3,ok\n4,5,6,bad\n";
-    assert_eq!(refusal(file, &["-y", "z"], "1 'a', 2 'b'").kind(), ErrorKind::Usage);
+    let absent = refusal(file, &["-y", "z"], "no column 'z'");
+    assert_eq!(absent.kind(), ErrorKind::Usage);
+    assert_eq!(absent.columns[3], (Some("'note'".into()), "'ok'".into()));
     assert_eq!(refusal(file, &["-y", "0"], "no column").kind(), ErrorKind::Usage);
     assert_eq!(refusal(file, &["-y", "b"], "columns 2, 3").kind(), ErrorKind::Usage);
     assert_eq!(refusal(file, &["-y", "note"], "'ok'").kind(), ErrorKind::Data);

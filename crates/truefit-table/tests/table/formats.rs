@@ -23,7 +23,7 @@ fn a_sheet_is_read_like_text() {
 }
 
 /// The fixture, with these `rows` in its second sheet.
-fn workbook_with(rows: &str) -> Vec<u8> {
+pub fn workbook_with(rows: &str) -> Vec<u8> {
     let mut fixture = ZipArchive::new(Cursor::new(WORKBOOK)).unwrap();
     let mut workbook = ZipWriter::new(Cursor::new(Vec::new()));
     let sheet = "xl/worksheets/sheet2.xml";
@@ -39,7 +39,7 @@ fn workbook_with(rows: &str) -> Vec<u8> {
 }
 
 #[test]
-fn a_long_sheet_keeps_its_rows_and_lines_across_threads() {
+fn a_long_sheet_keeps_its_rows_and_lines() {
     let point = |line: u64| (line as f64 / 8.0, 1e-7 * line as f64 - 1e-3);
     let row = |line: u64, numbered: bool| {
         let ((x, y), number) =
@@ -71,7 +71,7 @@ fn parquet_types_become_numbers_and_times() {
         ("clock", 60.0),
         ("written", 86_400.0),
     ] {
-        let read = read(PARQUET, &["-x", column, "-y", "double"]);
+        let read = read(PARQUET, &["-x", column, "-y", "double", "--missing", "none"]);
         assert_eq!((read.points[0].0, &read.lines[..]), (first, &[1, 2, 4][..]), "{column}");
         assert_eq!(read.report.has_offsets, column == "stamp");
         assert_eq!(read.report.skipped[0].reason, Reason::Missing);
@@ -80,7 +80,7 @@ fn parquet_types_become_numbers_and_times() {
         read(PARQUET, &["-x", "int", "-y", "double", "--by", "key", "--lines", "2:4"]).keys,
         ["b", "a"]
     );
-    refusal(PARQUET, &["-y", "list.list.element"], "no number");
+    refusal(PARQUET, &["-x", "int", "-y", "list.list.element"], "no number");
     refusal(PARQUET, &["-x", "int", "-y", "infinite"], "line 4");
 }
 
@@ -126,9 +126,11 @@ fn damaged_files_never_panic() {
 fn a_workbook_that_unpacks_too_far_is_refused() {
     let mut file = WORKBOOK.to_vec();
     // The unpacked size is 24 bytes into a part's entry in the directory.
-    let entry = file.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
+    let is_sheet =
+        |bytes: &[u8]| bytes.starts_with(b"PK\x01\x02") && bytes.ends_with(b"xl/worksheets/");
+    let entry = file.windows(46 + 14).position(is_sheet).unwrap();
     file[entry + 24..entry + 28].copy_from_slice(&2_000_000_000u32.to_le_bytes());
     assert_eq!(refusal(&file, &[], "limit").kind(), ErrorKind::Limit);
     file[entry + 24..entry + 28].copy_from_slice(&5u32.to_le_bytes());
-    refusal(&file, &[], "cannot read this file as xlsx");
+    refusal(&file, &[], "cannot read this file as a workbook");
 }

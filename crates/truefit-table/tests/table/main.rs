@@ -2,10 +2,15 @@
 
 mod cells;
 mod columns;
+mod described;
+mod evidence;
 mod formats;
 mod layout;
+mod markers;
+mod parity;
 mod reference;
 mod scans;
+mod times;
 
 use truefit_table::{Choice, Column, Error, Options, Reader, Report, Request, Scan, Table, Values};
 
@@ -22,16 +27,24 @@ struct Read {
 fn parse_arguments(arguments: &[&str]) -> Result<(Options, Request), Error> {
     let (mut options, mut request) =
         (Options { threads: 3, ..Options::default() }, Request::default());
-    for pair in arguments.chunks(2) {
-        let value = pair[1].to_owned();
-        match pair[0] {
+    let mut arguments = arguments.iter();
+    while let Some(&option) = arguments.next() {
+        if option == "--transpose" {
+            options.transpose = true;
+            continue;
+        }
+        let value = arguments.next().unwrap().to_string();
+        match option {
             "-x" => request.x = Choice::Named(value),
             "-y" => request.y = Choice::Named(value),
             "--by" => request.key = Some(value),
             "--delimiter" => options.delimiter = Some(value.parse()?),
             "--decimal" => options.decimal = Some(value.parse()?),
             "--lines" => options.lines = Some(value.parse()?),
-            "--missing" => options.missing = Some(value.parse()?),
+            "--missing" => options.missing.push(value),
+            "--date" => options.date = Some(value),
+            "--date-format" => options.date_format = Some(value),
+            "--step" => options.step = value.parse().ok(),
             "--date-order" => options.date_order = Some(value.parse()?),
             "--encoding" => options.encoding = Some(value),
             "--sheet" => options.sheet = Some(value),
@@ -84,7 +97,14 @@ fn read(file: impl AsRef<[u8]>, arguments: &[&str]) -> Read {
 #[track_caller]
 fn refusal(file: impl AsRef<[u8]>, arguments: &[&str], cause: &str) -> Error {
     let error = try_read(file, arguments).map(|read| read.report).unwrap_err();
-    assert!(error.to_string().contains(cause), "{error}");
+    let flag = |option: &str, value: &str| {
+        format!(
+            "{}{} {value}",
+            if option.len() == 1 { "-" } else { "--" },
+            option.replace('_', "-")
+        )
+    };
+    assert!(error.worded(flag).contains(cause), "{error}");
     error
 }
 

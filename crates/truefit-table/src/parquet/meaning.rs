@@ -1,0 +1,182 @@
+//! What a column's stored values stand for, by Parquet's types and by what the writer says of them.
+//!
+//! Parquet has no type for a duration or a period, and no index. Arrow's writers keep their own
+//! schema in the footer under `ARROW:schema`, and pandas describes its frame under `pandas`.
+
+use std::collections::HashMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
+use parquet::file::metadata::FileMetaData;
+use parquet::schema::types::ColumnDescriptor;
+use polars_arrow_format::ipc::planus::ReadAsRoot;
+use polars_arrow_format::ipc::{DateUnit, MessageHeaderRef, MessageRef, TypeRef};
+use serde_json::Value;
+
+use crate::cell::time::{self, DAY, Form, SECOND};
+use crate::column::Column;
+use crate::error::printable;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Meaning {
+    Number,
+    Unsigned,
+    /// An integer with this many decimals.
+    Decimal(i32),
+    Half,
+    /// A count of ticks of `tick` nanoseconds from `zero`.
+    Time {
+        form: Form,
+        tick: i128,
+        zero: i128,
+        is_utc: bool,
+    },
+    /// A count of periods of `length` months, from `zero` months after January 1970.
+    Months {
+        length: i128,
+        zero: i128,
+    },
+    Text,
+    /// An index that is not stored, but starts at `start` and goes by `step`.
+    Range {
+        start: i64,
+        step: i64,
+    },
+    /// Lists, maps and the like, which have no one value in a row.
+    Opaque,
+}
+
+fn ticks(form: Form, tick: i128) -> Meaning {
+    Meaning::Time { form, tick, zero: 0, is_utc: false }
+}
+
+impl Meaning {
+    fn of(column: &ColumnDescriptor) -> Self {
+        let tick = |unit: &TimeUnit| match unit {
+            TimeUnit::MILLIS => 1_000_000,
+            TimeUnit::MICROS => 1000,
+            TimeUnit::NANOS => 1,
+        };
+        match (column.logical_type_ref(), column.converted_type(), column.physical_type()) {
+            _ if column.max_rep_level() > 0 => Self::Opaque,
+            (Some(LogicalType::Timestamp(it)), ..) => Self::Time {
+                form: Form::DateTime,
+                tick: tick(&it.unit),
+                zero: 0,
+                is_utc: it.is_adjusted_to_u_t_c,
+            },
+            (Some(LogicalType::Time(clock)), ..) => ticks(Form::Clock, tick(&clock.unit)),
+            (Some(LogicalType::Float16), ..) => Self::Half,
+            (_, ConvertedType::DATE, _) => ticks(Form::Date, DAY),
+            (_, ConvertedType::TIMESTAMP_MILLIS, _) => ticks(Form::DateTime, 1_000_000),
+            (_, ConvertedType::TIMESTAMP_MICROS, _) => ticks(Form::DateTime, 1000),
+            (_, ConvertedType::TIME_MILLIS, _) => ticks(Form::Clock, 1_000_000),
+            (_, ConvertedType::TIME_MICROS, _) => ticks(Form::Clock, 1000),
+            (_, ConvertedType::DECIMAL, _) => Self::Decimal(column.type_scale()),
+            (_, ConvertedType::UINT_32 | ConvertedType::UINT_64, _) => Self::Unsigned,
+            (_, ConvertedType::INTERVAL, _) => Self::Opaque,
+            (.., Type::INT96) => ticks(Form::DateTime, 1),
+            (.., Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY) => Self::Text,
+            _ => Self::Number,
+        }
+    }
+
+    /// A type of pandas, such as `timedelta64[us]` or `period[Q-MAR]`. A period stands for its start.
+    fn of_pandas(name: &str) -> Option<Self> {
+        let (kind, unit) = name.strip_suffix(']')?.split_once('[')?;
+        let unit = unit.trim_start_matches(|c: char| c.is_ascii_digit());
+        let (unit, end) = unit.split_once('-').unwrap_or((unit, "DEC"));
+        let zero = time::month(end.as_bytes()).map_or(0, |month| i128::from(month) - 12);
+        let weekday = time::WEEKDAYS.iter().position(|day| day[..3].eq_ignore_ascii_case(end));
+        let tick = match (kind, unit) {
+            (_, "ns" | "N") => 1,
+            (_, "us" | "U") => 1000,
+            (_, "ms" | "L") => 1_000_000,
+            (_, "s" | "S") => SECOND,
+            ("period", "min" | "T") => 60 * SECOND,
+            ("period", "h" | "H") => 3600 * SECOND,
+            ("period", "D") => DAY,
+            // Week 0 that ends on a Sunday starts ten days before 1970.
+            ("period", "W") => {
+                let zero = (weekday? as i128 - 10) * DAY;
+                return Some(Self::Time { form: Form::Date, tick: 7 * DAY, zero, is_utc: false });
+            }
+            ("period", "M") => return Some(Self::Months { length: 1, zero }),
+            ("period", "Q") => return Some(Self::Months { length: 3, zero }),
+            ("period", "Y" | "A") => return Some(Self::Months { length: 12, zero }),
+            _ => return (kind == "period").then_some(Self::Opaque),
+        };
+        [("period", Form::DateTime), ("timedelta64", Form::Duration)]
+            .iter()
+            .find(|it| it.0 == kind)
+            .map(|it| ticks(it.1, tick))
+    }
+}
+
+/// The times in an Arrow schema: a message in base 64, behind a marker and its length.
+fn arrow_times(text: &str) -> Option<HashMap<String, Meaning>> {
+    let bytes = BASE64_STANDARD.decode(text).ok()?;
+    let message =
+        MessageRef::read_as_root(bytes.get(if bytes.starts_with(&[0xff; 4]) { 8 } else { 4 }..)?)
+            .ok()?;
+    let MessageHeaderRef::Schema(schema) = message.header().ok()?? else { return None };
+    let times = schema.fields().ok()??.iter().flatten().filter_map(|field| {
+        let (form, unit) = match field.type_().ok()?? {
+            TypeRef::Duration(it) => (Form::Duration, it.unit().ok()? as u32),
+            TypeRef::Timestamp(it) => (Form::DateTime, it.unit().ok()? as u32),
+            TypeRef::Time(it) => (Form::Clock, it.unit().ok()? as u32),
+            TypeRef::Date(it) if it.unit().ok()? == DateUnit::Millisecond => (Form::Date, 1),
+            _ => return None,
+        };
+        Some((field.name().ok()??.to_owned(), ticks(form, SECOND / 1000i128.pow(unit))))
+    });
+    Some(times.collect())
+}
+
+/// The file's columns with their meanings, and after them any index that is not stored.
+pub(super) fn columns(file: &FileMetaData) -> (Vec<Column>, Vec<Meaning>) {
+    let note =
+        |key: &str| file.key_value_metadata()?.iter().find(|it| it.key == key)?.value.as_deref();
+    let mut times = note("ARROW:schema").and_then(arrow_times).unwrap_or_default();
+    let pandas: Value =
+        note("pandas").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let entries = |key: &str| pandas[key].as_array().into_iter().flatten();
+    let described: HashMap<_, _> =
+        entries("columns").filter_map(|it| Some((it["field_name"].as_str()?, it))).collect();
+    let name = |name: &Value| {
+        (!name.is_null()).then(|| printable(name.as_str().map_or(name.to_string(), str::to_owned)))
+    };
+    let stored = file.schema_descr().columns().iter().enumerate().map(|(index, descriptor)| {
+        let path = descriptor.path().string();
+        let (entry, is_index) =
+            (described.get(&*path), entries("index_columns").any(|it| *it == *path));
+        let own = entry.and_then(|it| Meaning::of_pandas(it["numpy_type"].as_str()?));
+        let meaning = match Meaning::of(descriptor) {
+            Meaning::Number => times.remove(&path).or(own).unwrap_or(Meaning::Number),
+            meaning => meaning,
+        };
+        let name =
+            entry.filter(|_| is_index).map_or(Some(printable(&path)), |it| name(&it["name"]));
+        let name = name.filter(|name| !name.is_empty());
+        (
+            Column { index, name, is_index, aliases: vec![printable(path)], ..Column::default() },
+            meaning,
+        )
+    });
+    let range = entries("index_columns").find_map(|it| {
+        let [start, stop, step] = ["start", "stop", "step"].map(|key| it[key].as_i64());
+        let (start, step, name) = (start?, step?, name(&it["name"]));
+        // A range outlives the rows that it described, if another program has since filtered them.
+        let rows =
+            (stop?.checked_sub(start)?.checked_add(step - step.signum())?).checked_div(step)?;
+        let is_telling = rows == file.num_rows() && (name.is_some() || step != 1);
+        let column = Column {
+            index: file.schema_descr().num_columns(),
+            name,
+            is_index: true,
+            ..Column::default()
+        };
+        is_telling.then_some((column, Meaning::Range { start, step }))
+    });
+    stored.chain(range).unzip()
+}
