@@ -1,6 +1,7 @@
 //! Some thousands of usable rows, column by column.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use crate::report::Reason;
 
@@ -22,7 +23,8 @@ pub struct Batch {
     pub(crate) times: Vec<i128>,
     pub(crate) lines: Vec<u64>,
     key_bytes: Vec<u8>,
-    key_ends: Vec<usize>,
+    /// Where each row's key lies in them.
+    pub(crate) keys: Vec<Range<usize>>,
     /// For each skipped row of the table, how many rows of the batch precede it.
     pub(crate) gaps: Vec<usize>,
     pub(crate) has_offsets: bool,
@@ -74,8 +76,7 @@ impl Batch {
 
     /// Empty if no key was requested.
     pub(crate) fn key_bytes(&self, row: usize) -> &[u8] {
-        let start = row.checked_sub(1).and_then(|before| self.key_ends.get(before));
-        self.key_ends.get(row).map_or(&[], |&end| &self.key_bytes[*start.unwrap_or(&0)..end])
+        self.keys.get(row).map_or(&[], |key| &self.key_bytes[key.clone()])
     }
 
     pub(crate) fn new(further: usize) -> Self {
@@ -83,8 +84,8 @@ impl Batch {
     }
 
     pub(crate) fn push_key(&mut self, key: &[u8]) {
+        self.keys.push(self.key_bytes.len()..self.key_bytes.len() + key.len());
         self.key_bytes.extend_from_slice(key);
-        self.key_ends.push(self.key_bytes.len());
     }
 
     /// Drops the cells of a row that was not finished.
@@ -94,8 +95,8 @@ impl Batch {
         self.times.truncate(rows);
         self.mends.clear();
         self.date.clear();
-        self.key_ends.truncate(rows);
-        self.key_bytes.truncate(self.key_ends.last().copied().unwrap_or(0));
+        self.keys.truncate(rows);
+        self.key_bytes.truncate(self.keys.last().map_or(0, |key| key.end));
     }
 
     pub(crate) fn skip_row(&mut self) {
@@ -109,15 +110,15 @@ impl Batch {
         self.abandon_row();
     }
 
-    /// Appends row `row` of `other`.
-    pub(crate) fn copy_row(&mut self, other: &Self, row: usize) {
-        for (column, from) in self.numbers.iter_mut().zip(&other.numbers) {
-            column.extend(from.get(row));
+    /// Removes the `dropped` rows, which are in order.
+    pub(crate) fn remove(&mut self, dropped: &[usize]) {
+        fn remove<T>(values: &mut Vec<T>, dropped: &[usize]) {
+            let (mut dropped, mut rows) = (dropped.iter().peekable(), 0..);
+            values.retain(|_| rows.next().is_some_and(|row| dropped.next_if_eq(&&row).is_none()));
         }
-        self.times.extend(other.times.get(row));
-        if !other.key_ends.is_empty() {
-            self.push_key(other.key_bytes(row));
-        }
-        self.lines.push(other.lines[row]);
+        self.numbers.iter_mut().for_each(|column| remove(column, dropped));
+        remove(&mut self.times, dropped);
+        remove(&mut self.lines, dropped);
+        remove(&mut self.keys, dropped);
     }
 }

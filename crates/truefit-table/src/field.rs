@@ -16,8 +16,8 @@ use crate::options::{DateOrder, Decimal};
 use crate::report::{self, Reason, Report};
 use crate::table::Table;
 
-/// A decimal mark that no text has, by which only whole numbers are read.
-pub(crate) const NO_MARK: u8 = 0xff;
+/// No digit can follow the digits, so with this for a decimal mark only whole numbers are read.
+pub(crate) const NO_MARK: u8 = b'0';
 
 /// A cell as a format yields it. One with a type of its own is typed only where its slot has that type.
 pub(crate) enum Cell<'a> {
@@ -131,7 +131,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Appends a cell to the unfinished row of `batch`, or says why the row must be skipped.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, field: &Field, cell: &Cell, batch: &mut Batch) -> Result<Option<Reason>> {
         let text = match (cell, field.slot) {
             (Cell::Text(text), _) => text,
@@ -157,6 +157,7 @@ impl<'a> Fields<'a> {
         Ok(skip)
     }
 
+    #[inline(always)]
     fn read_text(&self, field: &Field, cell: &[u8], batch: &mut Batch) -> Result<Option<Reason>> {
         let time = match field.slot {
             Slot::Part(Part::Month) if let Some(month) = time::month(cell) => {

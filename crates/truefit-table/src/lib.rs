@@ -26,6 +26,7 @@ mod choice;
 mod column;
 mod conventions;
 mod error;
+mod evident;
 mod field;
 mod input;
 mod joined;

@@ -7,10 +7,12 @@
 //! The factors in [`Evidence::judge`] are empirical.
 //!
 //! Contract: only counts and extremes are kept, so the order of the rows cannot change a verdict. A
-//! value that is [near](Evidence::is_near) some of its group is data, whatever the rest hold.
+//! value that is [near](Span::is_near) some of its group is data, whatever the rest hold.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use crate::batch::Batch;
 use crate::error::{Error, Result};
@@ -34,6 +36,7 @@ static SHAPES: LazyLock<Vec<f64>> = LazyLock::new(|| {
 });
 
 /// The marker that `value` may be, in double or single precision. Huge ones go by their power of two.
+#[inline]
 pub(crate) fn shape(value: f64) -> Option<f64> {
     let size = value.abs();
     if !(9.9..HUGE).contains(&size) {
@@ -62,6 +65,12 @@ impl Span {
 
     fn gap(self, value: f64) -> f64 {
         (self.0 - value).max(value - self.1).max(0.0)
+    }
+
+    /// A marker is chosen to be unlike the data in size, and not only in its digits.
+    fn is_near(self, value: f64) -> bool {
+        (HUGE..=1e6 * self.0.abs().max(self.1.abs())).contains(&value.abs())
+            || self.gap(value) <= value.abs() / if value < 0.0 { 4.0 } else { 2.0 }
     }
 }
 
@@ -118,13 +127,6 @@ impl Evidence {
         self.ends.cover(other.ends);
     }
 
-    fn is_near(&self, value: f64) -> bool {
-        let is_in_scale = value.abs() >= HUGE
-            && value.abs() <= 1e6 * self.values.0.abs().max(self.values.1.abs());
-        let reach = value.abs() / if value < 0.0 { 4.0 } else { 2.0 };
-        self.count > 0 && (is_in_scale || self.values.gap(value) <= reach)
-    }
-
     /// Whether a suspect is a marker, or `None` if that cannot be told.
     fn judge(&self, Suspect { value, places, .. }: Suspect, is_y: bool) -> Option<bool> {
         let Span(low, high) = self.values;
@@ -137,7 +139,7 @@ impl Evidence {
         let step = (high / low).abs().powf(2.0 / (self.count as f64 - 1.0)).min(11.0);
         let is_next_in_ratio = low > 0.0 && value > high && value <= high * step;
         if self.count < 2
-            || self.is_near(value)
+            || self.values.is_near(value)
             || is_beyond
                 && (is_next_in_ratio || line.iter().all(|at| (value - at).abs() <= gap / 2.0))
         {
@@ -172,28 +174,43 @@ pub(crate) type Verdict = HashMap<Box<[u8]>, Vec<(usize, u64, f64)>>;
 #[derive(Debug, Default)]
 pub(crate) struct Dossier(HashMap<Box<[u8]>, Vec<Evidence>>);
 
-/// Whether a batch may hold a marker. In one group, only its extremes can be far from the rest.
-pub(crate) fn has_suspect(batch: &Batch, slots: &[usize], has_groups: bool) -> bool {
-    let has_shape = |values: &[f64]| values.iter().any(|&value| shape(value).is_some());
-    slots.iter().map(|&slot| &batch.numbers[slot]).any(|values| {
-        match has_groups || values.is_empty() {
-            true => has_shape(values),
-            false => has_shape(&extremes(values)),
+/// The rows of a batch that may hold a marker. In one group there is none, unless an extreme is one.
+pub(crate) fn suspects(batch: &Batch, slots: &[usize]) -> Vec<usize> {
+    let mut rows = Vec::new();
+    for values in slots.iter().map(|&slot| &batch.numbers[slot]).filter(|it| !it.is_empty()) {
+        if !batch.keys.is_empty() || extremes(values).into_iter().any(|it| shape(it).is_some()) {
+            rows.extend((0..values.len()).filter(|&row| shape(values[row]).is_some()));
         }
+    }
+    rows.sort_unstable();
+    rows.dedup();
+    rows
+}
+
+/// Whether each of the `suspects` has an ordinary value of its group near it in the batch.
+pub(crate) fn are_cleared(batch: &Batch, slots: &[usize], suspects: &[usize]) -> bool {
+    slots.iter().map(|&slot| &batch.numbers[slot]).all(|values| {
+        // The row that cleared one suspect is likely to clear the next.
+        let mut witness = 0;
+        suspects.iter().filter(|&&row| shape(values[row]).is_some()).all(|&row| {
+            let clears = |&other: &usize| {
+                Span(values[other], values[other]).is_near(values[row])
+                    && (batch.keys.is_empty() || batch.key_bytes(other) == batch.key_bytes(row))
+                    && shape(values[other]).is_none()
+            };
+            (witness..values.len()).chain(0..witness).find(clears).map(|it| witness = it).is_some()
+        })
     })
 }
 
 impl Dossier {
     /// Takes in the rows of a batch. Groups past the limit are the caller's to refuse.
     pub fn add(&mut self, batch: &Batch, slots: &[usize]) {
-        let mut start = 0;
-        while start < batch.lines.len() {
+        let (mut start, count) = (0, batch.lines.len());
+        while start < count {
             let key = batch.key_bytes(start);
-            let rows = start
-                ..start
-                    + (start..batch.lines.len())
-                        .take_while(|&row| batch.key_bytes(row) == key)
-                        .count();
+            let next = (start + 1..batch.keys.len()).find(|&row| batch.key_bytes(row) != key);
+            let rows = start..next.unwrap_or(count);
             start = rows.end;
             if !self.0.contains_key(key) && self.0.len() <= limits::GROUPS {
                 self.0.insert(key.into(), vec![Evidence::EMPTY; slots.len()]);
@@ -202,7 +219,10 @@ impl Dossier {
                 let partner = &batch.numbers[if slot == Batch::Y { Batch::X } else { Batch::Y }];
                 for row in rows.clone() {
                     let (value, time) = (batch.numbers[slot][row], batch.times.get(row));
-                    let place = partner.get(row).copied().or(time.map(|&time| time as f64));
+                    let place = partner
+                        .get(row)
+                        .copied()
+                        .or_else(|| time.map(|&it| (it >> 10) as i64 as f64 * 1024.0));
                     // A place that may be a marker itself is no guide.
                     let place = place.filter(|&place| shape(place).is_none());
                     if let Some(shape) = shape(value) {
@@ -233,17 +253,9 @@ impl Dossier {
         self
     }
 
-    /// Whether these rows alone prove every suspect among them to be data.
-    pub fn is_clear(&self) -> bool {
-        self.0
-            .values()
-            .flatten()
-            .all(|it| it.suspects.values().all(|suspect| it.is_near(suspect.value)))
-    }
-
     /// Judges every suspect. `mention` names the column in a slot.
     pub fn verdict(self, slots: &[usize], mention: impl Fn(usize) -> String) -> Result<Verdict> {
-        let (mut verdict, mut doubts) = (Verdict::new(), Vec::new());
+        let (mut verdict, mut doubts) = (Verdict::default(), Vec::new());
         for (index, &slot) in slots.iter().enumerate() {
             let mut whole = Evidence::EMPTY;
             self.0.values().for_each(|group| whole.merge(&group[index]));

@@ -212,35 +212,27 @@ impl<'a> Reader<'a> {
     /// Drops the rows with markers, counts the rest, and says whether there are any. The first
     /// suspect that its own batch cannot clear costs a scan of the whole table.
     fn sift(&self, batch: &mut Batch, report: &mut Report, scan: Scan) -> Result<bool> {
-        let is_clear = || {
-            let mut dossier = Dossier::default();
-            dossier.add(batch, &self.searched);
-            dossier.is_clear()
+        let suspects = match self.verdict.get() {
+            Some(Ok(verdict)) if verdict.is_empty() => Vec::new(),
+            _ => markers::suspects(batch, &self.searched),
         };
-        let is_sought = !matches!(self.verdict.get(), Some(Ok(verdict)) if verdict.is_empty());
-        if is_sought
-            && markers::has_suspect(batch, &self.searched, self.chosen.key.is_some())
-            && (self.verdict.get().is_some() || !is_clear())
+        if !suspects.is_empty()
+            && (self.verdict.get().is_some()
+                || !markers::are_cleared(batch, &self.searched, &suspects))
         {
             let verdict =
                 self.verdict.get_or_init(|| self.judge(scan)).as_ref().map_err(Error::clone)?;
-            let mut kept = Batch::new(self.chosen.numbers.len());
-            for row in 0..batch.lines.len() {
+            let is_marked = |&row: &usize| {
                 let shape =
                     |slot: usize| markers::shape(batch.numbers[slot][row]).map(f64::to_bits);
-                let markers = self
-                    .searched
-                    .iter()
-                    .any(|&slot| shape(slot).is_some())
-                    .then(|| verdict.get(batch.key_bytes(row)));
-                match markers.flatten().into_iter().flatten().find(|it| shape(it.0) == Some(it.1)) {
-                    Some(&(.., marker)) => {
-                        report.skip(Reason::Marker(marker), batch.lines[row], b"")
-                    }
-                    None => kept.copy_row(batch, row),
-                }
-            }
-            *batch = kept;
+                let mut markers = verdict.get(batch.key_bytes(row)).into_iter().flatten();
+                let marker = markers.find(|it| shape(it.0) == Some(it.1));
+                marker
+                    .inspect(|it| report.skip(Reason::Marker(it.2), batch.lines[row], b""))
+                    .is_some()
+            };
+            let dropped = Vec::from_iter(suspects.into_iter().filter(is_marked));
+            batch.remove(&dropped);
         }
         report.used += batch.lines.len() as u64;
         Ok(!batch.lines.is_empty())

@@ -1,5 +1,6 @@
 //! One cell's text as a number, a time, a missing value or a word.
 
+pub(crate) mod decimal;
 pub(crate) mod number;
 pub(crate) mod time;
 

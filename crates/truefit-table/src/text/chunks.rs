@@ -5,6 +5,7 @@ use std::io::Read;
 use memchr::{memchr_iter, memrchr2};
 
 use super::split::{Dialect, Record, count_lines, next_line};
+use crate::cell::decimal::WINDOW;
 use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::limits;
@@ -45,7 +46,7 @@ impl Chunk {
     }
 }
 
-const PADDING: usize = 64;
+const PADDING: usize = 2 * WINDOW;
 
 #[derive(Debug)]
 pub(super) struct Chunks<'a> {

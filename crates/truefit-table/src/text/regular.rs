@@ -6,6 +6,7 @@ use super::shape::Shape;
 use super::split::{Dialect, past_line_end};
 use crate::batch::Batch;
 use crate::cell::Class;
+use crate::cell::decimal::{self, splat};
 use crate::field::{Cell, Field, Fields, NO_MARK, Slot};
 use crate::options::Delimiter;
 
@@ -203,11 +204,7 @@ fn number<const SPACES: bool>(
         // This comma delimits.
         mark = NO_MARK;
     }
-    let (value, length): (f64, _) = match mark {
-        b'.' => fast_float2::parse_partial(&text[at..]).ok()?,
-        _ => with_mark(text[at..].first_chunk()?, mark)?,
-    };
-    value.is_finite().then_some(())?;
+    let (value, length) = decimal::scan(text[at..].first_chunk()?, mark)?;
     at += length;
     if is_quoted {
         at = (text[at] == b'"').then_some(at + 1)?;
@@ -218,25 +215,6 @@ fn number<const SPACES: bool>(
     let end = dialect.skip_padding(text, at);
     (if SPACES { end > at } else { text[end] == dialect.delimiter.0 || is_line_end(text[end]) })
         .then_some((value, end))
-}
-
-/// The number that `text` starts with and its length, where `mark` stands for the point.
-#[inline(never)]
-fn with_mark(text: &[u8; 32], mark: u8) -> Option<(f64, usize)> {
-    let swap = |byte| {
-        if byte == mark {
-            b'.'
-        } else if byte == b'.' {
-            NO_MARK
-        } else {
-            byte
-        }
-    };
-    fast_float2::parse_partial(text.map(swap)).ok()
-}
-
-const fn splat(byte: u8) -> u64 {
-    u64::from_ne_bytes([byte; 8])
 }
 
 /// The top bit of each byte of `word` that equals `byte`.

@@ -11,6 +11,7 @@ fn counters_constants_flags_and_empty_columns_are_set_aside() {
     assert_eq!(read(file, &[]).labels, ["p", "q"]);
     assert_eq!(read("t,v\n1,4\n2,4\n3,4\n", &[]).labels, ["t", "v"]);
     assert_eq!(read("date,t,v\n2020-01-01,1,4\n2020-01-01,2,6\n", &[]).labels, ["t", "v"]);
+    assert_eq!(read("x\n5\n7\n", &[]).points, [(1.0, 5.0), (2.0, 7.0)]);
     refusal("id,dose,died\n1,5,0\n2,9,1\n3,7,1\n", &[], "-x dose -y died");
 }
 
@@ -48,6 +49,9 @@ fn two_times_that_compete_stop() {
         &[],
         "-x decimal date -y ppm",
     );
+    refusal("time,a,b\n3h10,1,5\n3h20,2,7\n", &[], "--date-format");
+    refusal("level,time\n5,1\n3,2\n8,3\n6,4\n", &[], "-x time -y level");
+    refusal("year,month,day,v\n1999,1,5,\n1999,2,6,\n", &[], "no column of numbers");
     assert_eq!(read("date,time (s)\n2020-01-01,58\n2020-02-01,57\n", &[]).labels[1], "time (s)");
 }
 
