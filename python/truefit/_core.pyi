@@ -1,10 +1,14 @@
 from collections.abc import Callable
-from typing import Any, Final, Literal, Self, final, overload
+from typing import Any, Final, Literal, Self, TypeAlias, final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from truefit._inputs import Data, Dates, Floats, Point
+from truefit._dates import Dates
+from truefit._inputs import Data, Floats, Point
+
+_NewReading: TypeAlias = tuple[Floats | None, Floats | None, int]
+_Scales: TypeAlias = tuple[TimeAxis | None, str | None, str | None]
 
 __version__: str
 MAX_DEGREE: int
@@ -81,19 +85,21 @@ def fit(
     through: object,
     ridge: float,
     robust: bool,
+    errors: str,
     time_unit: str | None,
     /,
 ) -> Fit: ...
 def compare(
     x: object,
     y: object,
-    max_degree: int,
+    max_degree: int | None,
     weights: object,
     sigma: object,
     through: object,
     ridge: float,
     /,
-) -> list[tuple[int, Quality, float]]: ...
+) -> tuple[list[tuple[int, Quality, float]], int | None, str]: ...
+def critical_value(freedom: float, level: float) -> float: ...
 
 @final
 class TimeAxis:
@@ -130,7 +136,8 @@ class Polynomial:
     def at(self, x: float) -> float: ...
     def evaluate(self, x: Floats) -> Floats: ...
     def derivative(self, order: int) -> Polynomial: ...
-    def integral(self) -> Polynomial: ...
+    def integral(self, start: float) -> Polynomial: ...
+    def keeps_differences(self) -> bool: ...
     def integrate(self, start: float, end: float) -> float: ...
     def roots(self) -> NDArray[np.complex128]: ...
     def equation(self, language: str) -> str: ...
@@ -148,23 +155,30 @@ class Fit:
     quality: Final[Quality]
     x_range: Final[list[float]]
     names: Final[list[str]]
-    time_axis: Final[TimeAxis | None]
+    scales: Final[_Scales]
     warnings: Final[list[str]]
     alerts: Final[list[str]]
+    coefficient_alert: Final[str | None]
+    fails_a_check: Final[bool]
+    errors: Final[str]
     error_bounds: Final[Floats | None]
     outliers: Final[list[int]]
     converged: Final[bool]
-    points: Final[tuple[Floats, int]]
+    scatter: Final[tuple[list[int], Floats]]
     polynomial: Final[Polynomial]
     def estimates(self, level: float) -> list[list[float]]: ...
     def at(self, x: float) -> float: ...
     def evaluate(self, x: Floats) -> Floats: ...
     def confidence_interval(self, x: Floats, level: float) -> tuple[Floats, Floats]: ...
     def prediction_interval(
-        self, x: Floats, level: float, weight: float | None, /
+        self, x: Floats, level: float, new: _NewReading
     ) -> tuple[Floats, Floats]: ...
-    def inverse(self, y: float) -> Floats: ...
-    def inverse_interval(self, y: float, level: float) -> list[list[float]]: ...
+    def inverse(self, y: float, extrapolate: bool) -> Floats: ...
+    def inverse_interval(
+        self, y: float, level: float, new: _NewReading, extrapolate: bool
+    ) -> list[list[float]]: ...
+    def derivative(self, x: Floats, order: int) -> tuple[Floats, Floats, float]: ...
+    def area(self, start: float, end: float) -> tuple[float, float, float]: ...
     def equation(self, language: str) -> str: ...
     def summary(self) -> str: ...
 
@@ -180,7 +194,7 @@ class Accumulator:
     skipped: Final[int]
     def update(self, x: object, y: object, weights: object, sigma: object, /) -> None: ...
     def merge(self, other: Accumulator) -> None: ...
-    def fit(self, axis: TimeAxis | None, /) -> Fit: ...
+    def fit(self, scales: _Scales, /) -> Fit: ...
 
 @final
 class Regression:
@@ -197,7 +211,7 @@ class Regression:
 class Interpolant:
     method: Final[str]
     skipped: Final[int]
-    origin: Final[np.datetime64 | None]
+    origin: Final[Any]
     unit: Final[str | None]
     @overload
     def __call__(self, x: Point | str) -> float: ...  # type: ignore[overload-overlap]
@@ -255,12 +269,13 @@ def fit_groups(
 def fit_passes(
     read: Callable[[bytes], bytes],
     degree: int | str,
-    weights: float | None,
+    weights: float | str | None,
     sigma: float | None,
     powers: object,
     through: object,
     ridge: float,
-    axis: TimeAxis | None,
+    errors: str,
+    scales: _Scales,
     names: tuple[str, str],
     /,
 ) -> Fit: ...

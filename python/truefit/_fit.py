@@ -1,38 +1,29 @@
-"""Fitting one polynomial, and what a fit can tell."""
+"""What a fit can tell."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
-from numpy import ndarray
 from numpy.typing import NDArray
 
 from truefit import _core
 from truefit._core import Fit as CoreFit
 from truefit._display import Report, model_html
-from truefit._errors import DataError, OptionError, warn
+from truefit._errors import ConditioningWarning, DataError, OptionError, warn
+from truefit._estimate import Estimate
 from truefit._files import write_whole
-from truefit._inputs import (
-    Data,
-    Floats,
-    Point,
-    as_dates,
-    as_given,
-    floats,
-    is_dask,
-    points,
-    unwrapped,
-)
+from truefit._inputs import Data, Floats, Point, contiguous, floats, unwrapped
+from truefit._labels import check_rows
 from truefit._polynomial import Language, Polynomial, Recipe
+from truefit._scales import Scaled, Scales
 from truefit._statistics import Statistics
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Fit(Statistics):
+class Fit(Statistics, Scaled):
     """A fitted polynomial with its uncertainty, from `fit`, `load` or an `Accumulator`.
 
     ``coefficients[k]`` multiplies ``x**k``, and is the exact solution rounded once. Call the fit
@@ -47,7 +38,7 @@ class Fit(Statistics):
     """
 
     __module__ = "truefit"
-    __slots__ = ()
+    __slots__ = ("_known_scales",)
     _core: CoreFit
 
     def __init__(self, core: CoreFit) -> None:
@@ -57,9 +48,30 @@ class Fit(Statistics):
         return _from_json, (self._core.to_json().encode(),)
 
     @property
+    def _scales(self) -> Scales:
+        """What converts arguments for this fit: its `x`, and its `y` for a y or a sigma."""
+        try:
+            return self._known_scales
+        except AttributeError:
+            self._known_scales: Scales = Scales.restored(*self._core.scales)
+            return self._known_scales
+
+    @property
     def degree(self) -> int:
         """The degree that was asked for or chosen."""
         return self._core.degree
+
+    @property
+    def coefficients(self) -> Floats:
+        """The coefficients, constant term first. It warns if they cannot carry the curve."""
+        if alert := self._core.coefficient_alert:
+            warn(alert, ConditioningWarning)
+        return self._core.coefficients
+
+    @property
+    def errors(self) -> str:
+        """What the standard errors, tests and confidence intervals assume."""
+        return self._core.errors
 
     @property
     def chi_squared(self) -> float | None:
@@ -73,7 +85,7 @@ class Fit(Statistics):
 
     @property
     def warnings(self) -> list[str]:
-        """What to know before relying on this fit."""
+        """What to know before relying on this fit. `summary` adds its checks of the residuals."""
         return self._core.warnings
 
     @property
@@ -97,27 +109,15 @@ class Fit(Statistics):
         return self._core.error_bounds
 
     @property
-    def origin(self) -> np.datetime64 | None:
-        """With dates as x, the instant at which x is 0. It is in UTC if they had a time zone."""
-        axis = self._core.time_axis
-        return None if axis is None else as_dates([axis.origin])[0]
-
-    @property
-    def unit(self) -> str | None:
-        """With dates as x, the time in which x grows by 1, such as ``"day"``."""
-        axis = self._core.time_axis
-        return None if axis is None else axis.unit
-
-    @property
     def x_range(self) -> NDArray[Any]:
         """The lowest and highest x that were used, as numbers or dates."""
-        return as_given(self._core.x_range, self._core.time_axis)
+        return self._scales.as_given(self._core.x_range)
 
     @property
     def polynomial(self) -> Polynomial:
         """The curve, for its derivatives, integral and roots."""
         recipe = (getattr, (self, "polynomial"))
-        return Polynomial._derived(self._core.polynomial, self._core.time_axis, recipe)
+        return Polynomial._derived(self._core.polynomial, self._scales, recipe)
 
     @overload
     def __call__(self, x: Point | str) -> float: ...  # type: ignore[overload-overlap]
@@ -127,11 +127,11 @@ class Fit(Statistics):
         """The curve's value at a number or date, or at each of an array of any shape."""
         if isinstance(x, (float, int)):
             return self._core.at(x)
-        return unwrapped(self._core.evaluate(points(x, self._core.time_axis)))
+        return unwrapped(self._core.evaluate(self._scales.x(x)))
 
     def confidence_interval(self, x: Data, level: float = 0.95) -> tuple[Any, Any]:
         """``(low, high)``, shaped like `x`: where the true curve lies."""
-        low, high = self._core.confidence_interval(points(x, self._core.time_axis), level)
+        low, high = self._core.confidence_interval(self._scales.x(x), level)
         return unwrapped(low), unwrapped(high)
 
     def prediction_interval(
@@ -139,39 +139,87 @@ class Fit(Statistics):
         x: Data,
         level: float = 0.95,
         *,
-        weight: float | None = None,
-        sigma: float | None = None,
+        replicates: int = 1,
+        weight: Data | None = None,
+        sigma: Data | None = None,
     ) -> tuple[Any, Any]:
-        """``(low, high)``, shaped like `x`: where a new observation will fall.
+        """``(low, high)``, shaped like `x`: where a new reading, or a mean of several, falls.
 
-        It has the data's mean weight, unless given its own `weight` or `sigma`, whichever kind the
-        fit was given.
+        If the fit's rows differed in weight or sigma, the reading needs its own `weight` or
+        `sigma`: one number, or one for each x. A weight rule gives it one.
         """
-        has_sigma = self.chi_squared is not None
-        if (weight if has_sigma else sigma) is not None:
-            wanted, wrong = ("sigma", "weight") if has_sigma else ("weight", "sigma")
-            raise OptionError(f"a new observation of this fit has a {wanted}, not a {wrong}")
-        if sigma is not None:
-            if not 0 < sigma < np.inf:
-                raise OptionError(f"sigma must be a positive number; it is {sigma}")
-            weight = 1 / sigma / sigma
-        low, high = self._core.prediction_interval(points(x, self._core.time_axis), level, weight)
+        check_rows({"x": x, "weight": weight, "sigma": sigma})
+        at = self._scales.x(x)
+        new = self._new_reading(at.shape, weight, sigma, replicates)
+        low, high = self._core.prediction_interval(at, level, new)
         return unwrapped(low), unwrapped(high)
 
-    def inverse(self, y: float) -> NDArray[Any]:
+    def derivative(self, x: Data, order: int = 1) -> Estimate:
+        """The slope, or a higher derivative, with its standard error. Both are shaped like `x`."""
+        value, std_error, freedom = self._core.derivative(self._scales.x(x), order)
+        return Estimate._of(unwrapped(value), unwrapped(std_error), freedom)
+
+    def area(self, start: Point | str, end: Point | str) -> Estimate:
+        """The signed area under the curve between two x, with its standard error."""
+        return Estimate._of(*self._core.area(*(self._scales.x(x).item() for x in (start, end))))
+
+    def inverse(self, y: float, extrapolate: bool = False) -> NDArray[Any]:
         """Every x in the data's range at which the curve is `y`, ascending, as numbers or dates.
 
-        >>> import truefit as tf
-        >>> tf.fit([-2, -1, 0, 1, 2], [4, 1, 0, 1, 4], 2).inverse(2.25)
-        array([-1.5,  1.5])
-        """
-        return as_given(self._core.inverse(_one_reading(y)), self._core.time_axis)
+        `extrapolate` also follows the curve beyond each end, until it turns back.
 
-    def inverse_interval(self, y: float, level: float = 0.95) -> tuple[NDArray[Any], NDArray[Any]]:
-        """``(low, high)`` for each x of `inverse`: where the x of a new reading `y` lies."""
-        readings = self._core.inverse_interval(_one_reading(y), level)
+        >>> import truefit as tf
+        >>> parabola = tf.fit([-2, -1, 0, 1, 2], [4, 1, 0, 1, 4], 2)
+        >>> parabola.inverse(2.25), parabola.inverse(9, extrapolate=True)
+        (array([-1.5,  1.5]), array([-3.,  3.]))
+        """
+        reading = self._one_reading(y)
+        found = self._core.inverse(reading, bool(extrapolate))
+        if not len(found):
+            self._point_beyond(reading)
+        return self._scales.as_given(found)
+
+    def inverse_interval(
+        self,
+        y: float,
+        level: float = 0.95,
+        *,
+        replicates: int = 1,
+        weight: float | None = None,
+        sigma: float | None = None,
+        extrapolate: bool = False,
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """``(low, high)`` for each x of `inverse`: where the x of a new reading `y` lies.
+
+        `replicates`, `weight` and `sigma` describe that reading, as in `prediction_interval`.
+        """
+        reading, new = self._one_reading(y), self._new_reading((), weight, sigma, replicates)
+        readings = self._core.inverse_interval(reading, level, new, bool(extrapolate))
+        if not readings:
+            self._point_beyond(reading)
         _, low, high = np.reshape(readings, (-1, 3)).T
-        return as_given(low, self._core.time_axis), as_given(high, self._core.time_axis)
+        return self._scales.as_given(low), self._scales.as_given(high)
+
+    def _point_beyond(self, y: float) -> None:
+        if len(self._core.inverse(y, True)):
+            warn(f"the curve reaches y = {y} only outside the data; extrapolate=True finds that x")
+
+    def _new_reading(
+        self, shape: tuple[int, ...], weight: Data | None, sigma: Data | None, replicates: int
+    ) -> tuple[Floats | None, Floats | None, int]:
+        if weight is not None and self.chi_squared is not None:
+            raise OptionError("a new observation of this fit has a sigma, not a weight")
+        return (
+            None if weight is None else _for_each(floats(weight, "weight"), shape, "weight"),
+            None if sigma is None else _for_each(self._scales.y(sigma, "sigma"), shape, "sigma"),
+            replicates,
+        )
+
+    def _one_reading(self, y: float) -> float:
+        reading = self._scales.y(y)
+        if reading.ndim:
+            raise DataError("y must be one number, since each y has its own number of solutions")
+        return float(reading)
 
     def equation(self, language: Language = "python") -> str:
         """A formula that, evaluated in doubles, is within 1e-10 of y's range of the fit.
@@ -183,14 +231,18 @@ class Fit(Statistics):
         return self._core.equation(language)
 
     def summary(self) -> str:
-        """The report that the command line prints: equation, coefficients, quality and warnings."""
+        """The report that the command line prints: equation, coefficients, quality and warnings.
+
+        If the residuals rule out the fit's `errors`, its table has those that hold.
+        """
         return Report(self._core.summary())
 
     def plot(self, ax: "Axes | None" = None, *, level: float | None = 0.95) -> "Axes":
         """Draw the points, the curve and, unless `level` is None, its confidence band.
 
-        It needs Matplotlib, and returns the axes. A fit keeps at most 1000 evenly spaced rows for
-        this, and none once it has been saved or pickled.
+        It needs Matplotlib, and returns the axes. Points with a `sigma` have error bars. Of more
+        than 1000 rows a fit keeps a sample, with its spikes and all its `outliers`. It keeps none
+        once it has been saved or pickled.
         """
         from truefit._plot import plot
 
@@ -201,27 +253,32 @@ class Fit(Statistics):
         write_whole(Path(path), self._core.to_json().encode())
 
     def __repr__(self) -> str:
-        axis = self._core.time_axis
-        variable = "" if axis is None else f", x in {axis}"
         return (
-            f"<truefit.Fit of degree {self.degree} to {self.n} rows: y = {self._core}{variable}; "
-            f"{self._r_squared()}>"
+            f"<truefit.Fit of degree {self.degree} to {self.n} rows: "
+            f"y = {self._core}{self._scales.remark}; {self._r_squared()}>"
         )
 
     def _repr_html_(self) -> str:
-        (x, y), axis = self._core.names, self._core.time_axis
+        if self._core.fails_a_check:
+            return Report(self._core.summary())._repr_html_()
+        (x, y), meaning = self._core.names, self._scales.meaning
         notes = [f"Warning: {warning}" for warning in self.warnings]
-        if axis is not None or x != "x":
-            notes.insert(0, f"x is {axis or x}")
+        if self.y_unit:
+            notes.insert(0, f"{y} is in {self.y_unit}")
+        if meaning or x != "x":
+            notes.insert(0, f"x is in {meaning}" if meaning else f"x is {x}")
         terms = ["1", "x", *(f"x^{power}" for power in range(2, self.degree + 1))]
         return model_html(self, f"{y} = {self._core}", terms[: self.degree + 1], notes)
 
 
-def _one_reading(y: float) -> float:
-    reading = floats(y, "y")
-    if reading.ndim:
-        raise DataError("y must be one number, since each y has its own number of solutions")
-    return float(reading)
+def _for_each(values: Floats, shape: tuple[int, ...], name: str) -> Floats:
+    """One number as it is, or one for each place in `shape`."""
+    try:
+        return values if values.size == 1 else contiguous(np.broadcast_to(values, shape))
+    except ValueError:
+        raise DataError(
+            f"{name} has shape {values.shape}; give one number, or one for each x"
+        ) from None
 
 
 def announced(core: CoreFit) -> Fit:
@@ -229,77 +286,6 @@ def announced(core: CoreFit) -> Fit:
     for alert in core.alerts:
         warn(alert)
     return Fit(core)
-
-
-def fit(
-    x: Data,
-    y: Data,
-    degree: int | Literal["auto"] = "auto",
-    *,
-    weights: Data | None = None,
-    sigma: Data | None = None,
-    powers: Iterable[int] | None = None,
-    through: Iterable[tuple[Point, float]] | None = None,
-    ridge: float = 0.0,
-    robust: bool = False,
-    time_unit: str | None = None,
-) -> Fit:
-    """The least-squares polynomial through the points, with its uncertainty.
-
-    Parameters
-    ----------
-    x, y
-        Columns of one length: lists, arrays, or pandas, Polars or Dask columns. `x` may hold
-        dates. Rows with NaN, NaT, NA or a mask are skipped and counted.
-    degree
-        At most 100. ``"auto"`` chooses among degrees up to 10, or takes the highest of `powers`.
-    weights
-        They multiply the squared residuals, and are relative: errors are scaled by the residuals.
-    sigma
-        The known standard deviation of each y, or one for all. Errors are then absolute.
-    powers
-        The only powers of x to use. The other coefficients are 0.
-    through
-        ``(x, y)`` pairs through which the curve must pass.
-    ridge
-        Adds ``ridge * sum(a[k]**2 for k >= 1)`` to the residual sum of squares.
-    robust
-        Discounts wild y by Tukey's bisquare. See `Fit.outliers`.
-    time_unit
-        With dates as x, the unit of time, from ``"nanosecond"`` to ``"week"`` and ``"year"``. By
-        default it is the longest, up to a day, that fits in their span.
-
-    Raises
-    ------
-    DataError
-        If the lengths differ, a value is infinite, or there are too few distinct x.
-    OptionError
-        If an option, or a combination of them, means nothing.
-
-    Examples
-    --------
-    >>> import truefit as tf
-    >>> tf.fit([1, 2, 3, 4, 5, 6], [3, 12, 33, 72, 135, 228], powers=[1, 3]).coefficients
-    array([0., 2., 0., 1.])
-    """
-    plain = type(x) is type(y) is ndarray and weights is sigma is None
-    if not plain and is_dask(x, y, weights, sigma):
-        from truefit import _dask
-
-        return _dask.fit(
-            x,
-            y,
-            degree,
-            weights=weights,
-            sigma=sigma,
-            powers=powers,
-            through=through,
-            ridge=ridge,
-            robust=robust,
-            time_unit=time_unit,
-        )
-    core = _core.fit(x, y, degree, weights, sigma, powers, through, ridge, robust, time_unit)
-    return announced(core) if core.alerts else Fit(core)
 
 
 def load(path: str | os.PathLike[str]) -> Fit:

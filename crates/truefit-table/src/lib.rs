@@ -1,4 +1,4 @@
-//! Finds the table in a text, workbook or Parquet file, and streams its columns as numbers.
+//! Finds the table in text, a workbook or a Parquet file, and streams its columns as numbers.
 //!
 //! A [`Table`] is a file whose table has been found. A [`Reader`] chooses columns of it and scans
 //! them, as often as needed, handing [`Batch`]es of rows to the caller without keeping them. The

@@ -10,6 +10,7 @@ mod manual;
 mod predict;
 mod reading;
 mod reference;
+mod uncertainty;
 
 use std::fs;
 use std::path::{Path, PathBuf};
