@@ -19,6 +19,7 @@ impl Model {
         {
             selection.request.numbers.clear();
             selection.weighting = Weighting::Equal;
+            selection.rule = name.parse().ok();
         }
         selection
     }

@@ -5,7 +5,7 @@
 //! rows of the others go to a [`Spill`], to be summed one group at a time.
 
 use foldhash::{HashMap, HashMapExt};
-use truefit::{Error, Pass, Weighting};
+use truefit::{Error, Pass, WeightRule, Weighting};
 use truefit_table::limits::GROUPS as MAX_GROUPS;
 
 use super::spill::{Chunk, Link, Spill};
@@ -72,6 +72,7 @@ struct Gathering<'a> {
     requests: Requests<'a>,
     spill: &'a Spill,
     threads: usize,
+    rule: Option<WeightRule>,
     ids: HashMap<Box<str>, u32>,
     groups: Vec<(Option<&'a Pass>, Share)>,
     spare_passes: usize,
@@ -90,7 +91,10 @@ impl Gathering<'_> {
             });
             let weights = (rows.numbers.first()).map_or(&[][..], |weights| &weights[run.clone()]);
             let columns = [&rows.x[run.clone()], &rows.y[run.clone()], weights];
-            if weights.iter().any(|&weight| weight <= 0.0) {
+            let fails = |rule: WeightRule| {
+                run.clone().any(|row| rule.weight(rows.x[row], rows.y[row]).is_nan())
+            };
+            if weights.iter().any(|&weight| weight <= 0.0) || self.rule.is_some_and(fails) {
                 self.blame(id, columns, &rows.lines[run]);
             } else if run.len() < FULL_UPDATE || !self.feed(id, columns)? {
                 self.staged_ids.extend(run.map(|_| id));
@@ -205,6 +209,7 @@ pub fn gather<'a>(
             requests,
             spill: &spill,
             threads,
+            rule: source.rule,
             ids: HashMap::new(),
             groups: Vec::new(),
             spare_passes: PASSES.div_ceil(threads),

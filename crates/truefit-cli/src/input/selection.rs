@@ -1,6 +1,6 @@
 //! Which columns and rows the arguments ask for.
 
-use truefit::Weighting;
+use truefit::{WeightRule, Weighting};
 use truefit_table::{Column, Request, Table};
 
 use crate::arguments::{Data, Model};
@@ -12,6 +12,8 @@ pub struct Selection<'a> {
     pub x_range: Option<&'a str>,
     /// What the first of the request's further columns means.
     pub weighting: Weighting,
+    /// The rule that gives the weights, if no column does.
+    pub rule: Option<WeightRule>,
 }
 
 impl<'a> Selection<'a> {
@@ -23,7 +25,7 @@ impl<'a> Selection<'a> {
                 ..Request::default()
             },
             x_range: data.x_range.as_deref(),
-            weighting: Weighting::Equal,
+            ..Self::default()
         }
     }
 

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::io::{self, IsTerminal};
 use std::ops::{Range, RangeInclusive};
 
-use truefit::{Error, TimeAxis, TimeUnit, Weighting};
+use truefit::{Error, TimeAxis, TimeUnit, WeightRule, Weighting};
 use truefit_table::{
     Batch, Choice, Column, Kind, Reader, Report, Request, Scan, Table, Values, parse_number,
     parse_range, parse_time,
@@ -74,6 +74,7 @@ pub struct Source<'t> {
     pub reader: Reader<'t>,
     pub variable: Variable,
     pub weighting: Weighting,
+    pub(super) rule: Option<WeightRule>,
     /// Empty until a reading is [accepted](Source::accept).
     pub account: Account,
     table: &'t Table,
@@ -151,6 +152,7 @@ impl<'t> Source<'t> {
                 decimal: reading.decimal,
             },
             weighting: selection.weighting,
+            rule: selection.rule,
             account: Account::default(),
             table,
             bounds: bounds.map_err(|error| Failure::from(error).about("--x-range"))?,
@@ -348,6 +350,11 @@ impl<'t> Source<'t> {
                 "line {}: sigma in {} is {value:?}; it must be positive",
                 line(row),
                 weights()
+            ),
+            Error::Unweighable { rule, row, value } => format!(
+                "line {}: --weights {rule} gives no positive, finite weight at {value:?}; leave out \
+                 such rows, or give a column of weights",
+                line(row)
             ),
             Error::TooFewDistinct { degree, needed, found } => format!(
                 "degree {degree} needs {needed} distinct x values; {} has {found}, so lower the \

@@ -165,13 +165,13 @@ impl Parquet {
     pub fn transposed(&self, options: &Options) -> Result<Text> {
         let (mut table, mut columns) = (Transposer::default(), Vec::from_iter(&self.columns));
         columns.sort_by_key(|column| !column.is_index);
-        for (row, column) in columns.into_iter().enumerate() {
+        for (place, column) in columns.into_iter().enumerate() {
             let cells = self.sample(column.index, limits::COLUMNS)?;
             let name = column.name.as_deref().unwrap_or_default().as_bytes();
-            for (place, cell) in
+            for (series, cell) in
                 std::iter::once(name).chain(cells.iter().map(Vec::as_slice)).enumerate()
             {
-                table.put(row, place, cell)?;
+                table.put(series, place, cell)?;
             }
         }
         table.finish(options)

@@ -20,7 +20,7 @@ pub(crate) struct Transposer {
 }
 
 impl Transposer {
-    /// Takes the cell at `place` of a series. The series must come in order.
+    /// Takes the cell at `place` of a series. At each place, the series must come in order.
     pub fn put(&mut self, series: usize, place: usize, cell: &[u8]) -> Result<()> {
         self.lines.resize(self.lines.len().max(place + 1), Default::default());
         // Under no name, the first series would pass for a data frame's row numbers.

@@ -49,7 +49,7 @@ fn two_times_that_compete_stop() {
         &[],
         "-x decimal date -y ppm",
     );
-    refusal("time,a,b\n3h10,1,5\n3h20,2,7\n", &[], "--date-format");
+    refusal("time,a,b\nD1T0310,1,5\nD1T0320,2,7\n", &[], "--date-format");
     refusal("level,time\n5,1\n3,2\n8,3\n6,4\n", &[], "-x time -y level");
     refusal("year,month,day,v\n1999,1,5,\n1999,2,6,\n", &[], "no column of numbers");
     assert_eq!(read("date,time (s)\n2020-01-01,58\n2020-02-01,57\n", &[]).labels[1], "time (s)");
@@ -77,8 +77,6 @@ fn series_along_rows_are_named_and_can_be_transposed() {
     refusal(file, &["-y", "West"], "--transpose");
     assert_eq!(read("1990,1995,2000\n5.5,6,8\n", &["--transpose"]).points, points);
     refusal("t 1 2 3\na 4 5\nb 6 7 8\n", &["--transpose"], "line 2");
-    let parquet = include_bytes!("../fixtures/arrow.parquet");
-    assert_eq!(read(parquet, &["--transpose", "-x", "0", "-y", "0.001"]).report.used, 2);
 }
 
 #[test]

@@ -194,3 +194,19 @@ fn a_table_reads_alike_in_every_format_and_each_row_is_used_or_counted() {
         }
     }
 }
+
+#[test]
+fn a_table_is_transposed_alike_in_every_format() {
+    let series =
+        |name, kind, values: [f64; 2]| Series { name, kind, values: values.map(Some).into() };
+    let table = [
+        series("site", Type::Label, [0.0, 1.0]),
+        series("1990", Type::Float, [1.5, 7.0]),
+        series("1995", Type::Float, [2.5, 6.125]),
+        series("2005", Type::Float, [4.0, 3.0]),
+    ];
+    for (file, sheet) in [(csv(&table), 0), (xlsx(&table), 2), (parquet(&table, true), 0)] {
+        let read = try_read(file, &["--transpose", "-y", "#two", "--sheet", "2"][..3 + sheet]);
+        assert_eq!(read.unwrap().points, [(1990.0, 7.0), (1995.0, 6.125), (2005.0, 3.0)]);
+    }
+}
