@@ -11,7 +11,7 @@ use crate::column::{Column, Kind};
 use crate::conventions::settle_decimal;
 use crate::error::{Error, Result, quote};
 use crate::joined::Part;
-use crate::markers::HUGE;
+use crate::markers::{self, HUGE};
 use crate::options::{DateOrder, Decimal};
 use crate::report::{self, Reason, Report};
 use crate::table::Table;
@@ -236,7 +236,12 @@ impl<'a> Fields<'a> {
         };
         let usual = column.profile.suffixed.as_deref();
         // Zero is zero in any unit, and a marker has none.
-        let is_unitless = || suffix.is_empty() && (value == 0.0 || self.missing.contains(&value));
+        let is_unitless = || {
+            suffix.is_empty()
+                && (value == 0.0
+                    || self.missing.contains(&value)
+                    || value < 0.0 && markers::shape(value).is_some())
+        };
         if suffix != usual.map_or(&[][..], |usual| number::split_suffix(usual).1) && !is_unitless()
         {
             let (cell, other) = (quote(cell), quote(usual.unwrap_or(column.profile.example())));

@@ -302,7 +302,7 @@ impl Dossier {
         sure.dedup();
         let mut error = Error::ambiguous(cause + "; say whether it does with").at(line);
         error.remedies.push([&sure[..], &[("missing", text(value))]].concat());
-        error.remedies.push(if sure.is_empty() { vec![("missing", "none".into())] } else { sure });
-        Err(error)
+        error.remedies.extend((!sure.is_empty()).then_some(sure));
+        Err(error.offer("missing", &["none"]))
     }
 }

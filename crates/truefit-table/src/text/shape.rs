@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::split::{Dialect, Record};
-use crate::cell::{Class, classify, is_missing};
+use crate::cell::{Class, classify, is_missing, number};
 use crate::options::Delimiter;
 
 #[rustfmt::skip]
@@ -132,11 +132,11 @@ impl Shape {
             Some(Class::Value) if after_blank && self.is_rigid && words.is_empty() => Role::Heading,
             Some(Class::Value) if words.len() < values || words.is_empty() => Role::Row,
             Some(Class::Missing) if words.is_empty() || words.len() < values => Role::Row,
-            // `1.5k` among plain numbers is for the reading of its column to judge.
+            // `1.5k` among plain numbers is for the reading of its column to judge. `5 rows` is a remark.
             Some(Class::Text)
                 if is_full
                     && words.len() == 1
-                    && classify(words[0]) == Class::Measure
+                    && number::split_unit(words[0]).is_some_and(|(_, unit)| unit.len() <= 3)
                     && !after_blank
                     && !repeats_heading() =>
             {

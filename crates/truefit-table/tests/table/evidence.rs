@@ -116,6 +116,7 @@ fn a_footnote_mark_is_dropped_and_counted() {
 fn a_suffix_that_only_some_cells_have_stops() {
     refusal("x,y\n1,700\n2,950\n3,2M\n4,980\n", &[], "'2M'");
     refusal("x,y\n470,1\n680,2\n820,3\n1k,4\n", &[], "'1k'");
+    assert_eq!(read("x,y\n1,2 V\n2,-999\n3,4 V\n4,5 V\n3 rows,\n", &[]).lines, [2, 4, 5]);
     refusal("x,y\n1,12%\n2,0.15\n3,18%\n", &[], "'0.15'");
     let late = long("x,y\n", 30_000, |k| format!("{k},5\n")) + "30000,5m\n";
     assert_eq!(refusal(&late, &[], "'5m'").line(), Some(30_002));
