@@ -1,6 +1,9 @@
 //! Some thousands of usable rows, column by column.
 
 use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::report::Reason;
 
 /// A batch's x.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -18,12 +21,16 @@ pub struct Batch {
     /// x, y and the further numbers. A column that was not requested stays empty.
     pub(crate) numbers: Vec<Vec<f64>>,
     pub(crate) times: Vec<i128>,
-    lines: Vec<u64>,
+    pub(crate) lines: Vec<u64>,
     key_bytes: Vec<u8>,
-    key_ends: Vec<usize>,
+    /// Where each row's key lies in them.
+    pub(crate) keys: Vec<Range<usize>>,
     /// For each skipped row of the table, how many rows of the batch precede it.
     pub(crate) gaps: Vec<usize>,
     pub(crate) has_offsets: bool,
+    /// What was changed in the unfinished row, and the text so far of its date.
+    pub(crate) mends: Vec<Reason>,
+    pub(crate) date: Vec<u8>,
 }
 
 impl Batch {
@@ -60,19 +67,16 @@ impl Batch {
     }
 
     /// The key of the batch's row `row`, as written: it may hold control characters.
-    ///
-    /// # Panics
-    ///
-    /// If there is no such row, or no key was requested.
+    /// It is empty if no key was requested.
     pub fn key(&self, row: usize) -> Cow<'_, str> {
         let bytes = self.key_bytes(row);
         // Bytes that are not UTF-8 are escaped, not replaced, so that distinct keys stay distinct.
         str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string().into(), Cow::from)
     }
 
-    fn key_bytes(&self, row: usize) -> &[u8] {
-        &self.key_bytes
-            [row.checked_sub(1).map_or(0, |before| self.key_ends[before])..self.key_ends[row]]
+    /// Empty if no key was requested.
+    pub(crate) fn key_bytes(&self, row: usize) -> &[u8] {
+        self.keys.get(row).map_or(&[], |key| &self.key_bytes[key.clone()])
     }
 
     pub(crate) fn new(further: usize) -> Self {
@@ -80,17 +84,8 @@ impl Batch {
     }
 
     pub(crate) fn push_key(&mut self, key: &[u8]) {
+        self.keys.push(self.key_bytes.len()..self.key_bytes.len() + key.len());
         self.key_bytes.extend_from_slice(key);
-        self.key_ends.push(self.key_bytes.len());
-    }
-
-    #[inline(always)]
-    pub(crate) fn finish_row(&mut self, line: u64) {
-        self.lines.push(line);
-    }
-
-    pub(crate) fn finish_rows(&mut self, lines: std::ops::Range<u64>) {
-        self.lines.extend(lines);
     }
 
     /// Drops the cells of a row that was not finished.
@@ -98,8 +93,10 @@ impl Batch {
         let rows = self.lines.len();
         self.numbers.iter_mut().for_each(|column| column.truncate(rows));
         self.times.truncate(rows);
-        self.key_ends.truncate(rows);
-        self.key_bytes.truncate(self.key_ends.last().copied().unwrap_or(0));
+        self.mends.clear();
+        self.date.clear();
+        self.keys.truncate(rows);
+        self.key_bytes.truncate(self.keys.last().map_or(0, |key| key.end));
     }
 
     pub(crate) fn skip_row(&mut self) {
@@ -113,15 +110,15 @@ impl Batch {
         self.abandon_row();
     }
 
-    /// Appends row `row` of `other`.
-    pub(crate) fn copy_row(&mut self, other: &Self, row: usize) {
-        for (column, from) in self.numbers.iter_mut().zip(&other.numbers) {
-            column.extend(from.get(row));
+    /// Removes the `dropped` rows, which are in order.
+    pub(crate) fn remove(&mut self, dropped: &[usize]) {
+        fn remove<T>(values: &mut Vec<T>, dropped: &[usize]) {
+            let (mut dropped, mut rows) = (dropped.iter().peekable(), 0..);
+            values.retain(|_| rows.next().is_some_and(|row| dropped.next_if_eq(&&row).is_none()));
         }
-        self.times.extend(other.times.get(row));
-        if !other.key_ends.is_empty() {
-            self.push_key(other.key_bytes(row));
-        }
-        self.lines.push(other.lines[row]);
+        self.numbers.iter_mut().for_each(|column| remove(column, dropped));
+        remove(&mut self.times, dropped);
+        remove(&mut self.lines, dropped);
+        remove(&mut self.keys, dropped);
     }
 }

@@ -1,6 +1,6 @@
 //! Which columns and rows the arguments ask for.
 
-use truefit::Weighting;
+use truefit::{WeightRule, Weighting};
 use truefit_table::{Column, Request, Table};
 
 use crate::arguments::{Data, Model};
@@ -12,6 +12,8 @@ pub struct Selection<'a> {
     pub x_range: Option<&'a str>,
     /// What the first of the request's further columns means.
     pub weighting: Weighting,
+    /// The rule that gives the weights, if no column does.
+    pub rule: Option<WeightRule>,
 }
 
 impl<'a> Selection<'a> {
@@ -23,7 +25,7 @@ impl<'a> Selection<'a> {
                 ..Request::default()
             },
             x_range: data.x_range.as_deref(),
-            weighting: Weighting::Equal,
+            ..Self::default()
         }
     }
 
@@ -41,7 +43,7 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// The number, as an argument would give it, of the one column that is called `name`.
+/// The text by which an argument would name the one column that is called `name`.
 pub fn column_called(table: &Table, name: &str) -> Option<String> {
     let name = name.to_lowercase();
     let is_called = |column: &&Column| {
@@ -49,5 +51,5 @@ pub fn column_called(table: &Table, name: &str) -> Option<String> {
     };
     let mut called = table.columns().iter().filter(is_called);
     let only = called.next().filter(|_| called.next().is_none())?;
-    Some(only.number().to_string())
+    Some(table.reference(only))
 }

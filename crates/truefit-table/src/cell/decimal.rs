@@ -11,6 +11,10 @@
 //!
 //! Contract: a result is correctly rounded and finite. Whatever is too long, too large or too near
 //! a rounding boundary gives `None`, and is left to the standard library.
+//!
+//! It is kept because the whole command is faster with it. On 5,000,000 rows of full-precision
+//! doubles, `fast-float2` and `lexical-core` take 4% and 7% longer on an idle machine, and about a
+//! fifth longer on a busy one. Numbers of five digits are level.
 
 use wide::u8x16;
 

@@ -14,13 +14,19 @@ use crate::limits;
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
 
 /// The start of a line.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Place {
     pub offset: u64,
     pub line: u64,
 }
 
-#[derive(Debug)]
+impl Place {
+    pub fn past(self, record: &Record) -> Self {
+        Self { offset: self.offset + record.text.len() as u64, line: self.line + record.lines }
+    }
+}
+
+#[derive(Debug, Default)]
 pub(crate) struct Chunk {
     buffer: Vec<u8>,
     len: usize,
@@ -30,10 +36,6 @@ pub(crate) struct Chunk {
 }
 
 impl Chunk {
-    pub fn new() -> Self {
-        Self { buffer: Vec::new(), len: 0, start: Place { offset: 0, line: 0 }, after_blank: false }
-    }
-
     pub fn text(&self) -> &[u8] {
         &self.buffer[..self.len]
     }

@@ -85,15 +85,8 @@ pub fn run(arguments: &Predict, out: &mut Stdout) -> Result<()> {
 }
 
 fn check_no_file_options(reading: &Reading) -> Result<()> {
-    let options = [
-        ("--delimiter", reading.delimiter.is_some()),
-        ("--lines", reading.lines.is_some()),
-        ("--missing", reading.missing.is_some()),
-        ("--encoding", reading.encoding.is_some()),
-        ("--sheet", reading.sheet.is_some()),
-    ];
-    match options.iter().find(|(_, is_given)| *is_given) {
-        Some((option, _)) => {
+    match reading.of_table() {
+        Some(option) => {
             Err(Failure::Usage(format!("{option} says how to read a table, so it needs --input")))
         }
         None => Ok(()),
@@ -125,8 +118,13 @@ fn request(arguments: &Predict, fit: &Fit, table: &Table) -> Result<Request> {
         request.y = Choice::Named(name);
     } else {
         // Of two columns, the evident y is the second.
-        let evident = Reader::new(table, &Request::default())?.y();
-        request.y = evident.map(|y| y.number().to_string()).into();
+        let evident = Reader::new(table, &Request::default()).map_err(|mut error| {
+            // --inverse takes no -x.
+            error.remedies.iter_mut().for_each(|remedy| remedy.retain(|it| it.0 != "x"));
+            error.remedies.retain(|remedy| !remedy.is_empty());
+            error
+        })?;
+        request.y = evident.y().map(|y| table.reference(y)).into();
     }
     Ok(request)
 }
