@@ -97,6 +97,7 @@ fn fit<'py>(
 
 /// The degree, quality, leave-one-out error, score, and p-value of the top term.
 type ComparisonRow = (usize, Quality, f64, f64, f64);
+type Choice = (usize, String);
 
 /// A row for each degree, and the automatic choice with its reason.
 #[pyfunction]
@@ -109,7 +110,7 @@ fn compare<'py>(
     sigma: Option<&Bound<'py, PyAny>>,
     through: Option<&Bound<'py, PyAny>>,
     ridge: f64,
-) -> PyResult<(Vec<ComparisonRow>, Option<(usize, String)>)> {
+) -> PyResult<(Vec<ComparisonRow>, Option<Choice>)> {
     let py = x.py();
     let (weights, rule) = column_or_rule(weights)?;
     let rows = Rows::new([x, y], [weights, sigma, through], None)?;

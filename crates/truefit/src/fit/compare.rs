@@ -85,32 +85,40 @@ impl Fitter<'_> {
         let judged = if self.ridge == 0.0 { judge.limit() } else { 0 };
         let reach = self.degree.unwrap_or(judge.limit());
         self.model(reach)?;
-        self.with_sample(reach.max(judged), columns, reader, |solver, sample| {
-            let highest = self.degree.unwrap_or_else(|| {
-                let survey = solver.survey();
-                let is_counted = survey.distinct().len() < survey.distinct_wanted();
-                let count = if is_counted {
-                    survey.distinct().len()
-                } else {
-                    solver.extent().rows as usize
-                };
-                judge.degree_of(judge.most_parameters(solver, count))
-            });
-            let mut models: Vec<Model> =
-                (0..=highest).rev().map_while(|degree| self.model(degree).ok()).collect();
-            models.reverse();
-            let mut rows = tabulate(solver, &models)?;
-            if self.ridge == 0.0 {
-                let verdict = judge.decide(solver, &sample)?;
-                for row in &mut rows {
-                    row.choice = Some((verdict.degree, verdict.choice));
-                    if let Some(it) = verdict.candidates.iter().find(|it| it.degree == row.degree) {
-                        (row.score, row.top_term_p_value) = (it.score, it.p_value);
+        // The choice must rest on the sample that an automatic fit draws.
+        Fitter { degree: None, ..*self }.with_sample(
+            reach.max(judged),
+            columns,
+            reader,
+            |solver, sample| {
+                let highest = self.degree.unwrap_or_else(|| {
+                    let survey = solver.survey();
+                    let is_counted = survey.distinct().len() < survey.distinct_wanted();
+                    let count = if is_counted {
+                        survey.distinct().len()
+                    } else {
+                        solver.extent().rows as usize
+                    };
+                    judge.degree_of(judge.most_parameters(solver, count))
+                });
+                let mut models: Vec<Model> =
+                    (0..=highest).rev().map_while(|degree| self.model(degree).ok()).collect();
+                models.reverse();
+                let mut rows = tabulate(solver, &models)?;
+                if self.ridge == 0.0 {
+                    let verdict = judge.decide(solver, &sample)?;
+                    for row in &mut rows {
+                        row.choice = Some((verdict.degree, verdict.choice));
+                        if let Some(it) =
+                            verdict.candidates.iter().find(|it| it.degree == row.degree)
+                        {
+                            (row.score, row.top_term_p_value) = (it.score, it.p_value);
+                        }
                     }
                 }
-            }
-            Ok(rows)
-        })
+                Ok(rows)
+            },
+        )
     }
 }
 

@@ -4,6 +4,7 @@ mod accumulator;
 mod calculus;
 mod checks;
 mod compare;
+mod covariance;
 mod degree;
 mod fitter;
 mod observation;

@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::result::{Derived, Notes, Uncertainty};
+use super::covariance::Uncertainty;
+use super::result::{Derived, Notes};
 use super::{Checks, Fit, Warning, Weights, stored};
 use crate::MAX_DEGREE;
 use crate::error::{Error, Result};

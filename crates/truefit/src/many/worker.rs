@@ -71,7 +71,7 @@ impl Worker {
             lanes.fit(batch, &mut self.record);
         }
         let figures = part.figures.iter_mut().zip(&self.record.figures);
-        if places.len() == WIDTH && places.windows(2).all(|pair| pair[0] + 1 == pair[1]) {
+        if places.len() == WIDTH && places.array_windows().all(|&[a, b]| a + 1 == b) {
             figures.for_each(|(out, lanes)| out[places[0]..][..WIDTH].copy_from_slice(lanes));
         } else {
             for (out, lanes) in figures {

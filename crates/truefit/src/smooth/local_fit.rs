@@ -21,7 +21,7 @@ impl LocalFit {
         weights: Option<&[f64]>,
         degree: usize,
     ) -> Result<Self> {
-        let distinct = 1 + x.windows(2).filter(|pair| pair[0] != pair[1]).count();
+        let distinct = 1 + x.array_windows().filter(|[a, b]| a != b).count();
         let (first, last) = (x[0], x[x.len() - 1]);
         // Subtraction is exact within a factor of 2, and a wider window needs no shift.
         let origin = if (0.5..=2.0).contains(&(last / first)) { first } else { 0.0 };

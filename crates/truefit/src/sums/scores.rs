@@ -94,28 +94,28 @@ pub(crate) struct Scores {
     products: Vec<f64>,
     /// For the model that ends with each polynomial, the variance of that one's coordinate.
     tops: Vec<f64>,
-    /// How many of those models leave every row some slack.
-    defined: usize,
+    /// For each of those models, the least `1 - leverage` of any row.
+    slacks: Vec<f64>,
 }
 
 impl Scores {
     pub(crate) fn new(misses: Misses, basis: Orthonormal) -> Self {
         let size = basis.len();
         let (products, tops) = (vec![0.0; size * (size + 1) / 2], vec![0.0; size]);
-        Self { misses, basis, products, tops, defined: size }
+        Self { misses, basis, products, tops, slacks: vec![1.0; size] }
     }
 
     /// The covariance of the coordinates, unless the curve must pass through some row.
     pub(crate) fn covariance(self) -> Option<Vec<f64>> {
-        (self.defined == self.basis.len()).then_some(self.products)
+        self.slacks.iter().all(|&slack| slack >= LEAST_SLACK).then_some(self.products)
     }
 
-    /// The square of the top coordinate over its variance, in the model of so many `parameters`.
-    pub(crate) fn top_ratio(&self, parameters: usize) -> f64 {
-        match parameters.checked_sub(1).filter(|&top| top < self.defined) {
-            Some(top) => self.basis.coordinates[top].powi(2) / self.tops[top],
-            None => f64::NAN,
-        }
+    /// In the model of so many `parameters`: the square of the top coordinate over its variance, or
+    /// NaN if the curve must pass through some row; and the least `1 - leverage`.
+    pub(crate) fn top_ratio(&self, parameters: usize) -> (f64, f64) {
+        let (top, slack) = (parameters - 1, self.slacks[parameters - 1]);
+        let ratio = self.basis.coordinates[top].powi(2) / self.tops[top];
+        (if slack < LEAST_SLACK { f64::NAN } else { ratio }, slack)
     }
 
     pub(super) fn size(&self) -> usize {
@@ -133,13 +133,10 @@ impl Scores {
             let column = |index: usize| &values[index * x.len()..][..x.len()];
             let mut left_out = vec![0.0; x.len()];
             vectorised!(_simd => for top in (0..self.basis.len()).rev() {
-                let mut is_stuck = false;
+                let most = leverages.iter().fold(0, |most: u64, it| most.max(it.abs().to_bits()));
+                self.slacks[top] = self.slacks[top].min((1.0 - f64::from_bits(most)).max(0.0));
                 for ((out, residual), leverage) in left_out.iter_mut().zip(&*residuals).zip(&leverages) {
-                    is_stuck |= 1.0 - leverage < LEAST_SLACK;
                     *out = (residual / (1.0 - leverage).max(LEAST_SLACK)).powi(2);
-                }
-                if is_stuck {
-                    self.defined = self.defined.min(top);
                 }
                 self.tops[top] += triple_product(&left_out, column(top), column(top));
                 if top + 1 == self.basis.len() {
@@ -165,16 +162,18 @@ impl Scores {
             .chain(&mut self.tops)
             .zip(theirs)
             .for_each(|(sum, more)| *sum += more);
-        self.defined = self.defined.min(other.defined);
+        self.slacks
+            .iter_mut()
+            .zip(&other.slacks)
+            .for_each(|(ours, theirs)| *ours = ours.min(*theirs));
     }
 
     pub(super) fn is_valid(&self) -> bool {
         let size = self.basis.len();
         self.misses.is_valid()
             && self.basis.polynomials.iter().all(Centred::is_sound)
-            && [self.basis.coordinates.len(), self.tops.len()] == [size; 2]
+            && [self.basis.coordinates.len(), self.tops.len(), self.slacks.len()] == [size; 3]
             && self.products.len() == size * (size + 1) / 2
-            && self.defined <= size
     }
 }
 

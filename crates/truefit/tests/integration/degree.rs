@@ -114,6 +114,13 @@ fn auto_finds_the_degree_of_calibrations() {
 }
 
 #[test]
+fn confirming_the_top_term_loses_little_on_few_noisy_points() {
+    let x = even(10, -1.0, 1.0);
+    let found = rates(1000, |rng| [auto(&x, &noisy(rng, &x, &[1.0; 4], 0.1)) == 3]);
+    assert_rates("a faint cubic on 10 points", &found, 92.0..=100.0);
+}
+
+#[test]
 fn repeating_every_row_changes_no_degree() {
     let (x, y) = (even(8, 0.0, 7.0), [0.1, 0.8, 2.3, 2.9, 4.2, 4.7, 6.3, 6.9]);
     let fit = Fitter::auto().fit(&replicated(&x, 2), &replicated(&y, 2)).unwrap();
@@ -188,14 +195,11 @@ fn the_table_marks_the_automatic_choice_and_tests_each_top_term() {
         assert_eq!(Comparison::table(&table).matches("<- chosen").count(), 1);
         assert_eq!(Fitter::degree(0).compare(&x, &y).unwrap()[0].choice, table[0].choice);
         if x.len() == 30 {
-            // The top orthogonal term has the test of the top coefficient.
+            // The top orthogonal term has the t of the top coefficient.
             let top = Fitter::degree(3).errors(truefit::Errors::Unequal).fit(&x, &y).unwrap();
-            assert_digits(
-                "p",
-                table[3].top_term_p_value,
-                top.estimates(0.95).unwrap()[3].p_value,
-                9.0,
-            );
+            let normal = truefit::Uncertain { value: 0.0, std_error: 1.0, freedom: f64::INFINITY };
+            let [_, z] = normal.interval(1.0 - table[3].top_term_p_value).unwrap();
+            assert_digits("t", z, top.estimates(0.95).unwrap()[3].t.abs(), 8.0);
         }
     }
 }

@@ -26,6 +26,10 @@ use crate::sums::{Extent, Kept, Misses, Orthonormal, Sample, Scores};
 
 /// The probability below which a top term is significant.
 const SIGNIFICANT: f64 = 0.05;
+/// The jackknife overstates an error in a small sample, by about what Student's t would add. So the
+/// test is the normal one, unless some row's `1 - leverage` is below this, and the error rests on
+/// little else. Empirical.
+const DOMINANT: f64 = 0.05;
 /// The least price of a parameter in χ², which chance pays once in 100 times.
 const LEAST_PRICE: f64 = 6.635;
 /// The probability below which a χ², or a pattern beside an unconfirmed degree, is not believed.
@@ -235,7 +239,9 @@ impl Trial<'_, '_> {
             }
             self.scores = Some((reach, Rows::new(self.solver, self.sample).scores(misses, basis)?));
         }
-        let ratio = self.scores.as_ref().map_or(f64::NAN, |(_, it)| it.top_ratio(parameters));
+        let (ratio, slack) =
+            self.scores.as_ref().expect("they were just read").1.top_ratio(parameters);
+        let test = if slack < DOMINANT { test } else { VarianceRatio::squared_t(f64::INFINITY) };
         Ok(test.upper_tail(ratio.into()))
     }
 
