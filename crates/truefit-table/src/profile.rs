@@ -35,7 +35,17 @@ impl Profile {
         cells.iter_mut().filter(|cell| is_missing(cell)).for_each(Vec::clear);
         let mut profile = Self::default();
         let (mut numbers, mut texts, mut times) = (0, 0, Vec::new());
-        for cell in cells.iter().filter(|cell| !cell.is_empty()) {
+        // Once a point is proven, a plain number has nothing more to tell than its value.
+        let mut plain = vec![None; cells.len()];
+        for (cell, plain) in cells.iter().zip(&mut plain).filter(|(cell, _)| !cell.is_empty()) {
+            *plain = str::from_utf8(cell).ok().and_then(|text| text.parse::<f64>().ok());
+            plain.take_if(|_| {
+                cell.contains(&b'.') && profile.decimal != Some(Evidence::Proves(Decimal::Point))
+            });
+            if plain.is_some() {
+                numbers += 1;
+                continue;
+            }
             let (digits, suffix) = number::split_suffix(cell);
             if !number::is_number(cell)
                 && let Some(time) = time::parse_any(cell)
@@ -61,7 +71,11 @@ impl Profile {
         let value = |cell: &Vec<u8>| {
             number::parse(number::split_suffix(cell).0, decimal).or(number::truth(cell))
         };
-        profile.numbers = cells.iter().map(|cell| value(cell).unwrap_or(f64::NAN)).collect();
+        profile.numbers = cells
+            .iter()
+            .zip(plain)
+            .map(|(cell, plain)| plain.or_else(|| value(cell)).unwrap_or(f64::NAN))
+            .collect();
         let dates = times.iter().filter(|time| time.has_date()).count();
         let counts = [
             (texts, Kind::Text),

@@ -18,6 +18,9 @@ const MISSING_WORDS: [&str; 22] = [
 
 /// Whether a cell is empty, a filler such as `***`, a word such as `NA`, or a spreadsheet's error.
 pub(crate) fn is_missing(cell: &[u8]) -> bool {
+    if cell.last().is_some_and(u8::is_ascii_digit) {
+        return false;
+    }
     cell.iter().all(|b| matches!(b, b'*' | b'-' | b'?' | b'.' | b'_'))
         || MISSING_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(cell))
         || matches!(cell, [b'#', word @ .., b'!'] if word.iter().all(|b| b.is_ascii_uppercase() || b"/0".contains(b)))

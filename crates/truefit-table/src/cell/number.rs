@@ -119,7 +119,8 @@ pub(crate) fn evidence(cell: &[u8]) -> Option<Evidence> {
 
 /// A cell without the footnote mark at its end: `*`, `†`, `[2]` and the like.
 pub(crate) fn unmarked(cell: &[u8]) -> &[u8] {
-    let Ok(text) = str::from_utf8(cell) else { return cell };
+    let may_be_marked = !cell.last().is_some_and(u8::is_ascii_digit);
+    let Some(Ok(text)) = may_be_marked.then(|| str::from_utf8(cell)) else { return cell };
     let reference = text.strip_suffix(']').and_then(|text| text.rsplit_once('['));
     let text = reference.filter(|(_, mark)| mark.len() <= 2).map_or(text, |(text, _)| text);
     text.trim_end_matches(['*', '#', '†', '‡', '§', '¶']).trim_end().as_bytes()

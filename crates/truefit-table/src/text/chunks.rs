@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use memchr::{memchr_iter, memrchr2};
+use memchr::{memchr, memchr_iter, memrchr2};
 
 use super::split::{Dialect, Record, count_lines, next_line};
 use crate::cell::decimal::WINDOW;
@@ -110,8 +110,9 @@ impl<'a> Chunks<'a> {
         // A final CR may be the first half of CRLF.
         let text = text.strip_suffix(b"\r").unwrap_or(text);
         let end = memrchr2(b'\n', b'\r', text).map_or(0, |at| at + 1);
-        let Some(dialect) =
-            self.dialect.filter(|_| memchr_iter(b'"', &text[..end]).count() % 2 == 1)
+        // Finding the first quote is quicker than counting, and most text has none.
+        let quoted = &text[memchr(b'"', &text[..end]).unwrap_or(end)..end];
+        let Some(dialect) = self.dialect.filter(|_| memchr_iter(b'"', quoted).count() % 2 == 1)
         else {
             return end;
         };
