@@ -3,6 +3,7 @@
 The extension reads arrays and lists of plain numbers itself, and calls these for anything else.
 """
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,9 @@ from numpy.typing import NDArray
 from truefit import _integers, _units
 from truefit._core import TimeAxis
 from truefit._dates import Dates
-from truefit._inputs import Floats, check_column, exact_numbers, listed, refuse_dask
+from truefit._inputs import DOUBLE, Floats, check_column, exact_numbers, listed, refuse_dask
 from truefit._labels import check_rows, name_of
-from truefit._scales import Scales, read_scaled, shape_of
+from truefit._scales import PLAIN, Scales, read_scaled, shape_of
 
 
 class Rows(NamedTuple):
@@ -32,6 +33,8 @@ class Rows(NamedTuple):
 def rows(x: Any, y: Any, weights: Any, sigma: Any, through: Any, time_unit: str | None) -> Rows:
     """The arguments of `fit` or `compare`."""
     check_rows({"x": x, "y": y, "weights": weights, "sigma": sigma})
+    if weights is sigma is through is time_unit is None and _are_plain_series(x, y):
+        return Rows(x.values, y.values, None, None, None, PLAIN, (name_of(x, "x"), name_of(y, "y")))
     at, values, scales = read_scaled(x, y, time_unit)
     check_column(shape_of(at), "x")
     check_column(values.shape, "y")
@@ -43,6 +46,12 @@ def rows(x: Any, y: Any, weights: Any, sigma: Any, through: Any, time_unit: str 
         scales,
         (name_of(x, "x"), name_of(y, "y")),
     )
+
+
+def _are_plain_series(x: Any, y: Any) -> bool:
+    """Whether both are pandas columns of doubles, which have nothing to convert."""
+    series = getattr(sys.modules.get("pandas"), "Series", None)
+    return type(x) is type(y) is series and x.dtype is y.dtype is DOUBLE
 
 
 def weighting(weights: Any, sigma: Any, scales: Scales) -> tuple[Any, Any]:

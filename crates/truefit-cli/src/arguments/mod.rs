@@ -266,7 +266,7 @@ pub struct Interpolate {
   truefit regress houses.csv -y price
   truefit regress houses.csv -y price -x area,age --no-intercept --format json")]
 pub struct Regress {
-    /// Delimited text, xlsx or Parquet, or - for standard input
+    /// Delimited text, xlsx, xls, ods or Parquet, or - for standard input
     pub file: PathBuf,
     /// The column to explain: a name, or a number from 1
     #[arg(short, value_name = "COL")]
@@ -292,7 +292,7 @@ pub struct Regress {
 // The points of a curve.
 #[derive(Args)]
 pub struct Data {
-    /// Delimited text, xlsx or Parquet, or - for standard input
+    /// Delimited text, xlsx, xls, ods or Parquet, or - for standard input
     pub file: PathBuf,
     /// The column of x: a name, a number from 1, or 0 for the row number [default: the evident one]
     #[arg(short, value_name = "COL")]

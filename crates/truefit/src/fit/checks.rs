@@ -97,7 +97,7 @@ impl Fit {
         ])
     }
 
-    /// Runs the checks now and frees the rows that were kept for them, which take up to 200 kB.
+    /// Runs the checks now and frees the rows that were kept for them, which take up to 400 kB.
     #[must_use]
     pub fn without_rows(mut self) -> Self {
         self.checks();

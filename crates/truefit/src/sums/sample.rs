@@ -8,15 +8,17 @@
 //!
 //! A plain fit pays for this, so whatever can wait for the checks does.
 
+use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::arithmetic::simd::vectorised;
+use crate::arithmetic::{Lanes, Vector};
 use crate::column::{Block, Columns, Weighting};
 
 /// The most rows that are kept whole, and the largest spread sample.
 const WHOLE: usize = 1024;
 /// Up to so many rows in memory cost less to copy than to sample.
-const COPIED: usize = 8192;
+const COPIED: usize = 16384;
 /// The fewest rows in either sample, and the most neighbours.
 const FEWEST: usize = 128;
 const NEIGHBOURS: usize = 256;
@@ -188,15 +190,17 @@ impl Sampler {
 
     /// Takes in a block whose x are from `low` to `high`.
     pub(super) fn update(&mut self, block: &Block, [low, high]: [f64; 2]) {
-        match self.middle {
-            None if low < self.near.limit => self.near.update(block, |x, _| x),
-            Some(middle) if (low - middle).max(middle - high) < self.near.limit => {
-                self.near.update(block, |x, _| (x - middle).abs());
-            }
-            _ => {}
+        let middle = self.middle;
+        let nearest = middle.map_or(low, |middle| (low - middle).max(middle - high));
+        if nearest < self.near.limit {
+            self.near.update(block, block.x, middle);
         }
         if let Some(spread) = &mut self.spread {
-            spread.update(block, hashed);
+            let mut hashes = vec![0.0; block.x.len()];
+            vectorised!(_simd => for ((hash, &x), &y) in hashes.iter_mut().zip(block.x).zip(block.y) {
+                *hash = hashed(x, y);
+            });
+            spread.update(block, &hashes, None);
         }
     }
 
@@ -225,22 +229,24 @@ struct Least {
 }
 
 impl Least {
-    fn update(&mut self, block: &Block, key: impl Fn(f64, f64) -> f64) {
-        self.rows.reserve(block.x.len().min(2 * NEIGHBOURS).saturating_sub(self.rows.len()));
+    /// A row's key is its entry of `values`, or the distance of that from a `middle`.
+    fn update(&mut self, block: &Block, values: &[f64], middle: Option<f64>) {
+        self.rows.reserve(values.len().min(2 * NEIGHBOURS).saturating_sub(self.rows.len()));
         let (stretches, is_falling) =
-            (block.x.len().div_ceil(STRETCH), block.x.first() > block.x.last());
-        vectorised!(_simd => for index in 0..stretches {
-            // Starting where x is least, the limit soon excludes the rest.
+            (values.len().div_ceil(STRETCH), values.first() > values.last());
+        vectorised!(simd => for index in 0..stretches {
+            // Starting where the values are least, the limit soon excludes the rest.
             let start = STRETCH * if is_falling { stretches - 1 - index } else { index };
-            let (x, y) = (&block.x[start..], &block.y[start..]);
-            let mut below = match x.first_chunk::<STRETCH>().zip(y.first_chunk::<STRETCH>()) {
-                Some((x, y)) if !x.iter().zip(y).fold(false, |any, (&x, &y)| any | (key(x, y) < self.limit)) => continue,
-                Some((x, y)) => self.below(x, y, &key),
-                None => self.below(x, y, &key),
+            let mut below = match values[start..].first_chunk() {
+                Some(stretch) => self.below(simd, stretch, middle),
+                None => (1 << (values.len() - start)) - 1,
             };
             while below != 0 {
-                let row = block.row(start + below.trailing_zeros() as usize);
-                self.rows.extend(row.map(|row| (key(row[0], row[1]), row)));
+                let row = start + below.trailing_zeros() as usize;
+                let key = middle.map_or(values[row], |middle| (values[row] - middle).abs());
+                if let Some(row) = block.row(row).filter(|_| key < self.limit) {
+                    self.rows.push((key, row));
+                }
                 below &= below - 1;
             }
             if self.rows.len() > self.wanted + 2 * NEIGHBOURS {
@@ -251,10 +257,14 @@ impl Least {
 
     /// A bit for each row of a stretch whose key is below the limit.
     #[inline(always)]
-    fn below(&self, x: &[f64], y: &[f64], key: impl Fn(f64, f64) -> f64) -> u64 {
-        let mut bits = 0;
-        for (place, (&x, &y)) in x.iter().zip(y).enumerate() {
-            bits |= u64::from(key(x, y) < self.limit) << place;
+    fn below<S: Simd>(&self, simd: S, values: &[f64; STRETCH], middle: Option<f64>) -> u64 {
+        let (limit, mut bits) = (Vector::splat(simd, self.limit), 0);
+        for index in 0..STRETCH / Vector::<S>::LEN {
+            let mut keys = Vector::load(simd, &values[index * Vector::<S>::LEN..]);
+            if let Some(middle) = middle {
+                keys = (keys - keys.filled(middle)).abs();
+            }
+            bits |= keys.0.simd_lt(limit.0).to_bitmask() << (index * Vector::<S>::LEN);
         }
         bits
     }

@@ -42,11 +42,21 @@ impl Misses {
             let (x, rest) = space.split_at_mut(room);
             let (y, rest) = rest.split_at_mut(room);
             let (roots, residuals) = rest.split_at_mut(room);
-            let mut used = 0;
-            for row in (start..block.x.len().min(start + TILE)).filter_map(|row| block.row(row)) {
-                (x[used], y[used]) = (row[0], row[1] * y_scale);
-                roots[used] = block.weighting.root(row[2]) * root_scale;
-                used += 1;
+            let (rows, mut used) = (start..block.x.len().min(start + TILE), 0);
+            let (all_x, all_y) = (&block.x[rows.clone()], &block.y[rows.clone()]);
+            let has_gap =
+                all_x.iter().zip(all_y).fold(false, |any, (x, y)| any | x.is_nan() | y.is_nan());
+            if block.weights.is_empty() && !has_gap {
+                used = rows.len();
+                x[..used].copy_from_slice(all_x);
+                y.iter_mut().zip(all_y).for_each(|(scaled, y)| *scaled = y * y_scale);
+                roots.fill(root_scale);
+            } else {
+                for row in rows.filter_map(|row| block.row(row)) {
+                    (x[used], y[used]) = (row[0], row[1] * y_scale);
+                    roots[used] = block.weighting.root(row[2]) * root_scale;
+                    used += 1;
+                }
             }
             self.curve.residuals_into(&x[..used], Some(&y[..used]), &mut residuals[..used]);
             residuals.iter_mut().zip(&*roots).for_each(|(residual, root)| *residual *= root);

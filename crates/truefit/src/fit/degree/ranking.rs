@@ -225,14 +225,7 @@ impl Trial<'_, '_> {
         if self.scores.as_ref().is_none_or(|(served, _)| *served < parameters) {
             let (misses, basis) = self.basis(reach)?;
             if reach == parameters && !self.judge.tests_all && self.n > PATTERN_ROWS as f64 {
-                // At worst the whole RSS lies in a row of the greatest weight and leverage.
-                let extent = self.solver.extent();
-                let roots = extent.weights.map(|value| self.solver.weighting().root(value));
-                let weight = (roots[0].max(roots[1]) * power_of_two(-misses.root_exponent)).powi(2);
-                let [leverage, top] = largest(&basis, extent).map(|most| most * weight);
-                let gain = self.rss[parameters - 1] - self.rss[parameters];
-                let slack = (1.0 - leverage).max(0.0);
-                let bound = test.upper_tail(gain * slack * slack / (self.rss[parameters] * top));
+                let bound = test.upper_tail(self.least_ratio(parameters, &misses, &basis)?);
                 if bound < SIGNIFICANT {
                     return Ok(bound);
                 }
@@ -243,6 +236,38 @@ impl Trial<'_, '_> {
             self.scores.as_ref().expect("they were just read").1.top_ratio(parameters);
         let test = if slack < DOMINANT { test } else { VarianceRatio::squared_t(f64::INFINITY) };
         Ok(test.upper_tail(ratio.into()))
+    }
+
+    /// What the square of the top term over its variance is at least, as far as is known unread.
+    fn least_ratio(
+        &self,
+        parameters: usize,
+        misses: &Misses,
+        basis: &Orthonormal,
+    ) -> Result<Scaled> {
+        let extent = self.solver.extent();
+        let roots = extent.weights.map(|value| self.solver.weighting().root(value));
+        let weight = (roots[0].max(roots[1]) * power_of_two(-misses.root_exponent)).powi(2);
+        let [leverage, top] = largest(basis, extent).map(|most| most * weight);
+        let rss = self.rss[parameters];
+        let gain = self.rss[parameters - 1] - rss;
+        // At worst, residuals lie in rows of the greatest weight and leverage.
+        let worst = |squares: Scaled| squares * top / (1.0 - leverage).max(0.0).powi(2);
+        let certain = gain / worst(rss);
+        if self.sample.is_whole() || certain > 4.0.into() {
+            return Ok(certain);
+        }
+        // Twice the sample's variance, and the worst for the part of the RSS that it does not show.
+        let (block, mut rows, mut squares) = (self.sample.spread.block(), 0.0, 0.0);
+        misses.tiles(&block, |_, _, tile| {
+            rows += tile.len() as f64;
+            squares += tile.iter().map(|residual| residual * residual).sum::<f64>();
+        });
+        let (ratio, _) =
+            Rows::Kept(block).scores(misses.clone(), basis.clone())?.top_ratio(parameters);
+        let unseen = rss - Scaled::new(squares * self.n / rows, misses.squares_exponent());
+        let unseen = if unseen > Scaled::ZERO { worst(unseen) } else { Scaled::ZERO };
+        Ok(gain / (gain * (2.0 * self.n / rows / ratio) + unseen))
     }
 
     /// The strongest pattern among near neighbours, or across the whole range.
