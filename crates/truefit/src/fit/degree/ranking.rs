@@ -27,9 +27,10 @@ use crate::sums::{Extent, Kept, Misses, Orthonormal, Sample, Scores};
 /// The probability below which a top term is significant.
 const SIGNIFICANT: f64 = 0.05;
 /// The jackknife overstates an error in a small sample, by about what Student's t would add. So the
-/// test is the normal one, unless some row's `1 - leverage` is below this, and the error rests on
-/// little else. Empirical.
+/// test is the normal one, unless the error rests on very little: on a row whose `1 - leverage` is
+/// below this, or on fewer degrees of freedom than these. Both are empirical.
 const DOMINANT: f64 = 0.05;
+const FEW: f64 = 5.0;
 /// The least price of a parameter in χ², which chance pays once in 100 times.
 const LEAST_PRICE: f64 = 6.635;
 /// The probability below which a χ², or a pattern beside an unconfirmed degree, is not believed.
@@ -234,7 +235,8 @@ impl Trial<'_, '_> {
         }
         let (ratio, slack) =
             self.scores.as_ref().expect("they were just read").1.top_ratio(parameters);
-        let test = if slack < DOMINANT { test } else { VarianceRatio::squared_t(f64::INFINITY) };
+        let is_thin = slack < DOMINANT || test.denominator < FEW;
+        let test = if is_thin { test } else { VarianceRatio::squared_t(f64::INFINITY) };
         Ok(test.upper_tail(ratio.into()))
     }
 
