@@ -22,44 +22,34 @@
 //! order, thread count and CPU change no bit. Rows with NaN are skipped and counted, and anything
 //! else that is wrong is an [`Error`]. `TRUEFIT_THREADS` caps the threads.
 
-mod arithmetic;
-mod column;
+mod certify;
+mod curve;
+mod data;
 mod error;
 mod fit;
-mod interpolate;
-mod lstsq;
-mod many;
-mod pages;
-mod polynomial;
+mod linalg;
+mod models;
+mod numeric;
 mod report;
-mod smooth;
-mod solve;
 mod statistics;
 mod sums;
-mod threads;
-mod time;
-mod weight_rule;
 
-pub use column::{Column, Weighting};
+pub use certify::Precision;
+pub use curve::{Complex, Language, MonotonePieces, Polynomial};
+pub use data::time::{TimeAxis, TimeUnit};
+pub use data::{Column, Groups, Key, Layout, NO_GROUP, WeightRule, Weighting};
 pub use error::{Error, Result};
+pub use fit::many::{Fits, ManyFitter, PlainFits, Status, fit_groups, fit_many, polyfit_many};
 pub use fit::{
     Accumulator, Band, Checks, Comparison, DegreeChoice, Fit, Fitter, MAX_STORED_BYTES,
     Observation, PlainFit, Reading, Robustness, Uncertain, Warning, Weights, fit, polyfit,
 };
-pub use interpolate::{Interpolant, Interpolation, interpolate};
-pub use lstsq::{LeastSquares, Matrix, Regression, lstsq, regress};
-pub use many::{
-    Fits, Groups, Key, Layout, ManyFitter, NO_GROUP, PlainFits, Status, fit_groups, fit_many,
-    polyfit_many,
-};
-pub use polynomial::{Complex, Language, MonotonePieces, Polynomial};
-pub use smooth::{Loess, Smoother, loess, smooth};
-pub use solve::Precision;
+pub use linalg::{LeastSquares, Matrix, Regression, lstsq, regress};
+pub use models::interpolate::{Interpolant, Interpolation, interpolate};
+pub use models::smooth::{Loess, Smoother, loess, smooth};
+pub use numeric::threads::{interruptible, max_threads};
 pub use statistics::{Errors, Estimate, Quality};
 pub use sums::Pass;
-pub use threads::{interruptible, max_threads};
-pub use time::{TimeAxis, TimeUnit};
-pub use weight_rule::WeightRule;
 
 /// The highest degree that can be fitted.
 pub const MAX_DEGREE: usize = 100;

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fit, Warning};
 use crate::MAX_DEGREE;
-use crate::arithmetic::{Real, Scaled};
-use crate::column::{Column, Columns, Weighting};
+use crate::certify::{Model, Needs, Solver};
+use crate::data::{Column, Columns, Weighting};
 use crate::error::{Error, Result};
-use crate::solve::{Model, Needs, Solver};
+use crate::numeric::{Real, Scaled};
 use crate::sums::{ExactSums, Pass, Task};
 
 /// Above this degree double-double sums seldom certify a fit, so every accumulator is exact.

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::sandwich::{Rows, Sandwich};
 use super::{Fit, Fitter, Warning};
+use crate::certify::{Form, Solver};
 use crate::error::Result;
-use crate::solve::{Form, Solver};
 use crate::statistics::{Errors, Inference, VarianceRatio, serial};
 use crate::sums::{Kept, LEAST_SLACK, Level, Misses};
 

@@ -2,10 +2,10 @@
 
 use super::degree::Judge;
 use super::{DegreeChoice, Fitter};
-use crate::arithmetic::Scaled;
-use crate::column::{Column, Columns};
+use crate::certify::{Model, Needs, Reader, Solver};
+use crate::data::{Column, Columns};
 use crate::error::{Error, Result};
-use crate::solve::{Model, Needs, Reader, Solver};
+use crate::numeric::Scaled;
 use crate::statistics::Quality;
 use crate::sums::{Curve, Pass};
 

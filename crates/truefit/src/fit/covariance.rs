@@ -2,10 +2,10 @@
 
 use super::Fit;
 use super::result::Notes;
-use crate::arithmetic::Scaled;
+use crate::certify::{Covariance, Form};
+use crate::curve::{Centred, CurveCovariance};
 use crate::error::{Error, Result};
-use crate::polynomial::{Centred, CurveCovariance};
-use crate::solve::{Covariance, Form};
+use crate::numeric::Scaled;
 use crate::statistics::Estimate;
 
 #[derive(Clone, Debug)]

@@ -2,9 +2,9 @@
 
 use super::sandwich::{Rows, Sandwich};
 use super::{Fit, Warning, Weights, degree, robust};
-use crate::column::{Column, Columns, Weighting};
+use crate::certify::{Model, Needs, Reader, Solver};
+use crate::data::{Column, Columns, Weighting};
 use crate::error::{Error, Result};
-use crate::solve::{Model, Needs, Reader, Solver};
 use crate::statistics::{Errors, Inference};
 use crate::sums::{Pass, Sample, Sampler};
 use crate::{MAX_DEGREE, WeightRule};

@@ -7,6 +7,7 @@ mod compare;
 mod covariance;
 mod degree;
 mod fitter;
+pub(crate) mod many;
 mod observation;
 mod polyfit;
 mod prediction;

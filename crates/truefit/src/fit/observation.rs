@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Fit;
 use crate::WeightRule;
-use crate::arithmetic::Scaled;
 use crate::error::{Error, Result};
+use crate::numeric::Scaled;
 use crate::statistics::{Errors, critical_value};
 
 /// How the rows of a fit were weighted, which says what is known of a new reading.

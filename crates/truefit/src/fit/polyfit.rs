@@ -5,10 +5,10 @@
 //! by penalising the size of each term, `Σ a[k]²·‖x^k‖²`, at about the level of those errors.
 
 use super::Fitter;
-use crate::arithmetic::{Scaled, Terms};
-use crate::column::{Column, Columns, Weighting};
+use crate::certify::{Model, Needs, Solution, Solver};
+use crate::data::{Column, Columns, Weighting};
 use crate::error::Result;
-use crate::solve::{Model, Needs, Solution, Solver};
+use crate::numeric::{Scaled, Terms};
 use crate::sums::Curve;
 
 pub(crate) const ROUNDOFF: f64 = f64::EPSILON / 2.0;

@@ -2,8 +2,8 @@
 
 use super::observation::Noise;
 use super::{Fit, Observation};
+use crate::curve::{Centred, MonotonePieces};
 use crate::error::Result;
-use crate::polynomial::{Centred, MonotonePieces};
 
 /// An interval at each of several x.
 #[derive(Clone, Debug, PartialEq)]

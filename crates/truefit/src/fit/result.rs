@@ -7,16 +7,16 @@ use super::covariance::Uncertainty;
 use super::robust::Discount;
 use super::sandwich::Sandwich;
 use super::{Checks, DegreeChoice, Robustness, Warning, Weights};
-use crate::arithmetic::{Big, Double, Real, Scaled, Terms};
-use crate::column::Weighting;
-use crate::error::Result;
-use crate::polynomial::{
+use crate::certify::{Model, Precision, Solution};
+use crate::curve::{
     Centred, CurveCovariance, Digits, Language, MonotonePieces, Polynomial, shift_origin,
 };
-use crate::solve::{Model, Precision, Solution};
+use crate::data::Weighting;
+use crate::data::time::TimeAxis;
+use crate::error::Result;
+use crate::numeric::{Big, Double, Real, Scaled, Terms};
 use crate::statistics::Quality;
 use crate::sums::{Extent, Sample};
-use crate::time::TimeAxis;
 
 /// A fitted polynomial with its uncertainty. A figure that is undefined is NaN.
 #[derive(Clone, Debug)]

@@ -1,10 +1,10 @@
 //! Errors that rest on the residuals themselves, and not on their being equal and independent.
 
-use crate::arithmetic::Scaled;
-use crate::column::Block;
+use crate::certify::factor::Factor;
+use crate::certify::{Solution, Solver};
+use crate::data::Block;
 use crate::error::{Error, Result};
-use crate::solve::factor::Factor;
-use crate::solve::{Solution, Solver};
+use crate::numeric::Scaled;
 use crate::statistics::{Errors, Inference, Quality, serial};
 use crate::sums::{LEAST_SLACK, Level, Levels, Misses, Orthonormal, Sample, Scores, Task};
 

@@ -8,9 +8,9 @@ use super::covariance::Uncertainty;
 use super::result::{Derived, Notes};
 use super::{Checks, Fit, Warning, Weights, stored};
 use crate::MAX_DEGREE;
+use crate::certify::{Covariance, Precision};
+use crate::curve::{Centred, CurveCovariance, Polynomial};
 use crate::error::{Error, Result};
-use crate::polynomial::{Centred, CurveCovariance, Polynomial};
-use crate::solve::{Covariance, Precision};
 use crate::statistics::Quality;
 
 const FORMAT: &str = "truefit-model";

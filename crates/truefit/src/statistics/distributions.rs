@@ -10,7 +10,7 @@
 
 use std::f64::consts::TAU;
 
-use crate::arithmetic::Scaled;
+use crate::numeric::Scaled;
 
 /// The F distribution. Infinite `denominator` freedom stands for a variance that is known.
 #[derive(Clone, Copy, Debug)]

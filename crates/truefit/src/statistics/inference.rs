@@ -2,8 +2,8 @@
 
 use super::distributions::VarianceRatio;
 use super::{Baseline, Quality};
-use crate::arithmetic::Scaled;
 use crate::error::{Error, Result};
+use crate::numeric::Scaled;
 
 /// A coefficient with its uncertainty. A figure that is undefined is NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]

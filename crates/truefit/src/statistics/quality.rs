@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use serde::{Deserialize, Serialize};
 
 use super::{Errors, Inference};
-use crate::arithmetic::Scaled;
+use crate::numeric::Scaled;
 
 /// The simpler model that R² and the F test compare a fit with.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

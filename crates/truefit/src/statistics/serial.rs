@@ -9,7 +9,7 @@
 //! The corrections for small samples are empirical: they were set by the coverage of simulations.
 
 use super::distributions::VarianceRatio;
-use crate::polynomial::triangle;
+use crate::curve::triangle;
 
 /// The correlation of neighbours, and the probability of one so high among independent errors.
 ///

@@ -8,8 +8,8 @@ use dashu_int::IBig;
 use serde::{Deserialize, Serialize};
 
 use super::{Extent, Frame, Moments, PowerSums};
-use crate::arithmetic::{Big, Real, Scaled};
-use crate::column::{Block, Weighting};
+use crate::data::{Block, Weighting};
+use crate::numeric::{Big, Real, Scaled};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ExactSums {

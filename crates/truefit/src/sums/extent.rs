@@ -3,10 +3,10 @@
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::arithmetic::simd::vectorised;
-use crate::arithmetic::{Lanes, Scaled, Vector};
-use crate::column::{Block, Weighting};
+use crate::data::{Block, Weighting};
 use crate::error::{Error, Result};
+use crate::numeric::simd::vectorised;
+use crate::numeric::{Lanes, Scaled, Vector};
 
 /// Counts, and the lowest and highest of each column over the rows that count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::extent::{Extent, largest, presence};
-use crate::arithmetic::{Double, Lanes, exponent_of, power_of_two};
-use crate::column::Weighting;
+use crate::data::Weighting;
+use crate::numeric::{Double, Lanes, exponent_of, power_of_two};
 
 /// The exponents whose powers of two, and their reciprocals, are doubles.
 pub(super) const EXPONENTS: std::ops::RangeInclusive<i32> = -1021..=1024;

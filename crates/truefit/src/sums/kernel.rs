@@ -12,9 +12,9 @@ use fearless_simd::Simd;
 use super::extent::{Extent, load_rows, load_whole};
 use super::frame::{Frame, Framing, Point};
 use super::{BLOCK_ROWS, Moments, PowerSums};
-use crate::arithmetic::simd::{prefetch, vectorised};
-use crate::arithmetic::{Double, Lanes, OffsetSum, UNIT_SQUARED, Vector};
-use crate::column::{Block, Weighting};
+use crate::data::{Block, Weighting};
+use crate::numeric::simd::{prefetch, vectorised};
+use crate::numeric::{Double, Lanes, OffsetSum, UNIT_SQUARED, Vector};
 
 /// The sums of one block, whose extent `frame` covers.
 pub(super) fn block_sums(

@@ -7,8 +7,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Misses;
-use crate::arithmetic::power_of_two;
-use crate::column::Block;
+use crate::data::Block;
+use crate::numeric::power_of_two;
 
 /// The steps of the even grid.
 const GRID: usize = 256;

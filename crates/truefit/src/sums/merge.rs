@@ -7,8 +7,8 @@
 use super::extent::union;
 use super::frame::{Axis, Frame, ROUND_UP};
 use super::{Moments, PowerSums};
-use crate::arithmetic::simd::fused;
-use crate::arithmetic::{Double, Real, UNIT_SQUARED, power_of_two, times_power_of_two};
+use crate::numeric::simd::fused;
+use crate::numeric::{Double, Real, UNIT_SQUARED, power_of_two, times_power_of_two};
 
 impl<T: Real> Moments<T> {
     /// Becomes the sums of `u + shift`.

@@ -32,7 +32,7 @@ use smallvec::SmallVec;
 pub(crate) use survey::Survey;
 pub(crate) use wide::{LIMB_COUNTS, WideSums};
 
-use crate::arithmetic::{Real, Terms, filled};
+use crate::numeric::{Real, Terms, filled};
 
 /// Rows in a block: few enough that the kernel finds them in cache after their scan.
 const BLOCK_ROWS: usize = 8192;

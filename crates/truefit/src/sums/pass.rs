@@ -8,9 +8,10 @@ use super::extent::union;
 use super::{
     BLOCK_ROWS, ExactSums, Extent, Levels, ResidualSums, Sampler, Scores, Survey, WideSums,
 };
-use crate::column::{Block, Column, Columns, Weighting};
+use crate::WeightRule;
+use crate::data::{Block, Column, Columns, Weighting};
 use crate::error::{Error, Result};
-use crate::{WeightRule, threads};
+use crate::numeric::threads;
 
 /// The most consecutive blocks that a thread takes at once. Within a task the next block is prefetched.
 const TASK_BLOCKS: usize = 16;

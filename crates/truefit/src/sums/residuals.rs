@@ -8,10 +8,10 @@ use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{Frame, Framing};
-use crate::arithmetic::simd::{fused, vectorised};
-use crate::arithmetic::{Double, Lanes, Scaled, Vector};
-use crate::column::{Block, Weighting};
-use crate::polynomial::Centred;
+use crate::curve::Centred;
+use crate::data::{Block, Weighting};
+use crate::numeric::simd::{fused, vectorised};
+use crate::numeric::{Double, Lanes, Scaled, Vector};
 
 /// Rows whose squares are added in plain doubles before they join a double-double total.
 const TILE: usize = 256;

@@ -11,9 +11,9 @@
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::arithmetic::simd::vectorised;
-use crate::arithmetic::{Lanes, Vector};
-use crate::column::{Block, Columns, Weighting};
+use crate::data::{Block, Columns, Weighting};
+use crate::numeric::simd::vectorised;
+use crate::numeric::{Lanes, Vector};
 
 /// The most rows that are kept whole, and the largest spread sample.
 const WHOLE: usize = 1024;

@@ -7,10 +7,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::arithmetic::power_of_two;
-use crate::arithmetic::simd::vectorised;
-use crate::column::Block;
-use crate::polynomial::Centred;
+use crate::curve::Centred;
+use crate::data::Block;
+use crate::numeric::power_of_two;
+use crate::numeric::simd::vectorised;
 
 const TILE: usize = 256;
 

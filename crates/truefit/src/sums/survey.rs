@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::extent::{Extent, union};
 use super::{Frame, PowerSums, kernel};
-use crate::arithmetic::{Double, Terms};
-use crate::column::Block;
+use crate::data::Block;
+use crate::numeric::{Double, Terms};
 
 /// The first reading of the rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -16,9 +16,9 @@ use serde::{Deserialize, Serialize};
 use super::extent::load_rows;
 use super::frame::{Frame, Framing, Point};
 use super::{Moments, PowerSums};
-use crate::arithmetic::simd::vectorised;
-use crate::arithmetic::{Big, Double, Lanes, Real, Scaled, Vector, power_of_two};
-use crate::column::{Block, Weighting};
+use crate::data::{Block, Weighting};
+use crate::numeric::simd::vectorised;
+use crate::numeric::{Big, Double, Lanes, Real, Scaled, Vector, power_of_two};
 
 /// The widths on offer, each about twice the work of the one before or more.
 pub(crate) const LIMB_COUNTS: [usize; 5] = [3, 4, 6, 10, 20];

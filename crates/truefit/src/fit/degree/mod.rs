@@ -13,10 +13,10 @@ pub(super) use ranking::Candidate;
 
 use super::sandwich::Rows;
 use super::{Fit, Fitter, Warning};
-use crate::arithmetic::{Scaled, power_of_two};
-use crate::column::{Columns, Weighting};
+use crate::certify::{Needs, Reader, Solver};
+use crate::data::{Columns, Weighting};
 use crate::error::{Error, Result};
-use crate::solve::{Needs, Reader, Solver};
+use crate::numeric::{Scaled, power_of_two};
 use crate::sums::{Extent, Sample};
 
 /// The highest degree that is tried.

@@ -15,12 +15,12 @@ use std::ops::RangeInclusive;
 
 use super::choice::{Criterion, DegreeChoice};
 use super::{Judge, Verdict, squared_rounding};
-use crate::arithmetic::{Scaled, power_of_two};
-use crate::column::Weighting;
+use crate::certify::{Needs, Solution, Solver};
+use crate::data::Weighting;
 use crate::error::Result;
 use crate::fit::Warning;
 use crate::fit::sandwich::Rows;
-use crate::solve::{Needs, Solution, Solver};
+use crate::numeric::{Scaled, power_of_two};
 use crate::statistics::{VarianceRatio, serial};
 use crate::sums::{Extent, Kept, Misses, Orthonormal, Sample, Scores};
 

@@ -1,6 +1,6 @@
 //! Tukey's bisquare, and what it does to the errors of a fit.
 
-use crate::arithmetic::simd::vectorised;
+use crate::numeric::simd::vectorised;
 
 const TUNING: f64 = 4.685;
 

@@ -21,9 +21,9 @@ use serde::{Deserialize, Serialize};
 
 use super::degree::Judge;
 use super::{Fit, Fitter, Warning};
-use crate::arithmetic::Scaled;
-use crate::column::{Columns, Weighting};
+use crate::data::{Columns, Weighting};
 use crate::error::{Error, Result};
+use crate::numeric::Scaled;
 use crate::statistics::{Errors, Inference, Quality};
 
 /// The median of `|r|` for standard normal errors.

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use crate::arithmetic::simd::fused;
-use crate::column::{Block, Column, Columns, Weighting};
+use crate::certify::Model;
+use crate::curve::Centred;
+use crate::data::{Block, Column, Columns, Weighting};
 use crate::error::Result;
 use crate::fit::{Fit, Fitter};
-use crate::polynomial::Centred;
-use crate::solve::Model;
+use crate::numeric::simd::fused;
+use crate::numeric::threads;
 use crate::sums::Pass;
-use crate::threads;
 
 /// Rows that a thread takes at a time.
 const TASK_ROWS: usize = 8192;

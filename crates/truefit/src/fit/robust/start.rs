@@ -4,10 +4,10 @@
 //! are each improved by refitting the rows nearest to them, which never raises the trimmed sum.
 
 use super::rows::Rows;
+use crate::certify::Precision;
+use crate::curve::Centred;
 use crate::error::{Error, Result};
 use crate::fit::{Fit, Fitter};
-use crate::polynomial::Centred;
-use crate::solve::Precision;
 
 /// The accepted chance that no trial is free of wild rows, when a quarter of the rows are wild.
 const RISK: f64 = 1e-4;
@@ -84,7 +84,7 @@ pub(super) fn least_trimmed_squares(model: &Fitter, rows: &Rows) -> Result<Optio
 
 /// The fit of some rows, if they give one.
 fn attempt(model: &Fitter, rows: &Rows) -> Result<Option<Fit>> {
-    crate::threads::checkpoint()?;
+    crate::numeric::threads::checkpoint()?;
     match rows.fit(model) {
         Err(Error::Interrupted) => Err(Error::Interrupted),
         outcome => Ok(outcome.ok()),

@@ -1,0 +1,148 @@
+//! The attempt that settles nearly every fit: any model without a ridge, in double-doubles.
+
+use super::bound::Design;
+use super::factor::Factor;
+use super::model::Model;
+use super::rounding::{Quanta, round_if_certain};
+use super::solution::{Detail, Precision, Solution, Solved, baseline_squares, framed_curve};
+use crate::curve::Centred;
+use crate::numeric::simd::fused;
+use crate::numeric::{Double, Scaled, Terms, filled, power_of_two, times_power_of_two};
+use crate::sums::{Frame, PowerSums};
+
+/// The largest relative error allowed in a variance, which leaves its root 12 digits and more.
+pub(crate) const VARIANCE_TOLERANCE: f64 = 1.0 / (1u64 << 40) as f64;
+
+/// The solution of a `model` with no penalty, if its variances are certain and, given `quanta`, its
+/// coefficients too. Its RSS may not be.
+pub(super) fn attempt(
+    sums: &PowerSums<Double, f64>,
+    rows: u64,
+    model: &Model,
+    quanta: Option<Quanta>,
+) -> Option<Solution> {
+    if !model.is_plain() {
+        return solve_constrained(sums, rows, model, quanta);
+    }
+    // A constant degree unrolls every loop, which halves the time of a small fit.
+    fused!(match model.degree {
+        1 => solve(sums, rows, 1, quanta),
+        2 => solve(sums, rows, 2, quanta),
+        3 => solve(sums, rows, 3, quanta),
+        degree => solve(sums, rows, degree, quanta),
+    })
+}
+
+#[inline(always)]
+fn solve(
+    sums: &PowerSums<Double, f64>,
+    rows: u64,
+    degree: usize,
+    quanta: Option<Quanta>,
+) -> Option<Solution> {
+    let PowerSums { frame, moments, error } = sums;
+    let design = Design::of_powers(
+        &moments.powers,
+        degree + 1,
+        &Double::new(frame.x.origin()),
+        frame.x.radius,
+        *error,
+    )?;
+    let estimate = design.solve(
+        &moments.cross,
+        &moments.squares,
+        frame.y.radius,
+        &[Double::new(-frame.y.origin())],
+    );
+    let explained = estimate.gains[1..].iter().fold(0.0, |sum, gain| sum + gain.high);
+    conclude(sums, rows, Solved { design, estimate, general: None }, explained, quanta)
+}
+
+#[inline(never)]
+fn solve_constrained(
+    sums: &PowerSums<Double, f64>,
+    rows: u64,
+    model: &Model,
+    quanta: Option<Quanta>,
+) -> Option<Solution> {
+    let PowerSums { frame, moments, error } = sums;
+    let solved = Solved::general(model.framed(frame).in_doubles()?, false, moments, *error, frame)?;
+    let curve_error = solved.design.worst_error(&solved.estimate);
+    model
+        .has_certain_curve(curve_error.into(), frame.y.radius + frame.y.origin().abs())
+        .then_some(())?;
+    let explained = baseline_squares(moments, model.baseline(), frame)? - solved.estimate.minimum;
+    conclude(sums, rows, solved, explained.high, quanta)
+}
+
+#[inline(always)]
+fn conclude(
+    PowerSums { frame, moments, .. }: &PowerSums<Double, f64>,
+    rows: u64,
+    solved: Solved<Double>,
+    explained: f64,
+    quanta: Option<Quanta>,
+) -> Option<Solution> {
+    let Solved { design, estimate, .. } = &solved;
+    let parameters = estimate.unknowns.len() as f64;
+    if !(0.0..=VARIANCE_TOLERANCE).contains(&design.distortion()) {
+        return None;
+    }
+    let mut coefficients: Terms<f64> = filled(&f64::NAN, estimate.coefficients.len());
+    if let Some(quanta) = quanta {
+        for (power, coefficient) in coefficients.iter_mut().enumerate() {
+            let quantum = framed_quantum(quanta, frame, power);
+            let rounded = round_if_certain(
+                estimate.coefficients[power],
+                estimate.coefficient_errors[power],
+                quantum,
+            );
+            *coefficient = unframed(rounded, frame, power)?;
+        }
+    }
+    let squares = |value: f64| Scaled::new(value, frame.squares_exponent());
+    Some(Solution {
+        coefficients,
+        rss: squares(estimate.minimum.high),
+        rss_error: squares(estimate.minimum_error),
+        explained: squares(explained),
+        total_weight: Scaled::new(moments.powers[0].high, frame.weight_exponent),
+        parameters,
+        freedom: rows as f64 - parameters,
+        precision: Precision::Double,
+        certified: quanta.is_some(),
+        frame: *frame,
+        detail: Detail::Double(solved),
+    })
+}
+
+/// The curve that these sums give, with no bound on its error.
+pub(super) fn sketch(sums: &PowerSums<Double, f64>, degree: usize) -> Option<Centred> {
+    let PowerSums { frame, moments, .. } = sums;
+    let mut terms = Terms::from(&moments.cross[..=degree]);
+    fused!({
+        let entry = |row: usize, column: usize| moments.powers[row + column];
+        Factor::new(degree + 1, entry).map(
+            #[inline(always)]
+            |factor| factor.solve(&mut terms),
+        )
+    })?;
+    Some(framed_curve(frame, terms))
+}
+
+/// The quantum of a framed coefficient, or NaN if it is too far from 1 to compute with.
+#[inline(always)]
+pub(crate) fn framed_quantum(quanta: Quanta, frame: &Frame, power: usize) -> f64 {
+    match quanta.exponent(power) - frame.coefficient_exponent(power) {
+        exponent @ -900..=900 => power_of_two(exponent),
+        _ => f64::NAN,
+    }
+}
+
+/// A rounded coefficient in the user's units, unless it is NaN or leaves the normal doubles.
+#[inline(always)]
+pub(crate) fn unframed(rounded: f64, frame: &Frame, power: usize) -> Option<f64> {
+    let value = times_power_of_two(rounded, frame.coefficient_exponent(power));
+    // The least normal double may have been rounded a second time, from just below it.
+    (value.is_finite() && value.abs() > f64::MIN_POSITIVE || rounded == 0.0).then_some(value)
+}

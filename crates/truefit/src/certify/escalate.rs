@@ -1,0 +1,222 @@
+//! Reading the data again, more precisely, until the answer is certain.
+//!
+//! The tiers are double-double sums, wide sums of growing width, exact sums solved at doubling
+//! precision, and last a rational solve. That one is slow, and is needed only for a coefficient
+//! exactly on a breakpoint of the rounding rule and to prove a system singular.
+
+use super::big::{self, Attempt};
+use super::double::{self, VARIANCE_TOLERANCE};
+use super::model::Model;
+use super::rounding::{NEGLIGIBLE_BITS, Quanta, Rounding};
+use super::solution::{Needs, Precision, Solution};
+use super::solver::{Solver, Tier};
+use crate::curve::Centred;
+use crate::error::{Error, Result};
+use crate::numeric::Scaled;
+use crate::numeric::threads;
+use crate::sums::{Curve, ExactSums, ResidualSums, Task};
+
+/// Sound attempts on exact sums that may leave a coefficient undecided before rationals take over.
+const MOST_DOUBLINGS: usize = 2;
+
+/// The share of y's range by which a curve that is not certified may be wrong.
+const INVISIBLE: f64 = 1e-6;
+
+impl Solver<'_> {
+    /// The solution of `model`, with what `needs` asks for certain if the data can be read again.
+    #[inline]
+    pub(crate) fn solve(&mut self, model: &Model, needs: Needs) -> Result<Solution> {
+        let (needed, found) = (model.unknowns(), self.survey().distinct().len());
+        if found < needed && !model.is_penalised() {
+            return Err(Error::TooFewDistinct { degree: model.degree, needed, found });
+        }
+        let quanta = matches!(needs, Needs::Everything | Needs::Coefficients)
+            .then(|| Quanta::of(self.extent(), self.weighting()));
+        let (rows, mut conditioned) = (self.extent().rows, true);
+        if let Some(sums) = self.double_sums(model).filter(|_| !model.is_penalised()) {
+            match double::attempt(sums, rows, model, quanta) {
+                Some(mut solution) => {
+                    // A curve that rounding takes off its constraints has no RSS near the least.
+                    if self.settle_rss(&mut solution, needs)
+                        || model.is_plain() && self.measure_rss(&mut solution, needs)?
+                    {
+                        return Ok(solution);
+                    }
+                }
+                // Only a plain model goes straight on to wider sums, whose width this decides.
+                None => {
+                    conditioned =
+                        !model.is_plain() || double::attempt(sums, rows, model, None).is_some();
+                }
+            }
+        }
+        self.solve_long(model, needs, quanta, conditioned)
+    }
+
+    /// The curve of a plain `model` from the first reading, which may be far off and is not checked.
+    pub(crate) fn sketch(&self, model: &Model) -> Option<Centred> {
+        double::sketch(self.double_sums(model)?, model.degree)
+    }
+
+    /// Whether the RSS is as certain as `needs` asks. One that is negligible becomes zero.
+    #[inline]
+    pub(crate) fn settle_rss(&self, solution: &mut Solution, needs: Needs) -> bool {
+        let Solution { rss, rss_error, .. } = *solution;
+        if needs == Needs::Coefficients {
+            return true;
+        }
+        let certain = rss_error <= rss * VARIANCE_TOLERANCE;
+        let far_from_negligible =
+            !rss.is_zero() && rss.exponent() > solution.frame.squares_exponent() - NEGLIGIBLE_BITS;
+        if certain && far_from_negligible {
+            return true;
+        }
+        let freedom = solution.freedom;
+        let deviation = self.extent().y_scale().times_power_of_two(-NEGLIGIBLE_BITS);
+        let negligible =
+            deviation * deviation * self.extent().least_weight(self.weighting()) * freedom;
+        if freedom == 0.0 || rss + if certain { Scaled::ZERO } else { rss_error } < negligible {
+            (solution.explained, solution.rss, solution.rss_error) =
+                (solution.explained + rss, Scaled::ZERO, Scaled::ZERO);
+            return true;
+        }
+        match needs {
+            Needs::Comparison(floor) => rss_error <= (rss + floor) * 1e-6,
+            _ => certain,
+        }
+    }
+
+    /// Takes the RSS from the residuals themselves, and returns whether that settles it.
+    #[cold]
+    fn measure_rss(&mut self, solution: &mut Solution, needs: Needs) -> Result<bool> {
+        let value = solution.curve();
+        let noise = value.evaluation_error(solution.frame.x.radius) * solution.total_weight.sqrt();
+        let Some(totals) = self.sum_residuals(vec![Curve::Accurate { value, leverage: None }])?
+        else {
+            return Ok(false);
+        };
+        // The computed curve's RSS exceeds the least by the square of its distance from the best.
+        solution.rss = totals[0];
+        solution.rss_error = totals[0] * ResidualSums::SUMMING_ERROR
+            + noise * (totals[0].sqrt() * 2.0 + noise)
+            + solution.squared_curve_error();
+        Ok(self.settle_rss(solution, needs))
+    }
+
+    /// `conditioned` is false if double-double arithmetic could not even factor the system well.
+    #[cold]
+    fn solve_long(
+        &mut self,
+        model: &Model,
+        needs: Needs,
+        quanta: Option<Quanta>,
+        conditioned: bool,
+    ) -> Result<Solution> {
+        let mut tier = match (self.tier.take(), self.double_sums(model)) {
+            (Some(tier), _) => tier,
+            (None, Some(sums)) if !model.is_plain() || !self.can_read() => {
+                Box::new(Tier::of_doubles(sums))
+            }
+            (None, _) => self.wide_tier(self.first_width(conditioned))?,
+        };
+        let (mut undecided, mut rank_known) = (0, !model.may_be_singular());
+        let solution = loop {
+            threads::checkpoint()?;
+            let exact = tier.precision == Precision::Exact;
+            let last = !self.can_read()
+                && (!exact || tier.sums.error > Scaled::new(1.0, -(tier.bits as i32)));
+            match big::attempt(&tier, self.extent().rows, model, needs) {
+                Some(attempt) if last => break self.make_do(attempt, model, needs)?,
+                None if last => {
+                    return Err(Error::Uncertified { degree: model.degree });
+                }
+                Some(Attempt { mut solution, variances_certain, curve_error }) => {
+                    let curve_certain = quanta.is_none()
+                        || model.has_certain_curve(curve_error, self.extent().y_reach());
+                    match (
+                        variances_certain && curve_certain && self.settle_rss(&mut solution, needs),
+                        quanta,
+                    ) {
+                        (false, _) => {}
+                        (true, None) => break solution,
+                        (true, Some(quanta)) => {
+                            undecided += usize::from(exact);
+                            let gives_up = undecided > MOST_DOUBLINGS;
+                            if solution.round(quanta, false)?
+                                || gives_up
+                                    && self.round_rationally(&tier, model, quanta, &mut solution)?
+                            {
+                                break solution;
+                            }
+                        }
+                    }
+                }
+                // Rounding the weights keeps them positive, and so keeps the rank.
+                None if exact && !rank_known => {
+                    rank_known =
+                        big::solve_rationally(&tier.sums, &1.0.into(), model).map(|_| true)?
+                }
+                None => {}
+            }
+            tier = self.next_tier(tier)?;
+        };
+        self.tier = Some(tier).filter(|tier| tier.precision != Precision::Double);
+        Ok(solution)
+    }
+
+    /// The best that sums which cannot be improved will give, unless it could be visibly wrong.
+    fn make_do(&self, attempt: Attempt, model: &Model, needs: Needs) -> Result<Solution> {
+        let Attempt { mut solution, variances_certain, curve_error } = attempt;
+        if curve_error > self.extent().y_scale() * INVISIBLE {
+            return Err(Error::Uncertified { degree: model.degree });
+        }
+        match solution.round(Quanta::of(self.extent(), self.weighting()), true) {
+            // What is out of range may be no more than the coefficient's error.
+            Err(_) if !solution.certified => {
+                return Err(Error::Uncertified { degree: model.degree });
+            }
+            outcome => outcome?,
+        };
+        solution.certified &= variances_certain;
+        if !self.settle_rss(&mut solution, needs) && solution.rss < solution.rss_error {
+            (solution.rss, solution.rss_error) = (Scaled::ZERO, solution.rss_error * 2.0);
+        }
+        Ok(solution)
+    }
+
+    /// Returns false if the exact weights are not to be had.
+    fn round_rationally(
+        &mut self,
+        tier: &Tier,
+        model: &Model,
+        quanta: Quanta,
+        solution: &mut Solution,
+    ) -> Result<bool> {
+        let exact = if tier.sums.error.is_zero() {
+            big::solve_rationally(&tier.sums, &1.0.into(), model)?
+        } else {
+            let Some(Task::Exact(sums)) =
+                self.read(Task::Exact(Box::new(ExactSums::new(model.degree, None))))?
+            else {
+                return Ok(false);
+            };
+            big::solve_rationally(
+                &sums.finish(self.extent(), self.weighting()),
+                sums.denominator(),
+                model,
+            )?
+        };
+        for (power, value) in exact.iter().enumerate() {
+            let exponent = tier.sums.frame.coefficient_exponent(power);
+            let rounded = Rounding::of_fraction(
+                value.numerator(),
+                value.denominator(),
+                exponent,
+                quanta.exponent(power),
+            );
+            solution.coefficients[power] = rounded.coefficient(power)?;
+        }
+        (solution.certified, solution.precision) = (true, Precision::Rational);
+        Ok(true)
+    }
+}

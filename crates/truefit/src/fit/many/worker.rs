@@ -1,0 +1,185 @@
+//! One thread's fits: a batch in lanes, then alone each series that the lanes left in doubt.
+
+use super::Status;
+use super::batch::{Batch, Record, WIDTH};
+use super::lanes::{BatchFitter, batch_fitter};
+use super::table::{Exceptions, Figures, Goal, Part};
+use crate::curve::{Centred, Digits};
+use crate::data::{Column, Columns, Weighting};
+use crate::error::Result;
+use crate::fit::{Fit, Fitter, polyfit};
+use crate::numeric::buffers::zeroed;
+use crate::numeric::simd::prefetch;
+use crate::numeric::times_power_of_two;
+
+pub(super) struct Worker {
+    figures: Figures,
+    weighting: Weighting,
+    lanes: Option<Box<dyn BatchFitter>>,
+    record: Record,
+    pub(super) exceptions: Exceptions,
+}
+
+/// Room for rows of [`WIDTH`] values, each of which fills one cache line.
+#[derive(Default)]
+pub(super) struct Panel(Vec<f64>);
+
+impl Panel {
+    /// `rows` rows, which hold what they did if there are no more than before.
+    pub(super) fn rows(&mut self, rows: usize) -> &mut [[f64; WIDTH]] {
+        if self.0.len() < (rows + 1) * WIDTH {
+            self.0 = zeroed(0.0, (rows + 1) * WIDTH);
+        }
+        let skip = self.0.as_ptr().addr().wrapping_neg() / size_of::<f64>() % WIDTH;
+        &mut self.0[skip..].as_chunks_mut().0[..rows]
+    }
+}
+
+impl Worker {
+    pub(super) fn new(figures: Figures, weighting: Weighting) -> Self {
+        Self {
+            figures,
+            weighting,
+            lanes: batch_fitter(figures, weighting),
+            record: Record {
+                figures: vec![[0.0; WIDTH]; figures.count()],
+                rows: [f64::NAN; WIDTH],
+                doubts: [f64::NAN; WIDTH],
+            },
+            exceptions: Exceptions::default(),
+        }
+    }
+
+    /// See [`BatchFitter::share`].
+    pub(super) fn share(&mut self, batch: Batch) {
+        if let Some(lanes) = &mut self.lanes {
+            lanes.share(batch);
+        }
+    }
+
+    /// Fits the first series of `batch`, one for each of these `places` in `part`.
+    pub(super) fn fit_batch(
+        &mut self,
+        batch: Batch,
+        places: &[usize],
+        part: &mut Part,
+    ) -> Result<()> {
+        for figure in &part.figures {
+            prefetch(figure, places[0] + WIDTH);
+        }
+        if let Some(lanes) = &self.lanes {
+            lanes.fit(batch, &mut self.record);
+        }
+        let figures = part.figures.iter_mut().zip(&self.record.figures);
+        if places.len() == WIDTH && places.array_windows().all(|&[a, b]| a + 1 == b) {
+            figures.for_each(|(out, lanes)| out[places[0]..][..WIDTH].copy_from_slice(lanes));
+        } else {
+            for (out, lanes) in figures {
+                for (&place, &value) in places.iter().zip(lanes) {
+                    out[place] = value;
+                }
+            }
+        }
+        for (lane, &place) in places.iter().enumerate() {
+            let rows = self.record.rows[lane];
+            part.rows[place] = rows as u64;
+            if rows == 0.0 {
+                refuse(Status::NoRows, place, part);
+            } else if rows < self.figures.terms as f64 {
+                refuse(Status::TooFewDistinct, place, part);
+            } else if self.record.doubts[lane] != 0.0 {
+                let columns = [batch.x, batch.y, batch.weights];
+                let [x, y, weights]: [Vec<f64>; 3] =
+                    columns.map(|rows| rows.iter().map(|row| row[lane]).collect());
+                self.fit_alone([(&x).into(), (&y).into(), (&weights).into()], false, place, part)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fits one series, on all threads if `threaded`. Without weights their column is not read.
+    pub(super) fn fit_alone(
+        &mut self,
+        [x, y, weights]: [Column; 3],
+        threaded: bool,
+        place: usize,
+        part: &mut Part,
+    ) -> Result<()> {
+        let weights = (self.weighting != Weighting::Equal).then_some(weights);
+        let columns = Columns::new(x, y, weights, self.weighting)?;
+        let degree = self.figures.terms - 1;
+        let outcome = match self.figures.goal {
+            Goal::Everything => Fitter::degree(degree)
+                .weighted(self.weighting, None)
+                .fit_passes(|pass| pass.read(&columns, threaded))
+                .map(|fit| self.record_fit(&fit, place, part)),
+            Goal::Plain => polyfit(x, y, degree, weights).map(|fit| {
+                for (out, &value) in part.figures.iter_mut().zip(fit.coefficients()) {
+                    out[place] = value;
+                }
+                part.rows[place] = x.len() as u64 - fit.skipped();
+                self.exceptions.adjusted += usize::from(fit.is_adjusted());
+            }),
+        };
+        if let Err(error) = outcome {
+            refuse(Status::of(error)?, place, part);
+            part.rows[place] = count_rows(&columns);
+        }
+        Ok(())
+    }
+
+    fn record_fit(&mut self, fit: &Fit, place: usize, part: &mut Part) {
+        let figures = self.figures;
+        let mut put = |figure: usize, value: f64| part.figures[figure][place] = value;
+        let curve = fit.polynomial().centred();
+        let mut tabulated = true;
+        for (power, &coefficient) in fit.coefficients().iter().enumerate() {
+            put(power, coefficient);
+            put(figures.std_error(power), fit.std_errors()[power]);
+            let term = unscaled_term(curve, power);
+            let [high, low] = term.unwrap_or([f64::NAN; 2]);
+            put(figures.curve_term(power), high);
+            put(figures.curve_term(power) + 1, low);
+            tabulated &= term.is_some();
+        }
+        put(figures.rss(), fit.rss());
+        put(figures.residual_sd(), fit.residual_sd());
+        put(figures.r_squared(), fit.r_squared());
+        put(figures.centre(), curve.centre);
+        part.rows[place] = fit.n();
+        if !tabulated {
+            let series = part.series.start + place;
+            self.exceptions.curves.insert(series, curve.clone());
+        }
+    }
+}
+
+fn refuse(status: Status, place: usize, part: &mut Part) {
+    part.statuses[place] = status;
+    for figure in &mut part.figures {
+        figure[place] = f64::NAN;
+    }
+}
+
+/// The rows that have no missing value and some weight.
+fn count_rows(columns: &Columns) -> u64 {
+    const BLOCK: usize = 4096;
+    let mut scratch = Default::default();
+    let count = |start: usize| {
+        let block = columns.block(start..columns.len().min(start + BLOCK), &mut scratch);
+        (0..block.x.len()).filter_map(|row| block.row(row)).count() as u64
+    };
+    (0..columns.len()).step_by(BLOCK).map(count).sum()
+}
+
+/// The double-double that multiplies `(x - centre)^power`, if one holds it with room to spare.
+fn unscaled_term(curve: &Centred, power: usize) -> Option<[f64; 2]> {
+    let exponent = curve.y_exponent - curve.x_exponent * power as i32;
+    match &curve.terms {
+        Digits::Double(terms) if exponent.abs() <= 800 => {
+            let parts: [f64; 2] = terms[power].into();
+            Some(parts.map(|part| times_power_of_two(part, exponent)))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,4 @@
+//! What is built on fits, or stands beside them.
+
+pub(crate) mod interpolate;
+pub(crate) mod smooth;
