@@ -22,6 +22,7 @@
 //! order, thread count and CPU change no bit. Rows with NaN are skipped and counted, and anything
 //! else that is wrong is an [`Error`]. `TRUEFIT_THREADS` caps the threads.
 
+mod basis;
 mod certify;
 mod curve;
 mod data;

@@ -3,7 +3,8 @@
 use dashu_ratio::RBig;
 
 use super::bound::{Design, MOST_DISTORTION};
-use super::double::VARIANCE_TOLERANCE;
+use super::acceptance::VARIANCE_TOLERANCE;
+use crate::basis::Basis;
 use super::factor::Factor;
 use super::model::Model;
 use super::rounding::{Quanta, Rounding};
@@ -67,9 +68,7 @@ pub(super) fn attempt(tier: &Tier, rows: u64, model: &Model, needs: Needs) -> Op
     let freedom = freedom(&parameters).value().max(0.0);
     let unframed = |squares: Scaled| squares.times_power_of_two(frame.squares_exponent());
     let explained = match model.baseline() {
-        Baseline::Mean if model.is_plain() => {
-            estimate.gains[1..].iter().fold(Scaled::ZERO, |sum, gain| sum + gain.to_scaled())
-        }
+        Baseline::Mean if model.is_plain() => estimate.explained(),
         baseline => baseline_squares(&moments, baseline, &frame)?.minus(&rss).to_scaled(),
     };
     let curve_error = solved.design.worst_error(estimate).times_power_of_two(frame.y.exponent);
@@ -109,7 +108,7 @@ fn solve_plain(
         frame.y.radius.into(),
         &[like.constant(-frame.y.origin())],
     );
-    Some(Solved { design, estimate, general: None })
+    Some(Solved { design, estimate, basis: Basis::Powers, general: None })
 }
 
 impl Solution {

@@ -15,15 +15,16 @@
 //! most `E·sqrt(cᵀ·inv(M)·c)`, and the residual sum of squares errs by at most `e·Z² + E²`.
 //! No constant here is empirical.
 
-use super::factor::{Factor, Staircase};
-use crate::numeric::{Magnitude, Real, Rounded, Terms, filled};
+use super::factor::Factor;
+use crate::basis::powers::shifted_powers;
+use crate::numeric::{Magnitude, Real, Rounded, Staircase, Terms, filled};
 
 /// The largest ρ at which the bounds below hold. It also keeps `inv(M)`, which is only computed to
 /// half the working precision, right to many digits.
 pub(crate) const MOST_DISTORTION: f64 = 1.0 / (1u64 << 20) as f64;
 
 /// Covers `1 / (1 - ρ)` and the rounding errors of the bound itself.
-const MARGIN: f64 = 1.001;
+pub(super) const MARGIN: f64 = 1.001;
 
 /// All that depends on x and the weights but not on y.
 #[derive(Clone, Debug)]
@@ -33,7 +34,7 @@ pub(crate) struct Design<T: Rounded> {
     pub(crate) basis: Staircase<T>,
     sizes: Terms<T::Size>,
     /// The relative rounding error of the whole solve.
-    rounding: T::Size,
+    pub(super) rounding: T::Size,
     /// e.
     error: T::Size,
     /// t.
@@ -58,7 +59,7 @@ pub(crate) struct Estimate<T: Rounded> {
     /// E, which bounds the weighted norm of the curve's error over the rows.
     pub(crate) curve_error: T::Size,
     /// Z.
-    size: T::Size,
+    pub(super) size: T::Size,
 }
 
 /// The relative rounding error of forming, factoring and solving a system of `terms` coefficients.
@@ -189,6 +190,18 @@ impl<T: Rounded> Design<T> {
     }
 }
 
+impl<T: Rounded> Estimate<T> {
+    /// What the unknowns after the first take off the objective.
+    #[inline(always)]
+    pub(crate) fn explained(&self) -> T::Size {
+        let mut sum = self.size.like(0.0);
+        for gain in &self.gains[1..] {
+            sum = sum + gain.size();
+        }
+        sum
+    }
+}
+
 #[inline(always)]
 fn add_squares<T: Rounded>(sums: &mut [T::Size], values: &[T::Half], norm: T::Size) {
     for (sum, value) in sums.iter_mut().zip(values) {
@@ -197,20 +210,3 @@ fn add_squares<T: Rounded>(sums: &mut [T::Size], values: &[T::Half], norm: T::Si
     }
 }
 
-/// Row k holds the coefficients of `(s + origin)^k` in s.
-#[inline(always)]
-pub(crate) fn shifted_powers<T: Real>(origin: &T, terms: usize) -> Staircase<T> {
-    let mut rows = Staircase::filled(1, terms, &origin.constant(1.0));
-    for power in 0..terms {
-        for k in 0..power {
-            let above = rows.row(power - 1);
-            let entry = if k == 0 {
-                above[0].times(origin)
-            } else {
-                above[k - 1].plus_product(&above[k], origin)
-            };
-            rows.set(power, k, entry);
-        }
-    }
-    rows
-}

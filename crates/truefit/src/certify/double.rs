@@ -1,17 +1,16 @@
 //! The attempt that settles nearly every fit: any model without a ridge, in double-doubles.
 
+use super::acceptance::{self, VARIANCE_TOLERANCE};
+use crate::basis::{Basis, chebyshev};
 use super::bound::Design;
 use super::factor::Factor;
 use super::model::Model;
-use super::rounding::{Quanta, round_if_certain};
+use super::rounding::Quanta;
 use super::solution::{Detail, Precision, Solution, Solved, baseline_squares, framed_curve};
 use crate::curve::Centred;
 use crate::numeric::simd::fused;
-use crate::numeric::{Double, Scaled, Terms, filled, power_of_two, times_power_of_two};
-use crate::sums::{Frame, PowerSums};
-
-/// The largest relative error allowed in a variance, which leaves its root 12 digits and more.
-pub(crate) const VARIANCE_TOLERANCE: f64 = 1.0 / (1u64 << 40) as f64;
+use crate::numeric::{Double, Scaled, Terms, filled};
+use crate::sums::PowerSums;
 
 /// The solution of a `model` with no penalty, if its variances are certain and, given `quanta`, its
 /// coefficients too. Its RSS may not be.
@@ -54,8 +53,8 @@ fn solve(
         frame.y.radius,
         &[Double::new(-frame.y.origin())],
     );
-    let explained = estimate.gains[1..].iter().fold(0.0, |sum, gain| sum + gain.high);
-    conclude(sums, rows, Solved { design, estimate, general: None }, explained, quanta)
+    let explained = estimate.explained();
+    conclude(sums, rows, Solved { design, estimate, basis: Basis::Powers, general: None }, explained, quanta)
 }
 
 #[inline(never)]
@@ -76,7 +75,7 @@ fn solve_constrained(
 }
 
 #[inline(always)]
-fn conclude(
+pub(super) fn conclude(
     PowerSums { frame, moments, .. }: &PowerSums<Double, f64>,
     rows: u64,
     solved: Solved<Double>,
@@ -91,13 +90,11 @@ fn conclude(
     let mut coefficients: Terms<f64> = filled(&f64::NAN, estimate.coefficients.len());
     if let Some(quanta) = quanta {
         for (power, coefficient) in coefficients.iter_mut().enumerate() {
-            let quantum = framed_quantum(quanta, frame, power);
-            let rounded = round_if_certain(
-                estimate.coefficients[power],
-                estimate.coefficient_errors[power],
-                quantum,
-            );
-            *coefficient = unframed(rounded, frame, power)?;
+            let framed = (estimate.coefficients[power], estimate.coefficient_errors[power]);
+            *coefficient = acceptance::coefficient(framed, &quanta, frame, power);
+        }
+        if coefficients.iter().any(|coefficient| coefficient.is_nan()) {
+            return None;
         }
     }
     let squares = |value: f64| Scaled::new(value, frame.squares_exponent());
@@ -116,33 +113,19 @@ fn conclude(
     })
 }
 
-/// The curve that these sums give, with no bound on its error.
-pub(super) fn sketch(sums: &PowerSums<Double, f64>, degree: usize) -> Option<Centred> {
+/// The curve that these sums of the terms of `basis` give, with no bound on its error.
+pub(super) fn sketch(sums: &PowerSums<Double, f64>, basis: Basis, degree: usize) -> Option<Centred> {
     let PowerSums { frame, moments, .. } = sums;
     let mut terms = Terms::from(&moments.cross[..=degree]);
     fused!({
-        let entry = |row: usize, column: usize| moments.powers[row + column];
-        Factor::new(degree + 1, entry).map(
+        let factor = Factor::new(degree + 1, #[inline(always)] |row, column| match basis {
+            Basis::Powers => moments.powers[row + column],
+            Basis::Chebyshev { .. } => chebyshev::product(&moments.powers, row, column),
+        });
+        factor.map(
             #[inline(always)]
             |factor| factor.solve(&mut terms),
         )
     })?;
-    Some(framed_curve(frame, terms))
-}
-
-/// The quantum of a framed coefficient, or NaN if it is too far from 1 to compute with.
-#[inline(always)]
-pub(crate) fn framed_quantum(quanta: Quanta, frame: &Frame, power: usize) -> f64 {
-    match quanta.exponent(power) - frame.coefficient_exponent(power) {
-        exponent @ -900..=900 => power_of_two(exponent),
-        _ => f64::NAN,
-    }
-}
-
-/// A rounded coefficient in the user's units, unless it is NaN or leaves the normal doubles.
-#[inline(always)]
-pub(crate) fn unframed(rounded: f64, frame: &Frame, power: usize) -> Option<f64> {
-    let value = times_power_of_two(rounded, frame.coefficient_exponent(power));
-    // The least normal double may have been rounded a second time, from just below it.
-    (value.is_finite() && value.abs() > f64::MIN_POSITIVE || rounded == 0.0).then_some(value)
+    Some(framed_curve(frame, basis, terms))
 }

@@ -1,15 +1,20 @@
 //! Reading the data again, more precisely, until the answer is certain.
 //!
-//! The tiers are double-double sums, wide sums of growing width, exact sums solved at doubling
-//! precision, and last a rational solve. That one is slow, and is needed only for a coefficient
+//! The tiers are double-double sums of powers and then of Chebyshev terms, wide sums of growing
+//! width, exact sums solved at doubling precision,
+//! and last a rational solve. That one is slow, and is needed only for a coefficient
 //! exactly on a breakpoint of the rounding rule and to prove a system singular.
 
+use std::ops::ControlFlow;
+
+use super::acceptance::{self, VARIANCE_TOLERANCE, measured_rss_error, negligible_rss};
 use super::big::{self, Attempt};
-use super::double::{self, VARIANCE_TOLERANCE};
+use super::{chebyshev, double};
+use crate::basis::Basis;
 use super::model::Model;
 use super::rounding::{NEGLIGIBLE_BITS, Quanta, Rounding};
 use super::solution::{Needs, Precision, Solution};
-use super::solver::{Solver, Tier};
+use super::solver::{HIGHEST_POWER_DEGREE, Solver, Tier};
 use crate::curve::Centred;
 use crate::error::{Error, Result};
 use crate::numeric::Scaled;
@@ -18,6 +23,9 @@ use crate::sums::{Curve, ExactSums, ResidualSums, Task};
 
 /// Sound attempts on exact sums that may leave a coefficient undecided before rationals take over.
 const MOST_DOUBLINGS: usize = 2;
+
+/// Below this degree the Chebyshev basis gains too few bits to be worth a reading.
+const LOWEST_CHEBYSHEV_DEGREE: usize = 7;
 
 /// The share of y's range by which a curve that is not certified may be wrong.
 const INVISIBLE: f64 = 1e-6;
@@ -31,9 +39,10 @@ impl Solver<'_> {
             return Err(Error::TooFewDistinct { degree: model.degree, needed, found });
         }
         let quanta = matches!(needs, Needs::Everything | Needs::Coefficients)
-            .then(|| Quanta::of(self.extent(), self.weighting()));
-        let (rows, mut conditioned) = (self.extent().rows, true);
-        if let Some(sums) = self.double_sums(model).filter(|_| !model.is_penalised()) {
+            .then(|| Quanta::of(self.extent().ranges(), self.weighting()));
+        let rows = self.extent().rows;
+        let (mut conditioned, mut is_noisy) = (true, true);
+        if let Some(sums) = self.double_sums(model).filter(|_| self.tries_powers(model)) {
             match double::attempt(sums, rows, model, quanta) {
                 Some(mut solution) => {
                     // A curve that rounding takes off its constraints has no RSS near the least.
@@ -42,47 +51,93 @@ impl Solver<'_> {
                     {
                         return Ok(solution);
                     }
+                    is_noisy = false;
                 }
-                // Only a plain model goes straight on to wider sums, whose width this decides.
-                None => {
-                    conditioned =
-                        !model.is_plain() || double::attempt(sums, rows, model, None).is_some();
+                None if model.is_plain() => {
+                    let unrounded = double::attempt(sums, rows, model, None);
+                    conditioned = unrounded.is_some();
+                    is_noisy = unrounded.is_none_or(|solution| solution.is_noisy());
                 }
+                None => {}
+            }
+        }
+        if model.is_plain() && is_noisy && model.degree >= LOWEST_CHEBYSHEV_DEGREE {
+            match self.solve_chebyshev(model.degree, needs, quanta)? {
+                ControlFlow::Break(solution) => return Ok(solution),
+                ControlFlow::Continue(factored) => conditioned = factored,
             }
         }
         self.solve_long(model, needs, quanta, conditioned)
     }
 
-    /// The curve of a plain `model` from the first reading, which may be far off and is not checked.
-    pub(crate) fn sketch(&self, model: &Model) -> Option<Centred> {
-        double::sketch(self.double_sums(model)?, model.degree)
+    #[inline]
+    fn tries_powers(&self, model: &Model) -> bool {
+        let has_better = model.degree > HIGHEST_POWER_DEGREE && model.is_plain() && self.can_read();
+        !has_better && !model.is_penalised()
+    }
+
+    /// The solution, or else whether double-doubles could at least factor the system well.
+    #[inline(never)]
+    fn solve_chebyshev(
+        &mut self,
+        degree: usize,
+        needs: Needs,
+        quanta: Option<Quanta>,
+    ) -> Result<ControlFlow<Solution, bool>> {
+        let rows = self.extent().rows;
+        let attempt = self.chebyshev_sums()?.and_then(|sums| chebyshev::Attempt::new(sums, degree));
+        let Some(mut attempt) = attempt else {
+            return Ok(ControlFlow::Continue(false));
+        };
+        let mut solution = attempt.conclude(rows, quanta);
+        if solution.is_none() {
+            let Some(unrounded) = attempt.conclude(rows, None) else {
+                return Ok(ControlFlow::Continue(false));
+            };
+            if unrounded.is_noisy()
+                && let Some(residuals) = self.read_chebyshev(degree, &attempt.solved.estimate.unknowns)?
+            {
+                attempt.correct(&residuals);
+                solution = attempt.conclude(rows, quanta);
+            }
+        }
+        if let Some(mut solution) = solution
+            && (self.settle_rss(&mut solution, needs) || self.measure_rss(&mut solution, needs)?)
+        {
+            return Ok(ControlFlow::Break(solution));
+        }
+        Ok(ControlFlow::Continue(true))
+    }
+
+    /// The curve of a plain `model` from the first sums that suit it, which may be far off and is
+    /// not checked.
+    pub(crate) fn sketch(&mut self, model: &Model) -> Option<Centred> {
+        if let Some(sums) = self.double_sums(model) {
+            return double::sketch(sums, Basis::Powers, model.degree);
+        }
+        let sums = self.chebyshev_sums().ok()??;
+        double::sketch(&sums.finish(), sums.basis(), model.degree)
     }
 
     /// Whether the RSS is as certain as `needs` asks. One that is negligible becomes zero.
     #[inline]
     pub(crate) fn settle_rss(&self, solution: &mut Solution, needs: Needs) -> bool {
-        let Solution { rss, rss_error, .. } = *solution;
-        if needs == Needs::Coefficients {
-            return true;
-        }
-        let certain = rss_error <= rss * VARIANCE_TOLERANCE;
+        let Solution { rss, rss_error, freedom, .. } = *solution;
         let far_from_negligible =
             !rss.is_zero() && rss.exponent() > solution.frame.squares_exponent() - NEGLIGIBLE_BITS;
-        if certain && far_from_negligible {
+        if needs == Needs::Coefficients || far_from_negligible && rss_error <= rss * VARIANCE_TOLERANCE {
             return true;
         }
-        let freedom = solution.freedom;
-        let deviation = self.extent().y_scale().times_power_of_two(-NEGLIGIBLE_BITS);
-        let negligible =
-            deviation * deviation * self.extent().least_weight(self.weighting()) * freedom;
-        if freedom == 0.0 || rss + if certain { Scaled::ZERO } else { rss_error } < negligible {
+        let (y_span, least_weight) = (self.extent().y_scale(), self.extent().least_weight(self.weighting()));
+        let settled = acceptance::rss(rss, rss_error, negligible_rss(y_span, least_weight, freedom.into()));
+        if settled.is_zero() {
             (solution.explained, solution.rss, solution.rss_error) =
                 (solution.explained + rss, Scaled::ZERO, Scaled::ZERO);
             return true;
         }
         match needs {
             Needs::Comparison(floor) => rss_error <= (rss + floor) * 1e-6,
-            _ => certain,
+            _ => !settled.value().is_nan(),
         }
     }
 
@@ -95,17 +150,15 @@ impl Solver<'_> {
         else {
             return Ok(false);
         };
-        // The computed curve's RSS exceeds the least by the square of its distance from the best.
         solution.rss = totals[0];
-        solution.rss_error = totals[0] * ResidualSums::SUMMING_ERROR
-            + noise * (totals[0].sqrt() * 2.0 + noise)
-            + solution.squared_curve_error();
+        solution.rss_error =
+            measured_rss_error(totals[0], ResidualSums::SUMMING_ERROR, noise, solution.curve_error());
         Ok(self.settle_rss(solution, needs))
     }
 
     /// `conditioned` is false if double-double arithmetic could not even factor the system well.
     #[cold]
-    fn solve_long(
+    pub(super) fn solve_long(
         &mut self,
         model: &Model,
         needs: Needs,
@@ -170,7 +223,7 @@ impl Solver<'_> {
         if curve_error > self.extent().y_scale() * INVISIBLE {
             return Err(Error::Uncertified { degree: model.degree });
         }
-        match solution.round(Quanta::of(self.extent(), self.weighting()), true) {
+        match solution.round(Quanta::of(self.extent().ranges(), self.weighting()), true) {
             // What is out of range may be no more than the coefficient's error.
             Err(_) if !solution.certified => {
                 return Err(Error::Uncertified { degree: model.degree });

@@ -3,79 +3,7 @@
 //! The leading rows of the factor are the factor of the leading block, so one factorisation
 //! serves every lower degree. Row m of `inv(L)` holds the m-th orthogonal polynomial.
 
-use smallvec::SmallVec;
-
-use crate::numeric::{Real, Terms, filled};
-
-/// Rows of growing length, stored one after another: row i has `first + i` entries.
-#[derive(Clone, Debug)]
-pub(crate) struct Staircase<T> {
-    first: usize,
-    entries: SmallVec<T, 10>,
-}
-
-impl<T: Clone> Staircase<T> {
-    #[inline(always)]
-    pub(crate) fn filled(first: usize, rows: usize, value: &T) -> Self {
-        Self { first, entries: filled(value, Self::start(first, rows)) }
-    }
-
-    #[inline(always)]
-    fn start(first: usize, row: usize) -> usize {
-        row * first + row * row.wrapping_sub(1) / 2
-    }
-
-    #[inline(always)]
-    pub(crate) fn row(&self, row: usize) -> &[T] {
-        &self.entries[Self::start(self.first, row)..][..self.first + row]
-    }
-
-    #[inline(always)]
-    pub(crate) fn set(&mut self, row: usize, column: usize, entry: T) {
-        self.entries[Self::start(self.first, row) + column] = entry;
-    }
-
-    #[inline(always)]
-    pub(crate) fn convert<U: Clone>(&self, convert: impl Fn(&T) -> U) -> Staircase<U> {
-        let mut entries = match self.entries.first() {
-            Some(first) => filled(&convert(first), self.entries.len()),
-            None => SmallVec::new(),
-        };
-        for (converted, entry) in entries.iter_mut().zip(self.entries.iter()) {
-            *converted = convert(entry);
-        }
-        Staircase { first: self.first, entries }
-    }
-}
-
-impl<T: Real> Staircase<T> {
-    /// Adds `Σ weights[i] * row(i)` to `out`.
-    #[inline(always)]
-    pub(crate) fn combine(&self, weights: &[T], out: &mut [T]) {
-        for (row, weight) in weights.iter().enumerate() {
-            for (out, entry) in out.iter_mut().zip(self.row(row)) {
-                *out = out.plus_product(entry, weight);
-            }
-        }
-    }
-
-    /// The inverse, with its diagonal, of the unit lower triangle that has these rows below its own.
-    #[inline(always)]
-    pub(crate) fn unit_inverse(&self, size: usize, one: &T) -> Self {
-        let mut inverse = Self::filled(1, size, one);
-        for row in 0..size {
-            let lower = self.row(row);
-            for column in 0..row {
-                let mut entry = one.constant(0.0);
-                for (k, multiplier) in (column..row).zip(&lower[column..]) {
-                    entry = entry.minus_product(multiplier, &inverse.row(k)[column]);
-                }
-                inverse.set(row, column, entry);
-            }
-        }
-        inverse
-    }
-}
+use crate::numeric::{Real, Staircase, Terms, filled};
 
 /// The factor of a symmetric positive definite matrix.
 #[derive(Clone, Debug)]
@@ -94,7 +22,7 @@ impl<T: Real> Factor<T> {
     pub(crate) fn new(size: usize, entry: impl Fn(usize, usize) -> T) -> Option<Self> {
         if size == 0 {
             return Some(Self {
-                lower: Staircase { first: 0, entries: SmallVec::new() },
+                lower: Staircase::empty(),
                 reciprocals: Terms::new(),
             });
         }
@@ -123,6 +51,14 @@ impl<T: Real> Factor<T> {
     #[inline(always)]
     pub(crate) fn size(&self) -> usize {
         self.reciprocals.len()
+    }
+
+    /// `Lᵀ·unknowns`: what their curve has of each orthogonal polynomial.
+    #[inline(always)]
+    pub(crate) fn orthogonal_parts(&self, unknowns: &[T]) -> Vec<T> {
+        let mut parts = unknowns.to_vec();
+        self.lower.combine(unknowns, &mut parts);
+        parts
     }
 
     /// Replaces `b` by `inv(M)·b`, where M is the leading block of `b`'s size.

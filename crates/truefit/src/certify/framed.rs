@@ -4,11 +4,9 @@ use dashu_base::{BitTest, Gcd};
 use dashu_int::UBig;
 use dashu_ratio::RBig;
 
-use super::bound::shifted_powers;
-use super::factor::Staircase;
 use super::model::Model;
-use crate::curve::shift_origin;
-use crate::numeric::{Big, Double, Real};
+use crate::basis::powers::{shift_origin, shifted_powers};
+use crate::numeric::{Big, Double, Real, Staircase, dot};
 use crate::sums::{Frame, Moments};
 
 /// A variance is a product of four of a model's numbers, and a condition number.
@@ -32,8 +30,7 @@ impl Model {
             |start: &[Big]| (0..terms).map(|k| start.get(k).cloned().unwrap_or_default()).collect();
         let penalty = |power: usize| {
             let exponent = 2 * frame.coefficient_exponent(power) - frame.squares_exponent();
-            Big::from(self.penalties.get(power).copied().unwrap_or_default())
-                .times_power_of_two(exponent)
+            Big::from(if power == 0 { 0.0 } else { self.ridge }).times_power_of_two(exponent)
         };
         let penalties = (0..terms).map(penalty).collect();
         let Some(family) = &self.family else {
@@ -188,7 +185,3 @@ impl<T: Real> Framed<T> {
     }
 }
 
-/// The inner product over the length of the shorter, which is not empty.
-pub(super) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
-    a.iter().zip(b).fold(a[0].constant(0.0), |sum, (a, b)| sum.plus_product(a, b))
-}

@@ -1,23 +1,31 @@
-//! From power sums to a certified solution.
+//! From sums to a certified solution.
 //!
-//! [`factor`] and [`bound`] solve and bound the error in any number type, and [`rounding`] decides
-//! whether that settles every bit. [`double`] and [`big`] are one attempt each at their precision,
-//! and [`escalate`] repeats attempts on the ever better sums of a [`Solver`] until one succeeds.
+//! [`factor`] and [`bound`] solve and bound the error in any basis and number type, and
+//! [`acceptance`] decides by the [`rounding`] rule whether that settles every bit. [`double`],
+//! [`chebyshev`] and [`big`] are one attempt each, and [`escalate`] repeats attempts on the ever better
+//! sums of a [`Solver`] until one succeeds. A [`Projection`] is what series that share x can share.
 
+pub(crate) mod acceptance;
 mod big;
 pub(crate) mod bound;
-pub(crate) mod double;
+mod chebyshev;
+mod damping;
+mod double;
 mod escalate;
 pub(crate) mod factor;
 mod framed;
 mod model;
+mod orthonormalise;
+mod projection;
 pub(crate) mod rounding;
 mod solution;
 mod solver;
 mod spread;
 
+pub(crate) use damping::Damping;
 pub(crate) use model::Model;
+pub(crate) use projection::Projection;
 pub use solution::Precision;
-pub(crate) use solution::{Needs, Solution};
-pub(crate) use solver::{Reader, Solver};
+pub(crate) use solution::{Needs, Solution, framed_curve};
+pub(crate) use solver::{HIGHEST_POWER_DEGREE, Reader, Solver};
 pub(crate) use spread::{Covariance, Form};

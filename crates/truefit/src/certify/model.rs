@@ -15,8 +15,8 @@ use crate::statistics::Baseline;
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
     pub(crate) degree: usize,
-    /// What the square of each coefficient is multiplied by, or nothing if there is no penalty.
-    pub(super) penalties: Vec<Scaled>,
+    /// What the square of each coefficient but the constant is multiplied by.
+    pub(super) ridge: f64,
     pub(super) family: Option<Box<Family>>,
 }
 
@@ -30,12 +30,7 @@ pub(super) struct Family {
 impl Model {
     #[inline]
     pub(crate) fn plain(degree: usize) -> Self {
-        Self { degree, penalties: Vec::new(), family: None }
-    }
-
-    /// The polynomials with a term for each of `penalties`.
-    pub(crate) fn penalised(penalties: Vec<Scaled>) -> Self {
-        Self { degree: penalties.len() - 1, penalties, family: None }
+        Self { degree, ridge: 0.0, family: None }
     }
 
     /// The polynomials of `degree` that use only `powers`, if given, and pass `through` the points.
@@ -49,13 +44,7 @@ impl Model {
         let restricted = !through.is_empty() || powers.is_some_and(|powers| powers.len() <= degree);
         let family =
             if restricted { Some(Box::new(Family::new(degree, powers, through)?)) } else { None };
-        let penalties = match ridge {
-            0.0 => Vec::new(),
-            _ => (0..=degree)
-                .map(|power| if power == 0 { Scaled::ZERO } else { ridge.into() })
-                .collect(),
-        };
-        Ok(Self { degree, penalties, family })
+        Ok(Self { degree, ridge, family })
     }
 
     #[inline]
@@ -65,7 +54,7 @@ impl Model {
 
     #[inline]
     pub(crate) fn is_penalised(&self) -> bool {
-        !self.penalties.is_empty()
+        self.ridge != 0.0
     }
 
     /// The number of free parameters.

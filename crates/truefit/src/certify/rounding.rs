@@ -16,9 +16,8 @@ use dashu_int::{IBig, UBig};
 use crate::curve::coefficient_in_range;
 use crate::data::Weighting;
 use crate::error::Result;
-use crate::numeric::{Big, Double, Lanes, Real, Scaled, power_of_two};
-use crate::sums::Extent;
-use crate::sums::frame::ceiling_exponent;
+use crate::numeric::{Big, Double, Exponent, Lanes, Real, Scaled, power_of_two};
+use crate::sums::{largest, span};
 
 /// How far below the range of y a term, or the residual deviation, counts as nothing.
 pub(crate) const NEGLIGIBLE_BITS: i32 = 70;
@@ -27,33 +26,32 @@ const FINER_BITS: i32 = 20;
 
 /// The quanta of all the coefficients.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Quanta {
-    constant: i32,
-    step: i32,
+pub(crate) struct Quanta<V: Lanes = f64> {
+    constant: V::Exponent,
+    step: V::Exponent,
 }
 
-impl Quanta {
+impl<V: Lanes> Quanta<V> {
+    /// For these ranges of x, y and the weight column.
     #[inline(always)]
-    pub(crate) fn of(extent: &Extent, weighting: Weighting) -> Self {
-        let spread = match weighting {
-            Weighting::Equal => 0,
-            _ => {
-                ((Scaled::from(extent.weights[0]) / extent.weights[1]).exponent()
-                    * weighting.power().abs())
-                    >> 1
-            }
-        };
-        let reach = extent.x_reach();
-        let step = if reach == 0.0 { 0 } else { ceiling_exponent(reach) };
+    pub(crate) fn of([x, y, [low, high]]: [[V; 2]; 3], weighting: Weighting) -> Self {
         // If every y is zero, the least double stands for their range. Any quantum would do without
         // constraints, but a point to pass through brings its own scale.
-        Self { constant: extent.y_scale().exponent() - NEGLIGIBLE_BITS + spread, step }
+        let mut constant = span(y).floor_exponent() - low.whole(NEGLIGIBLE_BITS);
+        if weighting != Weighting::Equal {
+            let (least, most) = (low.floor_exponent(), high.floor_exponent());
+            let ratio = low.times_two_to(-least) / high.times_two_to(-most);
+            let spread = ratio.floor_exponent() + least - most;
+            constant = constant + spread.multiple(weighting.power().abs()).halved();
+        }
+        let reach = largest(x);
+        Self { constant, step: reach.if_equal(low.filled(0.0), low.filled(1.0), reach).ceiling_exponent() }
     }
 
     /// The exponent of the quantum of the coefficient of `x^power`.
     #[inline(always)]
-    pub(crate) fn exponent(&self, power: usize) -> i32 {
-        self.constant - self.step * power as i32
+    pub(crate) fn exponent(&self, power: usize) -> V::Exponent {
+        self.constant - self.step.multiple(power as i32)
     }
 }
 

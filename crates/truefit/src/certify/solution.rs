@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::bound::{Design, Estimate, solver_rounding};
-use super::factor::{Factor, Staircase};
+use super::factor::Factor;
+use crate::basis::Basis;
 use super::framed::{Framed, Member};
 use crate::curve::{Centred, Digits};
 use crate::numeric::simd::fused;
-use crate::numeric::{Big, Double, Magnitude, Real, Rounded, Scaled, Terms};
+use crate::numeric::{Big, Double, Magnitude, Real, Rounded, Scaled, Staircase, Terms};
 use crate::statistics::Baseline;
-use crate::sums::{Frame, Moments};
+use crate::sums::{Frame, Moments, largest};
 
 /// The arithmetic that it took to settle a fit. The coefficients do not depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -52,7 +53,7 @@ pub(crate) struct Solution {
     pub(crate) precision: Precision,
     /// Whether the coefficients are proved to be the exact ones, rounded.
     pub(crate) certified: bool,
-    pub(super) frame: Frame,
+    pub(crate) frame: Frame,
     pub(super) detail: Detail,
 }
 
@@ -70,7 +71,8 @@ pub(super) enum Detail {
 pub(super) struct Solved<T: Rounded> {
     pub(super) design: Design<T>,
     pub(super) estimate: Estimate<T>,
-    /// Absent for a plain polynomial, whose unknowns are the coefficients of u.
+    pub(super) basis: Basis,
+    /// Absent for a plain polynomial, whose unknowns are the coefficients of its basis.
     pub(super) general: Option<Box<General<T>>>,
 }
 
@@ -96,16 +98,17 @@ pub(super) use with_solved;
 impl Solution {
     /// The curve, before its coefficients were rounded.
     pub(crate) fn curve(&self) -> Centred {
-        let Frame { x, y, .. } = self.frame;
-        if let Detail::Double(Solved { estimate, general: None, .. }) = &self.detail {
-            return framed_curve(&self.frame, estimate.unknowns.clone());
+        if let Detail::Double(Solved { estimate, basis, general: None, .. }) = &self.detail {
+            return framed_curve(&self.frame, *basis, estimate.unknowns.clone());
         }
-        let mut terms: Vec<Big> = with_solved!(self, solved => {
+        long_curve(&self.frame, with_solved!(self, solved => {
             solved.curve_in_u(self.coefficients.len()).iter().map(|term| term.to_big()).collect()
-        });
-        terms[0] = terms[0].minus(&y.origin().into());
-        terms.iter_mut().for_each(|term| *term = term.times_power_of_two(y.exponent));
-        Centred::new(x.centre, x.exponent, &terms, x.radius, y.range[1].max(-y.range[0]).into())
+        }))
+    }
+
+    /// Whether y scatters by enough for double-doubles to settle coefficients that are only noise.
+    pub(super) fn is_noisy(&self) -> bool {
+        self.rss > self.total_weight.times_power_of_two(2 * (self.frame.y.exponent - 34))
     }
 
     /// Each coefficient before rounding, and a bound on its error.
@@ -127,19 +130,15 @@ impl Solution {
         with_solved!(self, solved => solved.estimate.gains.iter().map(|gain| unframed(gain.size().into())).collect())
     }
 
-    /// About the condition number of the powers of x, scaled alike, where `|x| <= reach`.
-    pub(crate) fn condition(&self, reach: f64) -> Scaled {
-        let spreads: Vec<Scaled> = with_solved!(self, solved => solved.design.spreads.iter().map(|&spread| spread.into()).collect());
-        let reach = Scaled::new(reach, -self.frame.x.exponent);
-        let weight = self.total_weight.times_power_of_two(-self.frame.weight_exponent);
-        spreads.into_iter().rev().fold(Scaled::ZERO, |sum, spread| sum * reach + spread)
-            * weight.sqrt()
+    /// The root of each diagonal entry of the inverse normal matrix, for the framed coefficients.
+    pub(crate) fn spreads(&self) -> Vec<f64> {
+        with_solved!(self, solved => solved.design.spreads.iter().map(|&it| Scaled::from(it).value()).collect())
     }
 
-    /// A bound on the weighted norm of the curve's error over the rows, squared.
-    pub(super) fn squared_curve_error(&self) -> Scaled {
+    /// A bound on the weighted norm of the curve's error over the rows.
+    pub(super) fn curve_error(&self) -> Scaled {
         let error: Scaled = with_solved!(self, solved => solved.estimate.curve_error.into());
-        (error * error).times_power_of_two(self.frame.squares_exponent())
+        error * Scaled::new(1.0, self.frame.squares_exponent()).sqrt()
     }
 }
 
@@ -173,7 +172,7 @@ impl<T: Rounded> Solved<T> {
         let estimate =
             design.solve(&equations.cross, &equations.squares, reach, &model.offset.in_x);
         let gram = penalised.then_some(equations.gram);
-        Some(Self { design, estimate, general: Some(Box::new(General { model, gram })) })
+        Some(Self { design, estimate, basis: Basis::Powers, general: Some(Box::new(General { model, gram })) })
     }
 
     #[inline(always)]
@@ -210,6 +209,7 @@ impl<T: Rounded> Solved<T> {
 pub(super) trait Long: Rounded {
     fn of(value: Scaled) -> Self;
     fn to_big(&self) -> Big;
+    fn to_pair(&self) -> Double;
     fn leading(&self) -> Scaled;
 }
 
@@ -217,6 +217,7 @@ pub(super) trait Long: Rounded {
 impl Long for Double {
     fn of(value: Scaled) -> Self { Self::new(value.value()) }
     fn to_big(&self) -> Big { (*self).into() }
+    fn to_pair(&self) -> Double { *self }
     fn leading(&self) -> Scaled { self.high.into() }
 }
 
@@ -224,6 +225,7 @@ impl Long for Double {
 impl Long for Big {
     fn of(value: Scaled) -> Self { value.into() }
     fn to_big(&self) -> Big { self.with_precision(0) }
+    fn to_pair(&self) -> Double { self.to_double().unwrap_or(Double::new(f64::NAN)) }
     fn leading(&self) -> Scaled { self.to_scaled() }
 }
 
@@ -245,13 +247,20 @@ pub(super) fn baseline_squares<T: Real>(
     Some(shifted.squares)
 }
 
-/// The curve whose framed y has these coefficients of u.
-pub(super) fn framed_curve(Frame { x, y, .. }: &Frame, mut terms: Terms<Double>) -> Centred {
+/// The curve whose framed y has these terms.
+pub(crate) fn framed_curve(Frame { x, y, .. }: &Frame, basis: Basis, mut terms: Terms<Double>) -> Centred {
     terms[0] = terms[0] - Double::new(y.origin());
     Centred {
         centre: x.centre,
         x_exponent: x.exponent,
         y_exponent: y.exponent,
-        terms: Digits::Double(terms),
+        terms: Digits::of(basis, terms),
     }
+}
+
+/// The curve whose framed y has these coefficients of the powers of u, in the shortest form.
+pub(super) fn long_curve(Frame { x, y, .. }: &Frame, mut terms: Vec<Big>) -> Centred {
+    terms[0] = terms[0].minus(&y.origin().into());
+    terms.iter_mut().for_each(|term| *term = term.times_power_of_two(y.exponent));
+    Centred::new(x.centre, x.exponent, (Basis::Powers, &terms), x.radius, largest(y.range).into())
 }

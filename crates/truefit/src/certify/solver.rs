@@ -6,12 +6,15 @@ use crate::data::Weighting;
 use crate::error::{Error, Result};
 use crate::numeric::{Big, Double, Scaled};
 use crate::sums::{
-    Curve, ExactSums, Extent, Frame, LIMB_COUNTS, Pass, PowerSums, ResidualSums, Survey, Task,
+    ChebyshevSums, Curve, ExactSums, Extent, Frame, LIMB_COUNTS, Pass, PowerSums, ResidualSums, Survey, Task,
     WideSums,
 };
 
-/// Above this degree double-double sums seldom certify, so the first reading leaves them out.
-const HIGHEST_DOUBLE_DEGREE: usize = 16;
+/// Above this degree double-double power sums seldom certify a plain fit.
+pub(crate) const HIGHEST_POWER_DEGREE: usize = 12;
+
+/// Above this degree the first reading leaves them out. Stored accumulators have that shape.
+const HIGHEST_SURVEYED_DEGREE: usize = 16;
 
 /// More bits for each degree than x, y, weights and a ridge that span the doubles can need. Only
 /// sums that belong to no data at all get this far.
@@ -27,6 +30,7 @@ pub(crate) struct Solver<'a> {
     first: &'a Pass,
     survey: &'a Survey,
     degree: usize,
+    chebyshev: Option<Box<ChebyshevSums>>,
     pub(super) tier: Option<Box<Tier>>,
 }
 
@@ -42,7 +46,7 @@ impl<'a> Solver<'a> {
     /// The first reading, for fits up to `degree`.
     #[inline]
     pub(crate) fn first_pass(degree: usize, weighting: Weighting) -> Pass {
-        let summed = if degree > HIGHEST_DOUBLE_DEGREE { 0 } else { degree };
+        let summed = if degree > HIGHEST_SURVEYED_DEGREE { 0 } else { degree };
         Pass::new(weighting, Task::Survey(Survey::new(summed, degree + 1)))
     }
 
@@ -55,7 +59,7 @@ impl<'a> Solver<'a> {
         if first.extent.rows == 0 {
             return Err(Error::NoRows { skipped: first.extent.skipped });
         }
-        Ok(Self { reader, first, survey, degree: survey.distinct_wanted() - 1, tier: None })
+        Ok(Self { reader, first, survey, degree: survey.distinct_wanted() - 1, chebyshev: None, tier: None })
     }
 
     /// Starts from exact sums, to be solved with `bits` bits at first.
@@ -83,27 +87,21 @@ impl<'a> Solver<'a> {
         self.degree = self.degree.min(degree);
     }
 
-    /// `Σw·x^(2k)` for each power of a model that has been solved, to 8 bits.
-    ///
-    /// So few are kept in order that they do not depend on how the sums were added up.
-    pub(crate) fn squared_column_norms(&self, degree: usize) -> Vec<Scaled> {
-        let sums = self
-            .tier
-            .as_ref()
-            .map(|tier| tier.sums.clone())
-            .or(self.survey.sums().map(|sums| Tier::of_doubles(sums).sums));
-        let Some(PowerSums { frame, mut moments, .. }) = sums else {
-            return Vec::new();
-        };
-        moments.shift_x(&Big::from(-frame.x.origin()));
-        let norm = |power: usize| {
-            let (mantissa, exponent) = moments.powers[2 * power].to_scaled().abs().into();
-            Scaled::new(
-                (mantissa * 128.0).round(),
-                exponent - 7 + frame.weight_exponent + 2 * power as i32 * frame.x.exponent,
-            )
-        };
-        (0..=degree).map(norm).collect()
+    /// The Chebyshev sums for `degree` of y less a framed `curve`, if the rows can be read.
+    pub(super) fn read_chebyshev(&mut self, degree: usize, curve: &[Double]) -> Result<Option<Box<ChebyshevSums>>> {
+        let blank = ChebyshevSums::new(self.extent(), self.weighting(), degree, curve);
+        Ok(match self.read(Task::Chebyshev(Box::new(blank)))? {
+            Some(Task::Chebyshev(sums)) => Some(sums),
+            _ => None,
+        })
+    }
+
+    /// Those of y itself, which are read once for all the models.
+    pub(super) fn chebyshev_sums(&mut self) -> Result<Option<&ChebyshevSums>> {
+        if self.chebyshev.is_none() {
+            self.chebyshev = self.read_chebyshev(self.degree, &[])?;
+        }
+        Ok(self.chebyshev.as_deref())
     }
 
     /// Sums the squared residuals of each curve.
@@ -136,7 +134,7 @@ impl<'a> Solver<'a> {
         let even = 80 + 13 * self.degree / 5;
         // On few rows the solve costs more than the sums, so a second attempt is the thing to avoid.
         let spare = if self.extent().rows < 2000 { 48 } else { 0 };
-        spare + if conditioned || self.degree > 14 { even } else { even.max(170) }
+        spare + if conditioned { even } else { (even + 2 * self.degree).max(170) }
     }
 
     pub(super) fn next_tier(&mut self, mut tier: Box<Tier>) -> Result<Box<Tier>> {

@@ -6,12 +6,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::factor::Staircase;
-use super::framed::dot;
+use crate::basis::Basis;
 use super::solution::{Detail, Long, Solution, Solved, with_solved};
 use crate::curve::{Centred, CurveCovariance, Digits, triangle};
 use crate::numeric::simd::fused;
-use crate::numeric::{Big, Real, Rounded, Scaled};
+use crate::numeric::{Big, Real, Rounded, Scaled, Staircase, dot};
 use crate::sums::{Misses, Orthonormal};
 
 /// The covariance of the coefficients if an observation of weight 1 has variance 1.
@@ -56,11 +55,11 @@ impl Solution {
     /// The same for the terms of the centred curve.
     pub(crate) fn curve_covariance(&self, form: Form, scale: Scaled) -> CurveCovariance {
         let scale = Big::from(scale.times_power_of_two(-self.frame.weight_exponent));
-        let entries = with_solved!(self, solved => {
+        let (basis, entries) = with_solved!(self, solved => {
             let entries = solved.covariance_in_u(form, self.coefficients.len());
-            entries.iter().map(|entry| entry.to_big().times(&scale)).collect()
+            (solved.basis, entries.iter().map(|entry| entry.to_big().times(&scale)).collect())
         });
-        CurveCovariance { centre: self.frame.x.centre, x_exponent: self.frame.x.exponent, entries }
+        CurveCovariance { centre: self.frame.x.centre, x_exponent: self.frame.x.exponent, basis, entries }
     }
 
     /// The leverage of a row at x, over its weight.
@@ -87,14 +86,14 @@ impl Solution {
                     centre: x.centre,
                     x_exponent: x.exponent,
                     y_exponent: 0,
-                    terms: Digits::Double(terms.into()),
+                    terms: Digits::of(solved.basis, terms.into()),
                 };
                 fused!(solved.orthonormal(scale)).into_iter().map(centred).collect()
             }
             _ => with_solved!(self, solved => {
                 let centred = |unknowns: &Vec<_>| {
                     let terms = Vec::from_iter(solved.in_u(unknowns, terms).iter().map(Long::to_big));
-                    Centred::new(x.centre, x.exponent, &terms, x.radius, 64.0.into())
+                    Centred::new(x.centre, x.exponent, (Basis::Powers, &terms), x.radius, 64.0.into())
                 };
                 solved.orthonormal(scale).iter().map(centred).collect()
             }),
@@ -107,7 +106,7 @@ impl Solution {
 impl<T: Long> Solved<T> {
     /// Row m holds the m-th orthogonal polynomial, whose top unknown is 1.
     #[inline(always)]
-    fn orthogonal(&self) -> Staircase<T> {
+    pub(super) fn orthogonal(&self) -> Staircase<T> {
         let factor = &self.design.factor;
         factor.lower.unit_inverse(factor.size(), &self.estimate.minimum.constant(1.0))
     }
@@ -129,16 +128,22 @@ impl<T: Long> Solved<T> {
     /// What the solution has of each of those.
     #[inline(always)]
     fn coordinates(&self, scale: Scaled) -> Vec<f64> {
-        let (factor, unknowns) = (&self.design.factor, &self.estimate.unknowns);
-        let mut coordinates = Vec::with_capacity(unknowns.len());
-        for (index, reciprocal) in factor.reciprocals.iter().enumerate() {
-            let mut sum = unknowns[index].clone();
-            for (row, unknown) in unknowns.iter().enumerate().skip(index + 1) {
-                sum = sum.plus_product(&factor.lower.row(row)[index], unknown);
-            }
-            coordinates.push((sum.leading() / (reciprocal.leading().sqrt() * scale)).value());
+        let factor = &self.design.factor;
+        let parts = factor.orthogonal_parts(&self.estimate.unknowns);
+        let each = |(part, reciprocal): (&T, &T)| part.leading() / (reciprocal.leading().sqrt() * scale);
+        parts.iter().zip(&factor.reciprocals).map(|pair| each(pair).value()).collect()
+    }
+
+    /// The reciprocal of the norm of each orthogonal polynomial, to the digits of a double-double.
+    #[inline(always)]
+    pub(super) fn inverse_norms(&self) -> Vec<T> {
+        let mut roots = Vec::with_capacity(self.design.factor.size());
+        for square in &self.design.factor.reciprocals {
+            let rough = square.leading().sqrt();
+            let (root, slope) = (square.constant(0.0).plus(&T::of(rough)), Scaled::from(0.5) / rough);
+            roots.push(root.plus_product(&square.minus_product(&root, &root), &T::of(slope)));
         }
-        coordinates
+        roots
     }
 
     /// Pairs of vectors whose outer products add up to the matrix `form`.

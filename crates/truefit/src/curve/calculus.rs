@@ -2,8 +2,8 @@
 
 use dashu_int::IBig;
 
-use super::centred::{Digits, horner};
-use super::{Polynomial, coefficient_in_range};
+use crate::basis::powers::horner;
+use super::{Digits, Polynomial, coefficient_in_range};
 use crate::error::{Error, Result};
 use crate::numeric::{Big, Real};
 
@@ -91,8 +91,8 @@ impl Polynomial {
 
     fn centred_antiderivative(&self) -> Vec<Big> {
         let precision = match &self.centred.terms {
-            Digits::Double(_) => 0,
             Digits::Big(terms) => terms.iter().map(Big::significant_bits).max().unwrap_or(0),
+            _ => 0,
         };
         antiderivative(&self.centred.exact_terms(), self.centred.x_exponent, precision + 128)
     }

@@ -1,27 +1,28 @@
-//! Evaluation by the compensated Horner scheme.
+//! Evaluating a curve at many x.
 //!
-//! The argument is formed exactly as a double-double, and the rounding errors of each step are
-//! carried in a second polynomial. Before its last rounding the value errs by at most
-//! `u² * Σ (4k² + 10k + 6) * |term[k]| * |argument|^k`, with u = 2^-53.
+//! The argument is formed exactly as a double-double, and the terms are added in double-doubles by
+//! their basis, whose bound holds until the last rounding.
 
 use fearless_simd::Simd;
 
-use super::centred::{Centred, Digits, horner};
+use super::{Centred, Digits};
+use crate::basis::Basis;
+use crate::basis::powers::horner;
 use crate::error::{Error, Result};
 use crate::numeric::simd::{fused, vectorised};
 use crate::numeric::threads;
-use crate::numeric::{Big, Double, Lanes, Real, Scaled, UNIT_SQUARED, Vector, power_of_two};
+use crate::numeric::{Big, Double, Lanes, Real, Scaled, Vector, power_of_two};
 
-/// Vectors evaluated side by side, to hide the latency of Horner's chain.
+/// Vectors evaluated side by side, to hide the latency of a recurrence.
 const CHAINS: usize = 4;
 /// The most points in that many vectors.
 const GROUP: usize = CHAINS * 8;
 
 impl Centred {
     pub(crate) fn eval(&self, x: f64) -> f64 {
-        let quick = match &self.terms {
-            Digits::Double(terms) => fused!(self.unscale(self.horner(terms, [x])[0].value())),
-            Digits::Big(_) => f64::NAN,
+        let quick = match self.terms.doubles() {
+            Some(terms) => fused!(self.unscale(self.at(terms, [x])[0].value())),
+            None => f64::NAN,
         };
         if quick.is_finite() { quick } else { self.eval_carefully(x) }
     }
@@ -39,18 +40,20 @@ impl Centred {
     }
 
     pub(crate) fn nanoseconds_per_point(&self) -> f64 {
-        let per_term = if matches!(self.terms, Digits::Big(_)) { 100.0 } else { 0.15 };
+        let per_term = match self.terms {
+            Digits::Double(_) => 0.15,
+            Digits::Chebyshev { .. } => 0.3,
+            Digits::Big(_) => 100.0,
+        };
         0.3 + per_term * self.len() as f64
     }
 
     /// Writes `y - p(x)`, rounded once, or without `y` just `p(x)`. All have one length.
     pub(crate) fn residuals_into(&self, x: &[f64], y: Option<&[f64]>, out: &mut [f64]) {
-        match &self.terms {
-            Digits::Double(terms) if vectorised!(simd => self.kernel(simd, terms, x, y, out)) => {
-                return;
-            }
-            Digits::Double(_) => {}
-            Digits::Big(_) => out.fill(f64::NAN),
+        match self.terms.doubles() {
+            Some(terms) if vectorised!(simd => self.kernel(simd, terms, x, y, out)) => return,
+            Some(_) => {}
+            None => out.fill(f64::NAN),
         }
         for (row, out) in out.iter_mut().enumerate().filter(|(_, out)| !out.is_finite()) {
             *out = match y {
@@ -65,16 +68,8 @@ impl Centred {
 
     /// A bound on the error of [`Centred::residuals_into`] before its last rounding, for `|u| <= radius`.
     pub(crate) fn evaluation_error(&self, radius: f64) -> Scaled {
-        let Digits::Double(terms) = &self.terms else {
-            return Scaled::ZERO;
-        };
-        let growth = |k: usize| (4 * k * k + 10 * k + 6) as f64;
-        let sum = terms
-            .iter()
-            .enumerate()
-            .rev()
-            .fold(0.0, |sum, (k, term)| sum * radius + growth(k) * term.high.abs());
-        Scaled::new(sum * UNIT_SQUARED, self.y_exponent)
+        let error = |(basis, terms): (Basis, _)| basis.evaluation_error(terms, radius, f64::INFINITY);
+        Scaled::new(self.terms.doubles().map_or(0.0, error), self.y_exponent)
     }
 
     /// Returns whether every result is finite.
@@ -82,7 +77,7 @@ impl Centred {
     fn kernel<S: Simd>(
         &self,
         simd: S,
-        terms: &[Double],
+        terms: (Basis, &[Double]),
         x: &[f64],
         y: Option<&[f64]>,
         out: &mut [f64],
@@ -107,7 +102,7 @@ impl Centred {
                 for (chain, argument) in arguments.iter_mut().enumerate() {
                     *argument = Vector::load(simd, &x[chain * width..]);
                 }
-                let values = self.horner(terms, arguments);
+                let values = self.at(terms, arguments);
                 let y = y.map(|y| &y[index * group..][..group]);
                 for chain in 0..CHAINS {
                     let value = values[chain];
@@ -115,8 +110,7 @@ impl Centred {
                         None => self.unscale(value.value()),
                         Some(y) => {
                             let y = Vector::load(simd, &y[chain * width..]);
-                            let rest = Double::sum(y, -self.unscale(value.high));
-                            rest.high + (rest.low - self.unscale(value.low))
+                            Double { high: self.unscale(value.high), low: self.unscale(value.low) }.taken_from(y)
                         }
                     };
                     poison[chain] = result.fma(zero, poison[chain]);
@@ -129,7 +123,7 @@ impl Centred {
     }
 
     #[inline(always)]
-    fn horner<V: Lanes, const N: usize>(&self, terms: &[Double], x: [V; N]) -> [Double<V>; N] {
+    fn at<V: Lanes, const N: usize>(&self, (basis, terms): (Basis, &[Double]), x: [V; N]) -> [Double<V>; N] {
         let like = x[0];
         let scale = power_of_two(-self.x_exponent);
         let mut u = [Double::new(like); N];
@@ -137,15 +131,9 @@ impl Centred {
             u[chain] =
                 Double::sum(x[chain] * like.filled(scale), like.filled(-self.centre * scale));
         }
-        let (last, rest) = terms.split_last().expect("a polynomial has a term");
-        let mut values = [last.spread(like); N];
-        for term in rest.iter().rev() {
-            for chain in 0..N {
-                values[chain] = values[chain].loose_product(u[chain]).loose_sum(term.spread(like));
-            }
-        }
+        let mut values = basis.eval(terms.len(), #[inline(always)] |k| terms[k].spread(like), u);
         // A constant must still give NaN for NaN.
-        if rest.is_empty() {
+        if terms.len() == 1 {
             for chain in 0..N {
                 values[chain].low = x[chain].fma(like.filled(0.0), values[chain].low);
             }
@@ -178,13 +166,8 @@ impl Centred {
     }
 
     fn eval_big(&self, x: f64) -> Big {
-        let widened: Vec<Big>;
-        let terms = match &self.terms {
-            Digits::Big(terms) => terms,
-            Digits::Double(terms) => {
-                widened = terms.iter().map(|&term| term.into()).collect();
-                &widened
-            }
+        let Digits::Big(terms) = &self.terms else {
+            return horner(&self.exact_terms(), &self.exact_u(x));
         };
         let digits = terms.iter().map(Big::significant_bits).max().unwrap_or(0);
         let u = self.exact_u(x);

@@ -11,7 +11,7 @@ mod equation;
 mod evaluate;
 mod roots;
 
-pub(crate) use centred::{Centred, Digits, shift_origin};
+pub(crate) use centred::{Centred, Digits};
 pub(crate) use covariance::{CurveCovariance, triangle};
 pub use equation::Language;
 pub use roots::{Complex, MonotonePieces};

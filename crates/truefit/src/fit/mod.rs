@@ -27,7 +27,6 @@ pub(crate) use degree::Criterion;
 pub use degree::DegreeChoice;
 pub use fitter::{Fitter, fit};
 pub use observation::{Observation, Weights};
-pub(crate) use polyfit::{HARMLESS, ROUNDOFF};
 pub use polyfit::{PlainFit, polyfit};
 pub use prediction::{Band, Reading};
 pub use result::Fit;

@@ -8,8 +8,9 @@ use super::robust::Discount;
 use super::sandwich::Sandwich;
 use super::{Checks, DegreeChoice, Robustness, Warning, Weights};
 use crate::certify::{Model, Precision, Solution};
+use crate::basis::powers::shift_origin;
 use crate::curve::{
-    Centred, CurveCovariance, Digits, Language, MonotonePieces, Polynomial, shift_origin,
+    Centred, CurveCovariance, Digits, Language, MonotonePieces, Polynomial,
 };
 use crate::data::Weighting;
 use crate::data::time::TimeAxis;
@@ -299,7 +300,7 @@ impl Fit {
         let used =
             self.coefficients.iter().rposition(|&value| value != 0.0).map_or(0, |power| power + 1);
         match &mut curve.terms {
-            Digits::Double(terms) => terms[used..].fill(Double::default()),
+            Digits::Double(terms) | Digits::Chebyshev { terms, .. } => terms[used..].fill(Double::default()),
             Digits::Big(terms) => terms[used..].fill(Big::default()),
         }
         curve

@@ -143,6 +143,7 @@ impl Saved {
         require(self.unit_variance.is_valid(2 * terms - 1), "variance")?;
         let agrees = |it: &CurveCovariance| {
             it.entries.len() == self.unit_covariance.entries.len()
+                && it.basis.is_valid()
                 && (it.centre, it.x_exponent) == (self.curve.centre, self.curve.x_exponent)
         };
         require(self.unit_curve_covariance.as_ref().is_none_or(agrees), "covariance")?;

@@ -55,6 +55,13 @@ impl<V: Lanes> Double<V> {
         self.high + self.low
     }
 
+    /// `minuend - self`, rounded once but for u² of `self`.
+    #[inline(always)]
+    pub(crate) fn taken_from(self, minuend: V) -> V {
+        let rest = Self::sum(minuend, -self.high);
+        rest.high + (rest.low - self.low)
+    }
+
     /// The same number with `low` below half an ulp of `high`.
     #[inline(always)]
     pub(crate) fn normalised(self) -> Self {
@@ -160,6 +167,15 @@ pub(crate) struct OffsetSum<V> {
     low: V,
 }
 
+impl OffsetSum<f64> {
+    /// A bound on the error of `count` products, with a carry after each `run` of them, relative to
+    /// an offset of over twice the sum of all their magnitudes.
+    #[inline(always)]
+    pub(crate) fn error(count: usize, run: usize) -> f64 {
+        (count * (2 * run.min(count) + 14)) as f64 * UNIT_SQUARED
+    }
+}
+
 impl<V: Lanes> OffsetSum<V> {
     #[inline(always)]
     pub(crate) fn new(offset: V) -> Self {
@@ -208,9 +224,21 @@ impl<V: Lanes> OffsetSum<V> {
         self.low = a.low.fma(b.high, a.high.fma(b.low, rest)) + self.low;
     }
 
+    /// Empties the low part into the high one, which starts a new run on the same offset.
+    #[inline(always)]
+    pub(crate) fn carry(&mut self) {
+        Double { high: self.high, low: self.low } = Double::ordered_sum(self.high, self.low);
+    }
+
     /// The sum of the run, not normalised, given the offset that it started from.
     #[inline(always)]
     pub(crate) fn total(self, offset: V) -> Double<V> {
         Double { high: self.high - offset, low: self.low }
+    }
+
+    /// The same, normalised.
+    #[inline(always)]
+    pub(crate) fn value(self, offset: V) -> Double<V> {
+        Double::sum(self.high - offset, self.low)
     }
 }

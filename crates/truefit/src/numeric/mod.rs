@@ -7,13 +7,15 @@ mod lanes;
 mod real;
 mod scaled;
 pub(crate) mod simd;
+mod staircase;
 pub(crate) mod threads;
 
 pub(crate) use big::Big;
 pub(crate) use double_double::{Double, OffsetSum, UNIT_SQUARED};
-pub(crate) use lanes::{Lanes, Vector};
-pub(crate) use real::{Magnitude, Real, Rounded};
+pub(crate) use lanes::{Exponent, Lanes, Vector};
+pub(crate) use real::{Magnitude, Real, Rounded, dot};
 pub(crate) use scaled::{Scaled, exponent_of, power_of_two, times_power_of_two};
+pub(crate) use staircase::Staircase;
 
 /// A list with an entry for each power of x, kept off the heap at the common degrees.
 pub(crate) type Terms<T> = smallvec::SmallVec<T, 4>;

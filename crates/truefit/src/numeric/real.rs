@@ -29,6 +29,22 @@ pub(crate) trait Real: Clone {
     fn minus_product(&self, a: &Self, b: &Self) -> Self {
         self.minus(&a.times(b))
     }
+
+    /// `self * a - b`.
+    #[inline(always)]
+    fn product_less(&self, a: &Self, b: &Self) -> Self {
+        self.times(a).minus(b)
+    }
+}
+
+/// The inner product over the length of the shorter, of which the first is not empty.
+#[inline(always)]
+pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
+    let mut sum = a[0].constant(0.0);
+    for (a, b) in a.iter().zip(b) {
+        sum = sum.plus_product(a, b);
+    }
+    sum
 }
 
 /// A type in which error bounds are computed: a few correct digits are enough.
@@ -38,6 +54,8 @@ pub(crate) trait Magnitude:
     fn like(self, value: f64) -> Self;
     fn absolute(self) -> Self;
     fn root(self) -> Self;
+    /// `yes` where `self < other`, and `no` elsewhere, which includes NaN.
+    fn if_below(self, other: Self, yes: Self, no: Self) -> Self;
 }
 
 /// A [`Real`] whose operations round.
@@ -78,6 +96,7 @@ impl<V: Lanes> Real for Double<V> {
     #[inline(always)] fn pivot_reciprocal(&self) -> Option<Self> { Some(self.reciprocal()) }
     #[inline(always)] fn plus_product(&self, a: &Self, b: &Self) -> Self { *self + a.loose_product(*b) }
     #[inline(always)] fn minus_product(&self, a: &Self, b: &Self) -> Self { *self - a.loose_product(*b) }
+    #[inline(always)] fn product_less(&self, a: &Self, b: &Self) -> Self { self.loose_product(*a) - *b }
 }
 
 #[rustfmt::skip]
@@ -94,6 +113,7 @@ impl<V: Lanes> Magnitude for V {
     #[inline(always)] fn like(self, value: f64) -> Self { self.filled(value) }
     #[inline(always)] fn absolute(self) -> Self { self.abs() }
     #[inline(always)] fn root(self) -> Self { self.sqrt() }
+    #[inline(always)] fn if_below(self, other: Self, yes: Self, no: Self) -> Self { self.if_less(other, yes, no) }
 }
 
 #[rustfmt::skip]
@@ -101,6 +121,7 @@ impl Magnitude for Scaled {
     fn like(self, value: f64) -> Self { value.into() }
     fn absolute(self) -> Self { self.abs() }
     fn root(self) -> Self { self.sqrt() }
+    #[inline] fn if_below(self, other: Self, yes: Self, no: Self) -> Self { if self < other { yes } else { no } }
 }
 
 #[rustfmt::skip]

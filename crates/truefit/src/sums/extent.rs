@@ -90,6 +90,12 @@ impl Extent {
         (self.rows, self.x, self.y, self.weights) == (other.rows, other.x, other.y, other.weights)
     }
 
+    /// Of x, y and the weight column.
+    #[inline(always)]
+    pub(crate) fn ranges(&self) -> [[f64; 2]; 3] {
+        [self.x, self.y, self.weights]
+    }
+
     /// The largest magnitude of x.
     #[inline(always)]
     pub(crate) fn x_reach(&self) -> f64 {
@@ -101,12 +107,11 @@ impl Extent {
         largest(self.y)
     }
 
-    /// The range of y, or its magnitude if it is constant, or the least double if that is zero.
+    /// The [`span`] of y, also where it is too wide for a double.
     #[inline]
     pub(crate) fn y_scale(&self) -> Scaled {
         let [low, high] = self.y;
-        match high - low {
-            0.0 => high.abs().max(f64::from_bits(1)).into(),
+        match span(self.y) {
             f64::INFINITY => Scaled::new(0.5 * high - 0.5 * low, 1),
             range => range.into(),
         }
@@ -131,8 +136,14 @@ pub(crate) fn union(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
 
 /// The largest magnitude in a range.
 #[inline(always)]
-pub(crate) fn largest([low, high]: [f64; 2]) -> f64 {
+pub(crate) fn largest<V: Lanes>([low, high]: [V; 2]) -> V {
     high.larger(-low)
+}
+
+/// The width of a range, or its magnitude if it has none, or the least double if that is zero.
+#[inline(always)]
+pub(crate) fn span<V: Lanes>([low, high]: [V; 2]) -> V {
+    low.if_equal(high, high.abs().larger(high.filled(f64::from_bits(1))), high - low)
 }
 
 /// The lowest and highest values that each lane has met.

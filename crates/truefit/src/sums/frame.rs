@@ -1,10 +1,13 @@
 //! The change of variables that brings x, y and the weights to about 1 without rounding them.
+//!
+//! A frame is of one series, or of a series in each lane.
 
 use serde::{Deserialize, Serialize};
 
 use super::extent::{Extent, largest, presence};
+use crate::basis::chebyshev;
 use crate::data::Weighting;
-use crate::numeric::{Double, Lanes, exponent_of, power_of_two};
+use crate::numeric::{Double, Exponent, Lanes, power_of_two};
 
 /// The exponents whose powers of two, and their reciprocals, are doubles.
 pub(super) const EXPONENTS: std::ops::RangeInclusive<i32> = -1021..=1024;
@@ -12,57 +15,81 @@ pub(super) const EXPONENTS: std::ops::RangeInclusive<i32> = -1021..=1024;
 /// Lifts a radius above the rounding errors of computing it.
 pub(super) const ROUND_UP: f64 = 1.0 + 4.0 * f64::EPSILON;
 
+/// A round centre lets blocks of like extent share a frame, so that they merge by adding.
+const COARSE_GRID: f64 = 256.0;
+
 /// The variable `(value - centre) / 2^exponent`, which is at most `radius` over `range`.
 ///
 /// The radius is 0 for a single value, and otherwise between 1/2 and about 1.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Axis {
-    pub(crate) range: [f64; 2],
-    pub(crate) centre: f64,
-    pub(crate) exponent: i32,
-    pub(crate) radius: f64,
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Axis<V: Lanes = f64> {
+    pub(crate) range: [V; 2],
+    pub(crate) centre: V,
+    pub(crate) exponent: V::Exponent,
+    pub(crate) radius: V,
 }
 
-impl Axis {
+impl<V: Lanes> Axis<V> {
     /// The axis for x, whose distance from the centre is held as a double-double.
     #[inline(always)]
-    pub(crate) fn for_x(range @ [low, high]: [f64; 2]) -> Self {
-        if low == high {
-            return Self {
-                range,
-                centre: low,
-                exponent: clamped(exponent_of(low) - 54),
-                radius: 0.0,
-            };
-        }
-        let exponent = clamped(ceiling_exponent(0.5 * high - 0.5 * low));
-        let scale = power_of_two(-exponent);
-        // A round centre lets blocks of like extent share a frame, so that they merge by adding.
-        let centre = ((low * scale + high * scale) * 128.0).round_ties_even() / 256.0;
-        let radius = (high * scale - centre).larger(centre - low * scale) * ROUND_UP;
-        Self { range, centre: centre / scale, exponent, radius: radius.larger(0.5) }
+    pub(crate) fn for_x(range: [V; 2]) -> Self {
+        Self::new(range, range[0].filled(f64::INFINITY), COARSE_GRID)
     }
 
     /// The axis for y, which is centred only where the subtraction is exact in one double.
     #[inline(always)]
-    pub(crate) fn for_y(range @ [low, high]: [f64; 2]) -> Self {
-        let reach = largest(range);
-        if high - low <= 0.45 * reach {
-            return Self::for_x(range);
+    pub(crate) fn for_y(range: [V; 2]) -> Self {
+        Self::new(range, largest(range) * range[0].filled(0.45), COARSE_GRID)
+    }
+
+    /// An axis that is centred, on a `grid` of so many steps to the unit, unless it is over `widest`.
+    #[inline(always)]
+    fn new(range @ [low, high]: [V; 2], widest: V, grid: f64) -> Self {
+        let (zero, half) = (low.filled(0.0), low.filled(0.5));
+        let (width, reach) = (high - low, largest(range));
+        let span = low.if_equal(high, reach * low.filled(power_of_two(-55)), high * half - low * half);
+        let exponent = widest.if_less(width, reach, span).ceiling_exponent();
+        let exponent = exponent.within(*EXPONENTS.start(), *EXPONENTS.end());
+        let scale = V::two_to(-exponent);
+        let (bottom, top) = (low * scale, high * scale);
+        let middle = ((bottom + top) * low.filled(grid / 2.0)).round_even() * low.filled(1.0 / grid);
+        let centre = widest.if_less(width, zero, middle);
+        let radius = (top - centre).larger(centre - bottom) * low.filled(ROUND_UP);
+        Self {
+            range,
+            centre: low.if_equal(high, low, centre.times_two_to(exponent)),
+            exponent,
+            radius: low.if_equal(high, zero, radius.larger(half)),
         }
-        let exponent = clamped(ceiling_exponent(reach));
-        Self { range, centre: 0.0, exponent, radius: (reach * power_of_two(-exponent)).larger(0.5) }
     }
 
     #[inline(always)]
-    pub(crate) fn scale(&self) -> f64 {
-        power_of_two(-self.exponent)
+    pub(crate) fn scale(&self) -> V {
+        V::two_to(-self.exponent)
     }
 
     /// Where zero lies in the framed variable.
     #[inline(always)]
-    pub(crate) fn origin(&self) -> f64 {
+    pub(crate) fn origin(&self) -> V {
         -self.centre * self.scale()
+    }
+}
+
+impl Axis {
+    /// The axis for Chebyshev terms, which need the data to reach both its ends.
+    pub(crate) fn snug(range: [f64; 2]) -> Self {
+        Self::new(range, f64::INFINITY, 2.0 * chebyshev::GRID)
+    }
+
+    /// This axis in every lane of a vector like `like`.
+    #[inline(always)]
+    pub(crate) fn spread<V: Lanes>(&self, like: V) -> Axis<V> {
+        Axis {
+            range: [like.filled(self.range[0]), like.filled(self.range[1])],
+            centre: like.filled(self.centre),
+            exponent: like.whole(self.exponent),
+            radius: like.filled(self.radius),
+        }
     }
 
     pub(super) fn is_valid(&self) -> bool {
@@ -72,50 +99,67 @@ impl Axis {
     }
 }
 
-/// `ceil(log2 value)`.
-#[inline(always)]
-pub(crate) fn ceiling_exponent(value: f64) -> i32 {
-    exponent_of(f64::from_bits(value.to_bits().saturating_sub(1))) + 1
-}
-
-#[inline(always)]
-fn clamped(exponent: i32) -> i32 {
-    exponent.clamp(*EXPONENTS.start(), *EXPONENTS.end())
-}
-
 /// The variables u and v of the sums, and the scale that keeps every weight at or below 1.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Frame {
-    pub(crate) x: Axis,
-    pub(crate) y: Axis,
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(bound(serialize = "V: Serialize, V::Exponent: Serialize"))]
+#[serde(bound(deserialize = "V: Deserialize<'de>, V::Exponent: Deserialize<'de>"))]
+pub(crate) struct Frame<V: Lanes = f64> {
+    pub(crate) x: Axis<V>,
+    pub(crate) y: Axis<V>,
     /// A framed weight is the true one over `2^weight_exponent`.
-    pub(crate) weight_exponent: i32,
+    pub(crate) weight_exponent: V::Exponent,
 }
 
-impl Frame {
+impl<V: Lanes> Frame<V> {
+    /// The frame for these ranges of x, y and the weight column.
     #[inline(always)]
-    pub(crate) fn covering(extent: &Extent, weighting: Weighting) -> Self {
-        let [low, high] = extent.weights;
-        let exponent =
-            if weighting == Weighting::Sigma { exponent_of(low) } else { ceiling_exponent(high) };
+    pub(crate) fn of([x, y, [low, high]]: [[V; 2]; 3], weighting: Weighting) -> Self {
+        let exponent = match weighting {
+            Weighting::Equal => low.whole(0),
+            Weighting::Sigma => low.floor_exponent(),
+            _ => high.ceiling_exponent(),
+        };
         Self {
-            x: Axis::for_x(extent.x),
-            y: Axis::for_y(extent.y),
-            weight_exponent: exponent * weighting.power(),
+            x: Axis::for_x(x),
+            y: Axis::for_y(y),
+            weight_exponent: exponent.multiple(weighting.power()),
         }
     }
 
     /// The power of two by which a framed sum of squared residuals becomes a true one.
     #[inline(always)]
-    pub(crate) fn squares_exponent(&self) -> i32 {
-        2 * self.y.exponent + self.weight_exponent
+    pub(crate) fn squares_exponent(&self) -> V::Exponent {
+        self.y.exponent.multiple(2) + self.weight_exponent
     }
 
     /// The power of two by which the coefficient of `(x / 2^x.exponent)^power` in framed y
     /// becomes the coefficient of `x^power`.
     #[inline(always)]
-    pub(crate) fn coefficient_exponent(&self, power: usize) -> i32 {
-        self.y.exponent - self.x.exponent * power as i32
+    pub(crate) fn coefficient_exponent(&self, power: usize) -> V::Exponent {
+        self.y.exponent - self.x.exponent.multiple(power as i32)
+    }
+
+    #[inline(always)]
+    pub(crate) fn framing(&self, weighting: Weighting) -> Framing<V> {
+        let exponent = match weighting {
+            Weighting::Equal | Weighting::Relative => -self.weight_exponent,
+            Weighting::Root => -self.weight_exponent.halved(),
+            Weighting::Sigma => self.weight_exponent.halved(),
+        };
+        Framing {
+            x_scale: self.x.scale(),
+            x_origin: self.x.origin(),
+            y_scale: self.y.scale(),
+            y_origin: self.y.origin(),
+            weight_scales: [V::two_to(exponent.halved()), V::two_to(exponent - exponent.halved())],
+        }
+    }
+}
+
+impl Frame {
+    #[inline(always)]
+    pub(crate) fn covering(extent: &Extent, weighting: Weighting) -> Self {
+        Self::of(extent.ranges(), weighting)
     }
 
     pub(super) fn is_valid(&self) -> bool {
@@ -147,16 +191,13 @@ impl<V: Lanes> Framing<V> {
     /// The same frame in every lane.
     #[inline(always)]
     pub(crate) fn new(like: V, frame: &Frame, weighting: Weighting) -> Self {
-        let exponent = -frame.weight_exponent / weighting.power();
+        let own = frame.framing(weighting);
         Self {
-            x_scale: like.filled(frame.x.scale()),
-            x_origin: like.filled(frame.x.origin()),
-            y_scale: like.filled(frame.y.scale()),
-            y_origin: like.filled(frame.y.origin()),
-            weight_scales: [
-                like.filled(power_of_two(exponent / 2)),
-                like.filled(power_of_two(exponent - exponent / 2)),
-            ],
+            x_scale: like.filled(own.x_scale),
+            x_origin: like.filled(own.x_origin),
+            y_scale: like.filled(own.y_scale),
+            y_origin: like.filled(own.y_origin),
+            weight_scales: [like.filled(own.weight_scales[0]), like.filled(own.weight_scales[1])],
         }
     }
 

@@ -77,7 +77,7 @@ fn sum_block<S: Simd, const WEIGHTED: bool>(
 
 /// Adds the lanes, erring by 64u² of `offset`, which is at least twice the sum of their magnitudes.
 #[inline(always)]
-fn across_lanes<S: Simd>(total: Double<Vector<S>>, offset: Vector<S>) -> Double {
+pub(crate) fn across_lanes<S: Simd>(total: Double<Vector<S>>, offset: Vector<S>) -> Double {
     // On the offset's grid the leading parts add exactly.
     let leading = (total.high + offset) - offset;
     Double::sum(leading.sum(), ((total.high - leading) + total.low).sum())
@@ -99,19 +99,25 @@ impl Plan {
     pub(crate) fn new(degree: usize, vectors: usize) -> Self {
         // Low degrees are well conditioned, and can spend accuracy on fewer flushes.
         let longest = if degree <= 4 { 32 } else { 16 };
-        Self { degree, vectors, run: vectors.clamp(2, longest) }
+        Self { degree, ..Self::with_run(vectors, longest) }
     }
 
-    /// The terms that join an [`OffsetSum`] before it is flushed.
+    /// For another kernel, whose runs are of at most `longest` vectors.
     #[inline(always)]
-    pub(crate) fn run_length(&self) -> usize {
-        self.run
+    pub(super) fn with_run(vectors: usize, longest: usize) -> Self {
+        Self { degree: 0, vectors, run: vectors.clamp(2, longest) }
     }
 
     /// A bound on the error of a sum, for each row that counts, relative to the bound on its terms.
     #[inline(always)]
     pub(crate) fn error_per_row(&self) -> f64 {
-        let (d, m) = (self.degree as f64, self.run as f64);
+        self.error_with_chains_of(self.degree)
+    }
+
+    /// The same where a term is a chain of at most so many `products` that are not normalised.
+    #[inline(always)]
+    pub(super) fn error_with_chains_of(&self, products: usize) -> f64 {
+        let (d, m) = (products as f64, self.run as f64);
         // The low part of u^k reaches 2k ulps, so forming it errs by (2k² + 2k)u², and a product of
         // two such powers drops 4k²u² more. The weight adds one more factor and its own error.
         let products = 8.0 * d * d + 12.0 * d + 30.0;

@@ -3,8 +3,10 @@
 //! A fit of degree d depends on the rows only through `Σw·u^k` for k ≤ 2d, `Σw·v·u^k` for k ≤ d
 //! and `Σw·v²`, where u, v and w are x, y and the weight in a [`Frame`]. They come in three tiers,
 //! each with a bound on its error: [`kernel`] (double-double), [`wide`] (3 to 20 limbs) and
-//! [`exact`]. A [`Pass`] gathers one kind of sum from rows that arrive in any order and pieces.
+//! [`exact`]. At high degrees [`chebyshev`] terms take the place of the powers in the first.
+//! A [`Pass`] gathers one kind of sum from rows that arrive in any order and pieces.
 
+mod chebyshev;
 mod exact;
 mod extent;
 pub(crate) mod frame;
@@ -18,8 +20,9 @@ mod scores;
 mod survey;
 mod wide;
 
+pub(crate) use chebyshev::ChebyshevSums;
 pub(crate) use exact::ExactSums;
-pub(crate) use extent::{Extent, Ranges};
+pub(crate) use extent::{Extent, Ranges, largest, span};
 pub(crate) use frame::Frame;
 pub(crate) use levels::{Level, Levels};
 pub use pass::Pass;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::extent::union;
 use super::{
-    BLOCK_ROWS, ExactSums, Extent, Levels, ResidualSums, Sampler, Scores, Survey, WideSums,
+    BLOCK_ROWS, ChebyshevSums, ExactSums, Extent, Levels, ResidualSums, Sampler, Scores, Survey, WideSums,
 };
 use crate::WeightRule;
 use crate::data::{Block, Column, Columns, Weighting};
@@ -43,6 +43,7 @@ pub struct Pass {
 #[allow(clippy::large_enum_variant, reason = "a small fit must not allocate")]
 pub(crate) enum Task {
     Survey(Survey),
+    Chebyshev(Box<ChebyshevSums>),
     Wide(Box<WideSums>),
     Exact(Box<ExactSums>),
     Residuals(Box<ResidualSums>),
@@ -91,6 +92,7 @@ impl Pass {
         }
         match (&mut self.task, other.task) {
             (Task::Survey(ours), Task::Survey(theirs)) => ours.merge(theirs),
+            (Task::Chebyshev(ours), Task::Chebyshev(theirs)) => ours.merge(&theirs),
             (Task::Wide(ours), Task::Wide(theirs)) => ours.merge(&theirs),
             (Task::Exact(ours), Task::Exact(theirs)) => ours.merge(*theirs),
             (Task::Residuals(ours), Task::Residuals(theirs)) => ours.merge(&theirs),
@@ -138,6 +140,7 @@ impl Pass {
         ordered
             && match &self.task {
                 Task::Survey(survey) => survey.is_valid(rows),
+                Task::Chebyshev(sums) => sums.is_valid(),
                 Task::Wide(sums) => sums.is_valid(),
                 Task::Exact(sums) => sums.is_valid(),
                 Task::Residuals(sums) => sums.is_valid(),
@@ -209,6 +212,7 @@ impl Pass {
         match &mut self.task {
             _ if extent.rows == 0 => {}
             Task::Survey(survey) => survey.update(block, &extent),
+            Task::Chebyshev(sums) => sums.update(block),
             Task::Wide(sums) => sums.update(block),
             Task::Exact(sums) => sums.update(block),
             Task::Residuals(sums) => sums.update(block),
@@ -227,6 +231,7 @@ impl Task {
     pub(crate) fn shape(&self) -> Shape {
         let size = match self {
             Self::Survey(survey) => [survey.degree(), survey.distinct_wanted()],
+            Self::Chebyshev(sums) => sums.shape(),
             Self::Wide(sums) => sums.shape(),
             Self::Exact(sums) => sums.shape(),
             Self::Residuals(sums) => [sums.totals().count(), 0],
@@ -239,6 +244,7 @@ impl Task {
     fn nanoseconds_per_row(&self) -> f64 {
         match self {
             Self::Survey(survey) => 0.4 + 0.3 * survey.degree() as f64,
+            Self::Chebyshev(sums) => sums.nanoseconds_per_row(),
             Self::Wide(sums) => sums.nanoseconds_per_row(),
             Self::Exact(sums) => sums.nanoseconds_per_row(),
             Self::Residuals(sums) => 0.4 + sums.nanoseconds_per_row(),

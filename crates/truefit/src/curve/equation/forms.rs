@@ -3,7 +3,8 @@
 use super::expression::{Expression, Formula, to_digits};
 use super::language::Notation;
 use crate::curve::roots::complex_roots;
-use crate::curve::{Complex, Polynomial, shift_origin};
+use crate::basis::powers::shift_origin;
+use crate::curve::{Complex, Polynomial};
 use crate::numeric::{Big, Real};
 
 /// The significant digits that tell any two doubles apart.

@@ -9,8 +9,8 @@
 //! where the error bound of the quick evaluation could move it further, it is found again exactly.
 
 use super::{FIT_NOISE, balancing_exponent, differentiated, larger};
-use crate::curve::centred::{Digits, horner};
-use crate::curve::{Centred, Polynomial};
+use crate::basis::powers::horner;
+use crate::curve::{Centred, Digits, Polynomial};
 use crate::error::{Error, Result};
 use crate::numeric::threads;
 use crate::numeric::{Big, Real, Scaled, times_power_of_two};
@@ -105,7 +105,7 @@ impl Polynomial {
             Digits::Double(_) => {
                 Digits::Double(terms.filter_map(|term| term.to_double()).collect())
             }
-            Digits::Big(_) => Digits::Big(terms.collect()),
+            _ => Digits::Big(terms.collect()),
         };
         let Centred { centre, x_exponent, .. } = self.centred;
         (Centred { centre, x_exponent, y_exponent: 0, terms }, exponent)
