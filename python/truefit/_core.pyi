@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from truefit._dates import Dates
 from truefit._inputs import Data, Floats, Point
+from truefit._options import Options
 
 _NewReading: TypeAlias = tuple[Floats | None, Floats | None, int]
 _Scales: TypeAlias = tuple[TimeAxis | None, str | None, str | None]
@@ -248,6 +249,9 @@ class Fits:
     residual_sd: Final[Floats]
     r_squared: Final[Floats]
     n: Final[NDArray[np.int64]]
+    degrees: Final[NDArray[np.int64]]
+    n_outliers: Final[NDArray[np.int64]]
+    converged: Final[NDArray[np.bool]]
     codes: Final[NDArray[np.uint8]]
     def evaluate(self, x: object, y: object, shape: tuple[int, ...], axis: int, /) -> Floats: ...
     def evaluate_rows(self, x: object, y: object, indices: NDArray[np.uint32], /) -> Floats: ...
@@ -256,7 +260,7 @@ def rank_text(text: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], NDArray[np.
 def fit_many(
     x: object,
     y: object,
-    degree: int,
+    options: Options,
     weights: object,
     sigma: object,
     shape: tuple[int, ...],
@@ -264,17 +268,13 @@ def fit_many(
     /,
 ) -> Fits: ...
 def fit_groups(
-    x: object, y: object, degree: int, weights: object, sigma: object, groups: Groups, /
+    x: object, y: object, options: Options, weights: object, sigma: object, groups: Groups, /
 ) -> Fits: ...
 def fit_passes(
     read: Callable[[bytes], bytes],
-    degree: int | str,
-    weights: float | str | None,
+    options: Options,
+    weights: float | None,
     sigma: float | None,
-    powers: object,
-    through: object,
-    ridge: float,
-    errors: str,
     scales: _Scales,
     names: tuple[str, str],
     /,

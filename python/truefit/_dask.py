@@ -18,6 +18,7 @@ from truefit._fit import Fit, announced
 from truefit._inputs import check_column, exact_numbers, is_dask, listed, read, with_masks
 from truefit._integers import Rounding
 from truefit._labels import check_rows, name_of
+from truefit._options import Options
 from truefit._partitions import Partitions, bare, check_partition, together
 from truefit._rows import weighting
 from truefit._scales import Scales
@@ -57,20 +58,18 @@ def _read_all(
     return whole.outcome
 
 
-def fit(x: Any, y: Any, degree: Any, **options: Any) -> Fit:
-    """`options` holds weights, sigma, powers, through, ridge, robust, errors and time_unit."""
-    if options["robust"]:
+def fit(x: Any, y: Any, options: Options, weights: Any, sigma: Any, time_unit: str | None) -> Fit:
+    """`truefit.fit`, where some argument is a Dask collection."""
+    if options.robust:
         raise OptionError(
             "robust cannot run on Dask collections, because it needs all the rows in memory at "
             "once; call .compute() on them if they fit"
         )
-    rule = options["weights"] if isinstance(options["weights"], str) else None
-    if rule is not None:
-        options["weights"] = None
-    check_rows({"x": x, "y": y, "weights": options["weights"], "sigma": options["sigma"]})
+    options, weights = options.with_rule(weights)
+    check_rows({"x": x, "y": y, "weights": weights, "sigma": sigma})
     names = name_of(x, "x"), name_of(y, "y")
     (x, x_unit), (y, y_unit) = _units.split(listed(x), "x"), _units.split(listed(y), "y")
-    weights, sigma = weighting(options["weights"], options["sigma"], Scales(y_unit=y_unit))
+    weights, sigma = weighting(weights, sigma, Scales(y_unit=y_unit))
     columns, constants = {"x": _column(x, "x"), "y": _column(y, "y")}, {}
     for name, given in ("weights", weights), ("sigma", sigma):
         if given is None or getattr(given, "ndim", 1) == 0 or np.isscalar(given):
@@ -79,16 +78,12 @@ def fit(x: Any, y: Any, degree: Any, **options: Any) -> Fit:
             columns[name] = _column(given, name)
     table = Partitions(together(columns, in_one_task=True))
     ends = None if holds_numbers(columns["x"]) else date_range(each[0] for each in table.delayed)
-    scales = Scales.of(ends, options["time_unit"], x_unit, y_unit)
+    scales = Scales.of(ends, time_unit, x_unit, y_unit)
     core = _core.fit_passes(
         lambda request: _read_all(table, request, constants, scales),
-        degree,
-        rule if weights is None else 1.0,
+        options._replace(through=scales.pairs(options.through)),
+        None if weights is None else 1.0,
         None if sigma is None else 1.0,
-        options["powers"],
-        scales.pairs(options["through"]),
-        options["ridge"],
-        options["errors"],
         scales.stored(),
         names,
     )

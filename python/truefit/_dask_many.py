@@ -4,6 +4,7 @@ Each block holds whole series and becomes one `Fits` on its worker. Figures and 
 arrays that are mapped over those.
 """
 
+from functools import partial
 from itertools import accumulate, pairwise, product, starmap
 from typing import Any
 
@@ -12,7 +13,7 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from truefit import _core, _many, _units
+from truefit import _batches, _core, _units
 from truefit._dask import date_range, holds_numbers
 from truefit._dask_arrays import as_arrays
 from truefit._dates import Dates
@@ -20,6 +21,7 @@ from truefit._errors import OptionError
 from truefit._fits import Fits
 from truefit._inputs import exact_numbers, is_dask, listed, numbers, read
 from truefit._labels import labels_of, placement, series_axis
+from truefit._options import Options
 from truefit._rows import weighting
 from truefit._scales import Scales
 from truefit._series import Arrangement, aligned
@@ -29,7 +31,7 @@ class LazyFits(Fits):
     """Fits whose figures and curves are Dask arrays."""
 
     def __init__(self, blocks: Any, sample: Fits, arrangement: Arrangement) -> None:
-        """Each of `blocks` is a `Fits`. `sample` has the same degree and no series."""
+        """Each of `blocks` is a `Fits`. `sample` has the same options and no series."""
         super().__init__(sample._core, arrangement)
         self._blocks, self._sample = blocks, sample
 
@@ -40,7 +42,13 @@ class LazyFits(Fits):
         axes, terms = tuple(range(self._blocks.ndim)), dict(enumerate(leading, -1))
         meta = np.empty((0,) * (len(terms) + len(axes)), getattr(self._sample, name).dtype)
         return da.blockwise(
-            getattr, (*terms, *axes), self._blocks, axes, name, None, new_axes=terms, meta=meta
+            _block_figure,
+            (*terms, *axes),
+            *(self._blocks, axes),
+            figure=name,
+            terms=leading,
+            new_axes=terms,
+            meta=meta,
         )
 
     @property
@@ -97,18 +105,22 @@ class LazyFits(Fits):
 
 
 def fit_many(
-    x: Any, Y: Any, degree: int, axis: int | None, weights: Any, sigma: Any, time_unit: str | None
+    x: Any,
+    Y: Any,
+    options: Options,
+    axis: int | None,
+    weights: Any,
+    sigma: Any,
+    time_unit: str | None,
 ) -> Fits:
     """`truefit.fit_many`, where some argument is a Dask collection."""
+    options, weights = options.with_rule(weights)
     labels, given = labels_of(Y), {"x": x, "weights": weights, "sigma": sigma}
     (x, x_unit), (Y, y_unit) = _units.split(listed(x), "x"), _units.split(listed(Y), "Y")
     Y = Y if is_dask(Y) or hasattr(Y, "iloc") else exact_numbers(Y, "Y")
     axis = series_axis(axis, 0, given["x"], labels, (0,) * Y.ndim if is_dask(Y) else Y.shape)
     placements = {name: placement(each, name, labels, axis, "Y") for name, each in given.items()}
     weights, sigma = weighting(weights, sigma, Scales(y_unit=y_unit))
-    # A fit of no series finds a wrong option now, and not on the workers.
-    one, other = (None if column is None else 1.0 for column in (weights, sigma))
-    sample = _many.fit_many([], np.empty((0, 0)), degree, weights=one, sigma=other)
     columns = as_arrays({"Y": Y, "x": x, "weights": weights, "sigma": sigma}, axis)
     Y, x = _lazy(columns.pop("Y"), "Y"), columns["x"]
     if Y.numblocks[axis] > 1:
@@ -121,6 +133,10 @@ def fit_many(
         exact = read(x, "x")
         scales = Scales.of(exact, time_unit, x_unit, y_unit)
         columns["x"] = scales.doubles(exact) if isinstance(exact, Dates) else exact
+    options = options._replace(through=scales.pairs(options.through))
+    # A fit of no series finds a wrong option now, and not on the workers.
+    one, other = (None if column is None else 1.0 for column in (weights, sigma))
+    sample = _batches.fit_many([], np.empty((0, 0)), options, 0, one, other)
     axes = tuple(range(Y.ndim))
     arguments: list[Any] = [Y, axes]
     for name, values in columns.items():
@@ -133,16 +149,15 @@ def fit_many(
         arguments += [_cut_like(aligned(column, Y.shape, axis, name), Y.chunks), axes]
     others = axes[:axis] + axes[axis + 1 :]
     blocks = da.blockwise(
-        _fit_block,
+        partial(_fit_block, options=options),
         others,
         *arguments,
-        degree=degree,
         axis=axis,
         stored=scales.stored(),
         align_arrays=False,
         meta=np.empty((0,) * len(others), object),
     )
-    arrangement = Arrangement.of_array(Y.shape, axis, labels, scales)
+    arrangement = Arrangement.of_array(Y.shape, axis, labels, scales).fitted_with(options)
     return LazyFits(blocks, sample, arrangement)
 
 
@@ -165,7 +180,7 @@ def _cut_like(array: Any, chunks: tuple[tuple[int, ...], ...]) -> Any:
 
 def _fit_block(
     *blocks: list[NDArray[Any]] | None,
-    degree: int,
+    options: Options,
     axis: int,
     stored: tuple[Any, ...] = (None, None),
 ) -> Fits:
@@ -179,7 +194,16 @@ def _fit_block(
         if not np.all(steps > 2.0**-33 * np.fmax.reduce(abs(ordered), None)):
             used = np.where(np.isnan(numbers(Y, "Y")), np.nan, x)
             scales.check_resolved(np.fmin.reduce(used, axis), np.fmax.reduce(used, axis))
-    return _many.fit_many(x, Y, degree, axis, weights=weights, sigma=sigma)
+    return _batches.fit_many(x, Y, options, axis, weights, sigma)
+
+
+def _block_figure(fits: Fits, figure: str, terms: tuple[int, ...]) -> NDArray[Any]:
+    """A block whose degrees were chosen may have fewer `terms` than another."""
+    own: NDArray[Any] = getattr(fits, figure)
+    if not terms or len(own) == terms[0]:
+        return own
+    blank = np.where(fits.ok, 0.0, np.nan)
+    return np.concatenate([own, np.broadcast_to(blank, (terms[0] - len(own), *blank.shape))])
 
 
 def _evaluate_block(fits: Fits, y: NDArray[Any] | None, x: NDArray[Any]) -> NDArray[Any]:

@@ -246,7 +246,7 @@ class Fit(Statistics, Scaled):
         """
         from truefit._plot import plot
 
-        return plot(self, ax, level)
+        return plot(self._core, self._scales, ax, level)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all, for `load` and ``truefit predict``."""

@@ -58,8 +58,23 @@ class Fits(Scaled):
 
     @property
     def degree(self) -> int:
-        """The degree of every fit."""
+        """The degree of every fit or, if each series' was chosen, the highest of `degrees`."""
         return self._core.degree
+
+    @cached_property
+    def degrees(self) -> NDArray[np.int64]:
+        """Each series' degree, above which its coefficients are 0; or -1 if it has no fit."""
+        return self._figure("degrees")
+
+    @cached_property
+    def n_outliers(self) -> NDArray[np.int64]:
+        """The number of rows to which a robust fit gave no weight."""
+        return self._figure("n_outliers")
+
+    @cached_property
+    def converged(self) -> NDArray[np.bool]:
+        """Whether the series was fitted and, if robustly, had stopped moving."""
+        return self._figure("converged")
 
     @property
     def shape(self) -> Shape:
@@ -210,8 +225,8 @@ class Fits(Scaled):
         columns: dict[str, NDArray[Any]] = {}
         for prefix, figure in ("a", fits.coefficients), ("se", fits.std_errors):
             columns |= {f"{prefix}{k}": each.ravel() for k, each in enumerate(figure)}
-        for name in "n", "rss", "residual_sd", "r_squared", "status":
-            columns[name] = getattr(fits, name).ravel()
+        for name in *self._arrangement.extras, "n", "rss", "residual_sd", "r_squared", "status":
+            columns["degree" if name == "degrees" else name] = getattr(fits, name).ravel()
         for name in "origin", "unit", "y_unit":
             if (value := getattr(self, name)) is not None:
                 columns[name] = np.full(count, value)
@@ -256,9 +271,10 @@ class Fits(Scaled):
         arrangement = self._arrangement
         size = " x ".join(map(str, self.shape)) or "1"
         kind = "series" if isinstance(arrangement.length, int) else "groups"
+        degree = "degrees up to" if "degrees" in arrangement.extras else "degree"
         left = f"; rows without a key: {self.ungrouped}" if self.ungrouped else ""
         return (
-            f"<truefit.Fits of degree {self.degree} to {size} {kind}{self._scales.remark}: "
+            f"<truefit.Fits of {degree} {self.degree} to {size} {kind}{self._scales.remark}: "
             f"{self._outcome()}{left}>"
         )
 

@@ -1,27 +1,27 @@
 """Fitting one polynomial."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 from numpy import ndarray
 
 from truefit import _core
 from truefit._fit import Fit, announced
-from truefit._inputs import Data, Point, is_dask
+from truefit._inputs import Data, is_dask
+from truefit._options import Degree, Errors, Options, Points
 
 
 def fit(
     x: Data,
     y: Data,
-    degree: int | Literal["auto"] = "auto",
+    degree: Degree = "auto",
     *,
     weights: Data | None = None,
     sigma: Data | None = None,
     powers: Iterable[int] | None = None,
-    through: Iterable[tuple[Point, float]] | None = None,
+    through: Points | None = None,
     ridge: float = 0.0,
     robust: bool = False,
-    errors: Literal["classical", "unequal", "correlated"] = "classical",
+    errors: Errors = "classical",
     time_unit: str | None = None,
 ) -> Fit:
     """The least-squares polynomial through the points, with its uncertainty.
@@ -71,19 +71,8 @@ def fit(
     if not plain and is_dask(x, y, weights, sigma):
         from truefit import _dask
 
-        return _dask.fit(
-            x,
-            y,
-            degree,
-            weights=weights,
-            sigma=sigma,
-            powers=powers,
-            through=through,
-            ridge=ridge,
-            robust=robust,
-            errors=errors,
-            time_unit=time_unit,
-        )
+        options = Options(degree, powers, through, ridge, robust, errors)
+        return _dask.fit(x, y, options, weights, sigma, time_unit)
     core = _core.fit(
         x, y, degree, weights, sigma, powers, through, ridge, robust, errors, time_unit
     )

@@ -1,30 +1,26 @@
 """Fitting many series at once."""
 
-import math
-from typing import Any
+from collections.abc import Iterable
 
-import numpy as np
-from numpy.typing import NDArray
-
-from truefit import _core, _integers, _keys
-from truefit._dates import Dates
-from truefit._fits import Fits, read_only
-from truefit._inputs import Data, check_column, is_dask, numbers, refuse_dask
-from truefit._labels import check_rows, labels_of, name_of, placement, series_axis
-from truefit._resolution import Table, is_in_doubt
-from truefit._rows import weighting
-from truefit._scales import Scales, read_scaled, shape_of
-from truefit._series import Arrangement, aligned, flattened, mapped, memory_axis, moved
+from truefit import _batches
+from truefit._fits import Fits
+from truefit._inputs import Data, is_dask, refuse_dask
+from truefit._options import Degree, Errors, Options, Points
 
 
 def fit_many(
     x: Data,
     Y: Data,
-    degree: int,
+    degree: Degree = "auto",
     axis: int | None = None,
     *,
     weights: Data | None = None,
     sigma: Data | None = None,
+    powers: Iterable[int] | None = None,
+    through: Points | None = None,
+    ridge: float = 0.0,
+    robust: bool = False,
+    errors: Errors = "classical",
     time_unit: str | None = None,
 ) -> Fits:
     """The least-squares polynomial of every series that runs along `axis` of `Y`.
@@ -37,13 +33,13 @@ def fit_many(
         An array of any dimensions, or a data frame. A NaN or masked value is skipped in its own
         series only. A Dask array gives lazy fits, whose figures are Dask arrays.
     degree
-        At most 100, and the same for every series.
+        At most 100. ``"auto"`` chooses for each series, as `fit` does: see `Fits.degrees`.
     axis
         By default the dimension of an xarray `x`, or else the first. Labelled arguments pair with
         `Y` by the names of their dimensions and the labels of their series.
     weights, sigma
-        As in `fit`, and shaped as `x` may be, or one number.
-    time_unit
+        As in `fit`, and shaped as `x` may be, or one number. `weights` may be a rule.
+    powers, through, ridge, robust, errors, time_unit
         As in `fit`.
 
     Raises
@@ -62,85 +58,27 @@ def fit_many(
     >>> fits.n
     array([3, 2])
     """
+    options = Options(degree, powers, through, ridge, robust, errors)
     if is_dask(x, Y, weights, sigma):
         from truefit import _dask_many
 
-        return _dask_many.fit_many(x, Y, degree, axis, weights, sigma, time_unit)
-    at, values, scales = read_scaled(x, Y, time_unit, "Y")
-    labels = labels_of(Y)
-    axis = series_axis(axis, 0, x, labels, values.shape)
-    columns = list(_weighting(weights, sigma, scales))
-    if labels:
-        at = mapped(at, placement(x, "x", labels, axis, "Y").apply)
-        columns[0] = placement(weights, "weights", labels, axis, "Y").apply(columns[0])
-        columns[1] = placement(sigma, "sigma", labels, axis, "Y").apply(columns[1])
-    arrangement = Arrangement.of_array(values.shape, axis, labels, scales)
-    return fit_array(at, values, degree, columns, arrangement, scales)
-
-
-def _weighting(weights: Any, sigma: Any, scales: Scales) -> tuple[Any, Any]:
-    if weights is sigma is None:
-        return None, None
-    weights, sigma = weighting(weights, sigma, scales)
-    return (
-        None if weights is None else numbers(weights, "weights"),
-        None if sigma is None else numbers(sigma, "sigma"),
-    )
-
-
-def fit_array(
-    x: NDArray[Any] | Dates,
-    Y: NDArray[Any],
-    degree: int,
-    weights_and_sigma: list[Any],
-    arrangement: Arrangement,
-    scales: Scales,
-) -> Fits:
-    """`fit_many` of arrays that pair by position."""
-    shape, axis = Y.shape, arrangement.axis
-    to = memory_axis(Y, axis)
-
-    def flat(array: Any, name: str) -> Any:
-        if array is None or (name != "x" and not array.ndim):
-            return array if array is None else float(array)
-        return flattened(array, shape, axis, to, name)
-
-    def spread(array: Any, name: str) -> Any:
-        """A value for each element of Y. Unlike `broadcast_to`, this keeps a mask."""
-        if array is None:
-            return None
-        array = aligned(array, shape, axis, name) if array.ndim or name == "x" else array
-        places = np.broadcast_to(np.arange(array.size).reshape(array.shape), shape)
-        return array.ravel() if array.shape == shape else array.ravel()[places.ravel()]
-
-    weights, sigma = weights_and_sigma
-    at = scales.doubles(x) if isinstance(x, Dates) else _integers.rounded(x)
-    values = moved(_integers.rounded(Y), axis, to)
-    rest = values.ravel(), degree, flat(weights, "weights"), flat(sigma, "sigma"), values.shape, to
-    core = _core.fit_many(flat(at, "x"), *rest)
-    if is_in_doubt(x, Y, scales, at.size == shape[axis]):
-        count = math.prod(arrangement.shape)
-        series = np.arange(count).reshape(arrangement.with_rows(1))
-        own_x = mapped(x, lambda x: spread(x, "x"))
-        columns = Y.ravel(), spread(weights, "weights"), spread(sigma, "sigma")
-        table = Table(spread(series, "series"), count, own_x, *columns)
-        if (far := table.resolved(degree, scales)) is not None:
-            at = far.x(own_x, table.series, scales).reshape(shape)
-            core, arrangement = (
-                _core.fit_many(flat(at, "x"), *rest),
-                arrangement._replace(moved=far),
-            )
-    return Fits(core, arrangement)
+        return _dask_many.fit_many(x, Y, options, axis, weights, sigma, time_unit)
+    return _batches.fit_many(x, Y, options, axis, weights, sigma, time_unit)
 
 
 def fit_groups(
     keys: Data,
     x: Data,
     y: Data,
-    degree: int,
+    degree: Degree = "auto",
     *,
     weights: Data | None = None,
     sigma: Data | None = None,
+    powers: Iterable[int] | None = None,
+    through: Points | None = None,
+    ridge: float = 0.0,
+    robust: bool = False,
+    errors: Errors = "classical",
     time_unit: str | None = None,
 ) -> Fits:
     """The least-squares polynomial of the rows of each key, in the order of the sorted keys.
@@ -150,8 +88,8 @@ def fit_groups(
     keys
         A column of integers, strings, categories, dates or tuples, in any order. A row whose key
         is missing is in no group.
-    x, y, degree, weights, sigma, time_unit
-        As in `fit`, but the degree is a number. With dates, all the groups have one origin.
+    x, y, degree, weights, sigma, powers, through, ridge, robust, errors, time_unit
+        As in `fit`. With dates, all the groups have one origin.
 
     Raises
     ------
@@ -170,24 +108,5 @@ def fit_groups(
     array([5., 1., 4., 3.])
     """
     refuse_dask("fit_groups", keys, x, y, weights, sigma)
-    check_rows({"x": x, "y": y, "keys": keys, "weights": weights, "sigma": sigma})
-    exact, values, scales = read_scaled(x, y, time_unit)
-    check_column(shape_of(exact), "x")
-    distinct, groups = _keys.group(keys)
-    weights, sigma = _weighting(weights, sigma, scales)
-    at = scales.doubles(exact) if isinstance(exact, Dates) else _integers.rounded(exact)
-    rest = _integers.rounded(values), degree, weights, sigma, groups
-    core, sizes, far = _core.fit_groups(at, *rest), groups.sizes, None
-    if is_in_doubt(exact, values, scales, is_shared=False):
-        columns = (c if c is None else np.broadcast_to(c, at.shape) for c in (weights, sigma))
-        table = Table(groups.indices, len(sizes), exact, values, *columns)
-        if (far := table.resolved(degree, scales)) is not None:
-            core = _core.fit_groups(far.x(exact, table.series, scales), *rest)
-    arrangement = Arrangement.of_array((0, len(sizes)), 0, (), scales)._replace(
-        length=sizes,
-        keys=read_only(distinct, sizes.shape),
-        key_name=name_of(keys, "key"),
-        ungrouped=len(at) - int(sizes.sum()),
-        moved=far,
-    )
-    return Fits(core, arrangement)
+    options = Options(degree, powers, through, ridge, robust, errors)
+    return _batches.fit_groups(keys, x, y, options, weights, sigma, time_unit)

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
+from truescales import Scales
 
+from truefit import _core
 from truefit._dates import GREGORIAN
-from truefit._fit import Fit
 from truefit._inputs import Floats
-from truefit._scales import Scales
 
 try:
     from matplotlib.axes import Axes
@@ -24,22 +24,21 @@ _SAMPLES = 801
 _SWING = 0.75
 
 
-def plot(fit: Fit, ax: Axes | None, level: float | None) -> Axes:
+def plot(core: _core.Fit, scales: Scales, ax: Axes | None, level: float | None) -> Axes:
     """See `Fit.plot`."""
-    core, scales = fit._core, fit._scales
     axis = scales.stored()[0]
     # Curves of high degree swing fastest near the ends, where these points are densest.
     share = (1 - np.cos(np.linspace(0, np.pi, _SAMPLES))) / 2
     grid = core.x_range[0] * (1 - share) + core.x_range[1] * share
-    band = None if level is None else fit.confidence_interval(grid, level)
+    band = None if level is None else core.confidence_interval(grid, level)
     if ax is None:
         from matplotlib import pyplot
 
         ax = pyplot.gca()
 
-    _draw_points(ax, fit)
+    _draw_points(ax, core, scales)
     along = _on_axis(grid, scales)
-    (curve,) = ax.plot(along, fit(grid), label=f"degree {fit.degree}", zorder=2.5)
+    (curve,) = ax.plot(along, core.evaluate(grid), label=f"degree {core.degree}", zorder=2.5)
     if level is not None and band is not None and np.isfinite(band).any():
         label = f"{100 * level:g}% confidence"
         ax.fill_between(along, *band, color=curve.get_color(), alpha=0.2, linewidth=0, label=label)
@@ -60,12 +59,13 @@ def plot(fit: Fit, ax: Axes | None, level: float | None) -> Axes:
     return ax
 
 
-def _draw_points(ax: Axes, fit: Fit) -> None:
-    kept, (x, y, *weighting) = fit._core.scatter
-    wild = np.isin(kept or np.arange(len(x)), fit.outliers)
+def _draw_points(ax: Axes, core: _core.Fit, scales: Scales) -> None:
+    kept, (x, y, *weighting) = core.scatter
+    wild = np.isin(kept or np.arange(len(x)), core.outliers)
     used = ~np.isnan(x + y) & (weighting[0] > 0 if weighting else True)
-    shown = _on_axis(x, fit._scales)
-    name = f"data ({(used & ~wild).sum():,} of {fit.n:,} rows)" if kept else "data"
+    shown = _on_axis(x, scales)
+    count = core.quality.n + len(core.outliers)
+    name = f"data ({(used & ~wild).sum():,} of {count:,} rows)" if kept else "data"
     few = len(x) < 100
     for rows, marker, label in ((used & ~wild, "o", name), (wild, "x", "outliers")):
         # Several fits of the same points draw them once.
@@ -77,7 +77,7 @@ def _draw_points(ax: Axes, fit: Fit) -> None:
             continue
         size = 5 if few or marker == "x" else 2.5
         ax.plot(shown[rows], y[rows], marker, color="0.25", markersize=size, label=label)
-        if weighting and fit.chi_squared is not None:
+        if weighting and core.quality.chi_squared is not None:
             style: dict[str, Any] = {"elinewidth": 1 if few else 0.4, "ecolor": "0.55", "zorder": 1}
             ax.errorbar(shown[rows], y[rows], weighting[0][rows], fmt="none", **style)
 

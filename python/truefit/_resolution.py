@@ -15,8 +15,13 @@ from numpy.typing import NDArray
 
 from truefit import _core, _integers
 from truefit._dates import NAT, Dates
+from truefit._errors import DataError
 from truefit._inputs import Floats
+from truefit._options import Options
 from truefit._scales import Scales
+
+#: The highest that is chosen for a curve without `through` points.
+_AUTOMATIC_DEGREE = 10
 
 
 def is_in_doubt(x: NDArray[Any] | Dates, y: NDArray[Any], scales: Scales, is_shared: bool) -> bool:
@@ -56,7 +61,7 @@ class Moved(NamedTuple):
     def figure(self, name: str, fitted: Floats) -> Floats:
         """The flat `coefficients` or `std_errors` of every series, from those that were fitted."""
         whole = fitted.reshape(-1, len(self.ticks))
-        whole[:, self.ticks != 0] = getattr(self, name)
+        whole[:, self.ticks != 0] = getattr(self, name)[: len(whole)]
         return fitted
 
     def x(self, x: NDArray[Any] | Dates, series: NDArray[Any], scales: Scales) -> Floats:
@@ -81,7 +86,7 @@ class Table(NamedTuple):
     weights: NDArray[Any] | None
     sigma: NDArray[Any] | None
 
-    def resolved(self, degree: int, scales: Scales) -> Moved | None:
+    def resolved(self, options: Options, scales: Scales) -> Moved | None:
         """Move the series whose dates need it, and refuse any whose integers would be blurred."""
         x, used = self.x, (self.series < self.count) & ~np.isnan(_integers.rounded(self.y))
         used &= x.ticks != NAT if isinstance(x, Dates) else ~np.isnan(_integers.rounded(x))
@@ -98,6 +103,12 @@ class Table(NamedTuple):
         is_moved = (low <= high) & _is_blurred((high - low).view(np.uint64), reach)
         if not is_moved.any():
             return None
+        if options.depend_on_origin:
+            raise DataError(
+                f"some series has dates too close together for doubles to tell apart in "
+                f"{scales.meaning}; with powers, through, ridge or weights by x, fit it by itself"
+            )
+        degree = _AUTOMATIC_DEGREE if options.degree == "auto" else options.degree
         figures = np.full((2, degree + 1, is_moved.sum()), np.nan)
         moved = Moved(np.where(is_moved, low - origin, 0), x.nanoseconds_per_tick, *figures)
         rows = np.flatnonzero(used & is_moved.take(self.series, mode="clip"))
@@ -109,7 +120,7 @@ class Table(NamedTuple):
         for place, ticks in enumerate(moved.ticks[is_moved].tolist()):
             own = slice(ends[place - 1] if place else 0, ends[place])
             pieces = (each if each is None else each[own] for each in columns)
-            figures[..., place] = _carried(degree, ticks * per_tick, *pieces)
+            figures[..., place] = _carried(options, degree, ticks * per_tick, *pieces)
         return moved
 
     def _extremes(self, values: NDArray[Any], used: NDArray[np.bool]) -> NDArray[Any]:
@@ -130,16 +141,18 @@ class Table(NamedTuple):
             _integers.unblurred(integers[used & (self.series == series)], name)
 
 
-def _carried(degree: int, distance: Fraction, *columns: Any) -> Any:
+def _carried(options: Options, degree: int, distance: Fraction, *columns: Any) -> Any:
     """The coefficients and their errors, of a series that lies `distance` further along x.
 
     The distance is millions of times the series' span, so no sum here cancels.
     """
     x, y, weights, sigma = columns
     try:
-        fit = _core.fit(x, y, degree, weights, sigma, None, None, 0.0, False, "classical", None)
-        powers = range(degree + 1)
-        shift = [[math.comb(j, k) * (-distance) ** max(j - k, 0) for j in powers] for k in powers]
+        weights = options.weight_rule or weights
+        rest = None, None, 0.0, options.robust, options.errors, None
+        fit = _core.fit(x, y, options.degree, weights, sigma, *rest)
+        own, powers = range(fit.degree + 1), range(degree + 1)
+        shift = [[math.comb(j, k) * (-distance) ** max(j - k, 0) for j in own] for k in powers]
         exact = np.array(shift) @ np.array(list(map(Fraction, fit.coefficients.tolist())))
         matrix = np.array(shift, float)
         variances = np.einsum("kj,ji,ki->k", matrix, fit.covariance, matrix)

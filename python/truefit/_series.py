@@ -17,6 +17,7 @@ from truefit._labels import (
     placement,
     with_rows_of,
 )
+from truefit._options import Options
 from truefit._resolution import Moved
 from truefit._scales import Scales
 
@@ -40,6 +41,8 @@ class Arrangement(NamedTuple):
     #: Those of an xarray object, without the labels of its rows.
     dimensions: Labels = ()
     moved: Moved | None = None
+    #: The figures that only some options make worth a column of a table.
+    extras: tuple[str, ...] = ()
 
     @classmethod
     def of_array(cls, shape: Shape, axis: int, labels: Labels, scales: Scales) -> "Arrangement":
@@ -53,6 +56,13 @@ class Arrangement(NamedTuple):
         if len(labels) == 2 and (keys := labels[1 - axis].labels) is not None:
             return plain._replace(keys=np.fromiter(keys, object, len(keys)))
         return plain
+
+    def fitted_with(self, options: Options) -> "Arrangement":
+        """The same, with the `extras` of these options."""
+        chosen = ("degrees",) if options.degree == "auto" and options.powers is None else ()
+        return self._replace(
+            extras=chosen + (("n_outliers", "converged") if options.robust else ())
+        )
 
     @property
     def scales(self) -> Scales:

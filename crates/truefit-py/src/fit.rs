@@ -4,19 +4,16 @@ use std::cell::LazyCell;
 
 use numpy::{PyUntypedArrayMethods, ToPyArray};
 use pyo3::prelude::*;
-use pyo3::types::PyString;
-use truefit::{Band, Errors, Observation, Uncertain, Warning};
+use truefit::{Band, Observation, Specification, Uncertain, Warning};
 
 use crate::array::{Array, Vector, elements, shaped};
-use crate::call::{LONG, compute, count, fitting, invalid, raise};
+use crate::call::{LONG, compute, count, fitting, raise};
+use crate::options::{Options, column_or_rule, weight_rule, work};
 use crate::polynomial::{Polynomial, evaluate};
 use crate::quality::{self, Quality};
-use crate::rows::{Rows, Scales, column_or_rule};
+use crate::rows::{Rows, Scales};
 use crate::scatter::Scatter;
 use crate::time::TimeAxis;
-
-/// The highest degree that an automatic choice tries, for estimating its work.
-const AUTOMATIC_DEGREE: usize = 10;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Fit>()?;
@@ -38,58 +35,28 @@ impl From<truefit::Fit> for Fit {
     }
 }
 
-/// `None` for `"auto"`.
-#[inline]
-pub(crate) fn chosen_degree(degree: &Bound<'_, PyAny>) -> PyResult<Option<usize>> {
-    match degree.cast::<PyString>() {
-        Ok(word) if word == "auto" => Ok(None),
-        _ => count(degree, "degree, unless it is \"auto\",").map(Some),
-    }
-}
-
-#[inline]
-pub(crate) fn chosen_errors(errors: &Bound<'_, PyAny>) -> PyResult<Errors> {
-    errors.str()?.to_cow()?.parse().map_err(raise)
-}
-
-pub(crate) fn chosen_powers(powers: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
-    let not_a_list = |_| invalid("powers", "must be a list of integers, such as [1, 3]");
-    // A longer list repeats a power or passes the highest degree within this many items.
-    let items = powers.try_iter().map_err(not_a_list)?;
-    let items = items.take(truefit::MAX_DEGREE + 2);
-    items.map(|power| count(&power?, "each power")).collect()
-}
-
 #[pyfunction]
 #[pyo3(signature = (x, y, degree, weights, sigma, powers, through, ridge, robust, errors, time_unit, /))]
 #[allow(clippy::too_many_arguments, reason = "these are the options of a fit")]
 fn fit<'py>(
     x: &Bound<'py, PyAny>,
     y: &Bound<'py, PyAny>,
-    degree: &Bound<'py, PyAny>,
+    degree: Bound<'py, PyAny>,
     weights: Option<&Bound<'py, PyAny>>,
     sigma: Option<&Bound<'py, PyAny>>,
-    powers: Option<&Bound<'py, PyAny>>,
+    powers: Option<Bound<'py, PyAny>>,
     through: Option<&Bound<'py, PyAny>>,
     ridge: f64,
-    robust: &Bound<'py, PyAny>,
-    errors: &Bound<'py, PyAny>,
+    robust: Bound<'py, PyAny>,
+    errors: Bound<'py, PyAny>,
     time_unit: Option<&str>,
 ) -> PyResult<Fit> {
-    let (py, robust) = (x.py(), robust.is_truthy()?);
-    let (degree, errors) = (chosen_degree(degree)?, chosen_errors(errors)?);
-    let (weights, rule) = column_or_rule(weights)?;
-    let rows = Rows::new([x, y], [weights, sigma, through], time_unit)?;
-    let powers = powers.map(chosen_powers).transpose()?;
-    let mut fitter = rows.fitter(degree, rule).ridge(ridge).robust(robust).errors(errors);
-    if let Some(powers) = &powers {
-        fitter = fitter.powers(powers);
-    }
-    let work = if robust || powers.is_some() || errors != Errors::Classical {
-        LONG
-    } else {
-        fitting(rows.x.len(), degree.unwrap_or(AUTOMATIC_DEGREE))
-    };
+    let (py, (weights, rule)) = (x.py(), column_or_rule(weights));
+    let mut rows = Rows::new([x, y], [weights, sigma, through], time_unit)?;
+    let (weight_rule, through) = (rule.cloned(), Some(std::mem::take(&mut rows.through)));
+    let options = Options { degree, weight_rule, powers, through, ridge, robust, errors };
+    let specification = options.specification(rows.weighting)?;
+    let (work, fitter) = (work(&specification, rows.x.len()), rows.fitter(specification));
     let (x, y) = (rows.x.column(), rows.y.column());
     let fit = rows.described(compute(py, work, || fitter.fit(x, y))?)?;
     Ok(Fit { scatter: Scatter::of(&rows, &fit), fit })
@@ -112,10 +79,16 @@ fn compare<'py>(
     ridge: f64,
 ) -> PyResult<(Vec<ComparisonRow>, Option<Choice>)> {
     let py = x.py();
-    let (weights, rule) = column_or_rule(weights)?;
+    let (weights, rule) = column_or_rule(weights);
     let rows = Rows::new([x, y], [weights, sigma, through], None)?;
-    let degree = max_degree.map(|degree| count(degree, "max_degree")).transpose()?;
-    let (fitter, x, y) = (rows.fitter(degree, rule).ridge(ridge), rows.x.column(), rows.y.column());
+    let fitter = rows.fitter(Specification {
+        degree: max_degree.map(|degree| count(degree, "max_degree")).transpose()?,
+        weight_rule: rule.map(weight_rule).transpose()?,
+        through: rows.through.clone(),
+        ridge,
+        ..Specification::default()
+    });
+    let (x, y) = (rows.x.column(), rows.y.column());
     let rows = compute(py, LONG, || fitter.compare(x, y))?;
     let figures = rows.iter().map(|row| {
         (row.degree, Quality(row.quality), row.cv_error, row.score, row.top_term_p_value)

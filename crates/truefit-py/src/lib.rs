@@ -12,6 +12,7 @@ mod interpolate;
 mod linear;
 mod many;
 mod operand;
+mod options;
 mod passes;
 mod polyfit;
 mod polynomial;

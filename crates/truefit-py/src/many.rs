@@ -1,17 +1,19 @@
 //! Fits of many series at once.
 
 use numpy::{
-    IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods, ToPyArray,
+    Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+    ToPyArray,
 };
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use truefit::{Layout, ManyFitter, NO_GROUP, Status};
 
 use crate::array::{Array, filled, shaped};
-use crate::call::{compute, count, fitting, raise};
+use crate::call::{compute, fitting, raise};
+use crate::options::{Options, work};
 use crate::values::{Values, weight_column};
 
-type Integers<'py, T> = Bound<'py, PyArray1<T>>;
+type List<'py, T> = Bound<'py, PyArray1<T>>;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let statuses: Vec<String> = Status::ALL.iter().map(Status::to_string).collect();
@@ -47,26 +49,24 @@ impl Groups {
     }
 
     #[getter]
-    fn keys<'py>(&self, py: Python<'py>) -> Integers<'py, i64> {
+    fn keys<'py>(&self, py: Python<'py>) -> List<'py, i64> {
         self.0.keys().to_pyarray(py)
     }
 
     #[getter]
-    fn sizes<'py>(&self, py: Python<'py>) -> Integers<'py, u32> {
+    fn sizes<'py>(&self, py: Python<'py>) -> List<'py, u32> {
         self.0.sizes().to_pyarray(py)
     }
 
     #[getter]
-    fn indices<'py>(&self, py: Python<'py>) -> Integers<'py, u32> {
+    fn indices<'py>(&self, py: Python<'py>) -> List<'py, u32> {
         self.0.indices().to_pyarray(py)
     }
 }
 
 /// The distinct rows of code points, sorted and joined, and each row's position among them.
 #[pyfunction]
-fn rank_text<'py>(
-    text: PyReadonlyArray2<'py, u32>,
-) -> PyResult<(Integers<'py, u32>, Integers<'py, u32>)> {
+fn rank_text<'py>(text: PyReadonlyArray2<'py, u32>) -> PyResult<(List<'py, u32>, List<'py, u32>)> {
     let (py, points) = (text.py(), text.as_slice()?);
     let (rows, width) = (text.shape()[0], text.shape()[1]);
     let key = |row: usize| Some(&points[row * width..][..width]);
@@ -77,49 +77,52 @@ fn rank_text<'py>(
 
 /// Converts the arguments that both kinds of fit have, and lends `fit` the fitter, x and y.
 fn with_fitter<'py>(
-    [x, y, degree]: [&Bound<'py, PyAny>; 3],
+    [x, y]: [&Bound<'py, PyAny>; 2],
+    options: Options<'py>,
     [weights, sigma]: [Option<&Bound<'py, PyAny>>; 2],
     rows: Option<usize>,
     fit: impl FnOnce(ManyFitter, [truefit::Column; 2]) -> truefit::Result<truefit::Fits> + Send,
 ) -> PyResult<Fits> {
-    let (py, degree) = (x.py(), count(degree, "degree")?);
+    let py = x.py();
     let (x, y) = (Values::new(x, "x")?, Values::new(y, "y")?);
     let (weighting, weights) = weight_column(weights, sigma, rows.unwrap_or(x.len()))?;
+    let specification = options.specification(weighting)?;
+    let work = work(&specification, y.len());
     let fitter =
-        ManyFitter::degree(degree).weighted(weighting, weights.as_ref().map(Values::column));
+        ManyFitter::new(specification).weighted(weighting, weights.as_ref().map(Values::column));
     let columns = [x.column(), y.column()];
-    compute(py, fitting(y.len(), degree), || fit(fitter, columns)).map(Fits)
+    compute(py, work, || fit(fitter, columns)).map(Fits)
 }
 
 /// The columns are flat, and `y` has `shape`.
 #[pyfunction]
-#[pyo3(signature = (x, y, degree, weights, sigma, shape, axis, /))]
+#[pyo3(signature = (x, y, options, weights, sigma, shape, axis, /))]
 fn fit_many<'py>(
     x: &Bound<'py, PyAny>,
     y: &Bound<'py, PyAny>,
-    degree: &Bound<'py, PyAny>,
+    options: Options<'py>,
     weights: Option<&Bound<'py, PyAny>>,
     sigma: Option<&Bound<'py, PyAny>>,
     shape: Vec<usize>,
     axis: usize,
 ) -> PyResult<Fits> {
     let layout = Layout::along(&shape, axis).map_err(raise)?;
-    with_fitter([x, y, degree], [weights, sigma], Some(shape[axis]), |fitter, [x, y]| {
+    with_fitter([x, y], options, [weights, sigma], Some(shape[axis]), |fitter, [x, y]| {
         fitter.fit(x, y, layout)
     })
 }
 
 #[pyfunction]
-#[pyo3(signature = (x, y, degree, weights, sigma, groups, /))]
+#[pyo3(signature = (x, y, options, weights, sigma, groups, /))]
 fn fit_groups<'py>(
     x: &Bound<'py, PyAny>,
     y: &Bound<'py, PyAny>,
-    degree: &Bound<'py, PyAny>,
+    options: Options<'py>,
     weights: Option<&Bound<'py, PyAny>>,
     sigma: Option<&Bound<'py, PyAny>>,
     groups: &Groups,
 ) -> PyResult<Fits> {
-    with_fitter([x, y, degree], [weights, sigma], None, |fitter, [x, y]| {
+    with_fitter([x, y], options, [weights, sigma], None, |fitter, [x, y]| {
         fitter.fit_groups(&groups.0, x, y)
     })
 }
@@ -129,6 +132,10 @@ fn fit_groups<'py>(
 struct Fits(truefit::Fits);
 
 impl Fits {
+    fn each<'py, T: Element>(&self, py: Python<'py>, of: impl Fn(usize) -> T) -> List<'py, T> {
+        PyArray1::from_iter(py, (0..self.0.len()).map(of))
+    }
+
     /// A new array of `shape`, which `write` fills from x and perhaps y.
     fn curves<'py>(
         &self,
@@ -201,13 +208,29 @@ impl Fits {
     }
 
     #[getter]
-    fn n<'py>(&self, py: Python<'py>) -> Integers<'py, i64> {
+    fn n<'py>(&self, py: Python<'py>) -> List<'py, i64> {
         PyArray1::from_iter(py, self.0.n().iter().map(|&rows| rows as i64))
+    }
+
+    /// -1 for a series that was not fitted.
+    #[getter]
+    fn degrees<'py>(&self, py: Python<'py>) -> List<'py, i64> {
+        self.each(py, |series| self.0.degree_of(series).map_or(-1, |degree| degree as i64))
+    }
+
+    #[getter]
+    fn n_outliers<'py>(&self, py: Python<'py>) -> List<'py, i64> {
+        self.each(py, |series| self.0.outliers_of(series).unwrap_or(0) as i64)
+    }
+
+    #[getter]
+    fn converged<'py>(&self, py: Python<'py>) -> List<'py, bool> {
+        self.each(py, |series| self.0.has_converged(series))
     }
 
     /// Positions in `STATUSES`.
     #[getter]
-    fn codes<'py>(&self, py: Python<'py>) -> Integers<'py, u8> {
+    fn codes<'py>(&self, py: Python<'py>) -> List<'py, u8> {
         PyArray1::from_iter(py, self.0.statuses().iter().map(|&status| status as u8))
     }
 

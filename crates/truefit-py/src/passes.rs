@@ -6,8 +6,9 @@ use pyo3::types::PyBytes;
 use truefit::{Fitter, Pass};
 
 use crate::call::{LONG, compute, raise, run};
-use crate::fit::{Fit, chosen_degree, chosen_errors, chosen_powers};
-use crate::rows::{Scales, column_or_rule, scaled};
+use crate::fit::Fit;
+use crate::options::Options;
+use crate::rows::{Scales, scaled};
 use crate::values::{Values, weight_column};
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -29,33 +30,19 @@ impl From<truefit::Error> for Failure {
 }
 
 /// `read` takes a request and returns it with every row read. `weights` and `sigma` are any number
-/// or `None`, and say only which column the rows will come with; or `weights` is a rule.
+/// or `None`, and say only which column the rows will come with.
 #[pyfunction]
-#[pyo3(signature = (read, degree, weights, sigma, powers, through, ridge, errors, scales, names, /))]
-#[allow(clippy::too_many_arguments, reason = "these are the options of a fit")]
+#[pyo3(signature = (read, options, weights, sigma, scales, names, /))]
 fn fit_passes<'py>(
+    py: Python<'py>,
     read: Py<PyAny>,
-    degree: &Bound<'py, PyAny>,
+    options: Options<'py>,
     weights: Option<&Bound<'py, PyAny>>,
     sigma: Option<&Bound<'py, PyAny>>,
-    powers: Option<&Bound<'py, PyAny>>,
-    through: Option<Vec<(f64, f64)>>,
-    ridge: f64,
-    errors: &Bound<'py, PyAny>,
     scales: Scales,
     names: [String; 2],
 ) -> PyResult<Fit> {
-    let (powers, through) = (powers.map(chosen_powers).transpose()?, through.unwrap_or_default());
-    let (weights, rule) = column_or_rule(weights)?;
-    let mut fitter = (chosen_degree(degree)?.map_or_else(Fitter::auto, Fitter::degree))
-        .weighted(weight_column(weights, sigma, 0)?.0, None)
-        .through(&through)
-        .ridge(ridge)
-        .errors(chosen_errors(errors)?);
-    fitter = rule.map_or(fitter, |rule| fitter.weight_rule(rule));
-    if let Some(powers) = &powers {
-        fitter = fitter.powers(powers);
-    }
+    let fitter = Fitter::new(options.specification(weight_column(weights, sigma, 0)?.0)?);
     let ask = |pass: &mut Pass| {
         let answer = Python::attach(|py| -> PyResult<PyBackedBytes> {
             let request = PyBytes::new(py, &pass.to_bytes());
@@ -64,7 +51,7 @@ fn fit_passes<'py>(
         *pass = Pass::from_bytes(&answer.map_err(Failure::Raised)?)?;
         Ok(())
     };
-    match run(degree.py(), LONG, || fitter.fit_passes(ask)) {
+    match run(py, LONG, || fitter.fit_passes(ask)) {
         Ok(fit) => Ok(scaled(fit.with_names(&names[0], &names[1]), scales).into()),
         Err(Failure::Raised(error)) => Err(error),
         Err(Failure::Found(error)) => Err(raise(error)),

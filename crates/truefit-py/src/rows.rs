@@ -2,10 +2,8 @@
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyFloat, PyInt, PyList, PyString, PyTuple};
-use truefit::{Fitter, WeightRule, Weighting};
-
-use crate::call::raise;
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
+use truefit::{Fitter, Specification, Weighting};
 
 use crate::time::{Dates, TimeAxis};
 use crate::values::{Values, weight_column};
@@ -21,17 +19,6 @@ pub(crate) fn scaled(fit: truefit::Fit, (axis, x_unit, y_unit): Scales) -> truef
     match axis {
         Some(axis) => fit.with_time_axis(axis.0),
         None => fit,
-    }
-}
-
-/// `weights` as a column or as a rule, whichever it is.
-#[inline]
-pub(crate) fn column_or_rule<'a, 'py>(
-    weights: Option<&'a Object<'py>>,
-) -> PyResult<(Option<&'a Object<'py>>, Option<WeightRule>)> {
-    match weights.map(|weights| weights.cast::<PyString>()) {
-        Some(Ok(rule)) => Ok((None, Some(rule.to_cow()?.parse().map_err(raise)?))),
-        _ => Ok((weights, None)),
     }
 }
 
@@ -116,13 +103,11 @@ impl<'py> Rows<'py> {
         Some(Self { x, y, weighting, weights, through, meaning: None })
     }
 
-    /// A fitter of `degree`, or of an automatic one, with these weights or the `rule`.
+    /// A fitter that has these rows' weights.
     #[inline]
-    pub(crate) fn fitter(&self, degree: Option<usize>, rule: Option<WeightRule>) -> Fitter<'_> {
-        let fitter = (degree.map_or_else(Fitter::auto, Fitter::degree))
+    pub(crate) fn fitter(&self, specification: Specification) -> Fitter<'_> {
+        Fitter::new(specification)
             .weighted(self.weighting, self.weights.as_ref().map(Values::column))
-            .through(&self.through);
-        rule.map_or(fitter, |rule| fitter.weight_rule(rule))
     }
 
     /// The `fit` of these rows, with what its x and y stand for.

@@ -42,7 +42,8 @@ pub use error::{Error, Result};
 pub use fit::many::{Fits, ManyFitter, PlainFits, Status, fit_groups, fit_many, polyfit_many};
 pub use fit::{
     Accumulator, Band, Checks, Comparison, DegreeChoice, Fit, Fitter, MAX_STORED_BYTES,
-    Observation, PlainFit, Reading, Robustness, Uncertain, Warning, Weights, fit, polyfit,
+    Observation, PlainFit, Reading, Robustness, Specification, Uncertain, Warning, Weights, fit,
+    polyfit,
 };
 pub use linalg::{LeastSquares, Matrix, Regression, lstsq, regress};
 pub use models::interpolate::{Interpolant, Interpolation, interpolate};

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde::Serialize;
-use truefit::Comparison;
+use truefit::{Comparison, Fitter};
 use truefit_table::Table;
 
 use crate::arguments::{Compare, Format};
@@ -49,10 +49,9 @@ pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
     let table = Table::open(&data.file, &reading.options())?;
     let mut source = Source::new(&table, &model.selection(data, &table), reading)?;
     let mut groups = groups::solve(&mut source, |source, read| {
-        let points = model.points(source)?;
-        (model.fitter(arguments.degree, source, &points)).compare_passes(read)
+        Fitter::new(model.specification(arguments.degree, source)?).compare_passes(read)
     })?;
-    let (source, roles) = (&source, model.roles(&source));
+    let (source, roles) = (&source, results::roles(&source));
     results::check_any(source, &groups)?;
     results::warn(source, &groups, |_| Vec::new());
     if arguments.output.format == Format::Text {
@@ -66,7 +65,7 @@ pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
     let key = source.reader.key();
     if arguments.output.format == Format::Json {
         source.account.note_skips();
-        return results::write_json(out, &model.fields(source), "degrees", |out| {
+        return results::write_json(out, &results::data_fields(source), "degrees", |out| {
             results::write_groups(out, &groups, JSON_SEPARATOR, |group| {
                 let entry = |row: Comparison| {
                     results::json(&Entry {

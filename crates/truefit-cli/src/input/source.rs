@@ -74,7 +74,7 @@ pub struct Source<'t> {
     pub reader: Reader<'t>,
     pub variable: Variable,
     pub weighting: Weighting,
-    pub(super) rule: Option<WeightRule>,
+    pub rule: Option<WeightRule>,
     /// Empty until a reading is [accepted](Source::accept).
     pub account: Account,
     table: &'t Table,
@@ -160,6 +160,10 @@ impl<'t> Source<'t> {
             step: reading.step,
             is_settled: false,
         })
+    }
+
+    pub fn is_weighted(&self) -> bool {
+        self.rule.is_some() || self.weighting != Weighting::Equal
     }
 
     fn has_times(&self) -> bool {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use truefit::{Errors, Estimate, Quality, TimeAxis, Weighting};
+use truefit::{Errors, Estimate, Quality, TimeAxis, WeightRule, Weighting};
 use truefit_table::Column;
 
 use super::Stdout;
@@ -232,7 +232,7 @@ pub fn data_fields(source: &Source) -> Vec<(&'static str, Value)> {
         ("y", column(reader.y())),
         ("sigma", weights(Weighting::Sigma)),
         ("weights", weights(Weighting::Relative)),
-        ("weight_rule", Value::Null),
+        ("weight_rule", source.rule.map(WeightRule::name).into()),
         ("errors", Errors::Classical.name().into()),
         ("by", column(reader.key())),
         ("rows", source.account.json()),
@@ -267,7 +267,8 @@ pub fn roles(source: &Source) -> Vec<(&'static str, String)> {
     let others =
         [("y", reader.y()), (weights, reader.numbers().first().copied()), ("by", reader.key())];
     let others = (others.into_iter()).filter_map(|(role, column)| Some((role, describe(column?))));
-    std::iter::once(("x", x)).chain(others).chain(source.left_over()).collect()
+    let rule = source.rule.map(|rule| ("weights", rule.to_string()));
+    std::iter::once(("x", x)).chain(others).chain(source.left_over()).chain(rule).collect()
 }
 
 /// Starts a report with the file, the columns used and the rows skipped.

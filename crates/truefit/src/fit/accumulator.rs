@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fit, Warning};
+use super::{Fit, Specification, Warning};
 use crate::MAX_DEGREE;
 use crate::certify::{Model, Needs, Solver};
 use crate::data::{Column, Columns, Weighting};
@@ -151,8 +151,10 @@ impl Accumulator {
         if !solver.settle_rss(&mut solution, Needs::Everything) {
             warnings.push(Warning::UncertainResiduals { error_bound: finite(solution.rss_error) });
         }
+        let (degree, weighting) = (Some(self.degree), survey.weighting);
+        let specification = Specification { degree, weighting, ..Specification::default() };
         let mut fit =
-            Fit::new(solution, &model, &survey.extent, survey.weighting, Default::default());
+            Fit::new(solution, &model, &survey.extent, &specification, Default::default());
         fit.notes_mut().warnings.extend(warnings);
         Ok(fit)
     }

@@ -74,51 +74,46 @@ impl Fitter<'_> {
         let conflict = |option, reason| {
             Err(Error::ConflictingOptions { options: ["compare", option], reason })
         };
-        if self.powers.is_some() {
+        if self.specification.powers.is_some() {
             return conflict("powers", "the powers fix the degree");
         }
-        if self.robust {
+        if self.specification.robust {
             return conflict("robust", "each degree would discount other rows");
         }
         let mut judge = Judge::new(self);
         judge.tests_all = true;
-        let judged = if self.ridge == 0.0 { judge.limit() } else { 0 };
-        let reach = self.degree.unwrap_or(judge.limit());
-        self.model(reach)?;
+        let judged = if self.specification.ridge == 0.0 { judge.limit } else { 0 };
+        let reach = self.specification.degree.unwrap_or(judge.limit);
+        // Each degree is a given one, which a ridge may have.
+        let fixed = self.at_degree(Some(reach));
+        fixed.model(reach)?;
         // The choice must rest on the sample that an automatic fit draws.
-        Fitter { degree: None, ..*self }.with_sample(
-            reach.max(judged),
-            columns,
-            reader,
-            |solver, sample| {
-                let highest = self.degree.unwrap_or_else(|| {
-                    let survey = solver.survey();
-                    let is_counted = survey.distinct().len() < survey.distinct_wanted();
-                    let count = if is_counted {
-                        survey.distinct().len()
-                    } else {
-                        solver.extent().rows as usize
-                    };
-                    judge.degree_of(judge.most_parameters(solver, count))
-                });
-                let mut models: Vec<Model> =
-                    (0..=highest).rev().map_while(|degree| self.model(degree).ok()).collect();
-                models.reverse();
-                let mut rows = tabulate(solver, &models)?;
-                if self.ridge == 0.0 {
-                    let verdict = judge.decide(solver, &sample)?;
-                    for row in &mut rows {
-                        row.choice = Some((verdict.degree, verdict.choice));
-                        if let Some(it) =
-                            verdict.candidates.iter().find(|it| it.degree == row.degree)
-                        {
-                            (row.score, row.top_term_p_value) = (it.score, it.p_value);
-                        }
+        self.at_degree(None).with_sample(reach.max(judged), columns, reader, |solver, sample| {
+            let highest = self.specification.degree.unwrap_or_else(|| {
+                let survey = solver.survey();
+                let is_counted = survey.distinct().len() < survey.distinct_wanted();
+                let count = if is_counted {
+                    survey.distinct().len()
+                } else {
+                    solver.extent().rows as usize
+                };
+                judge.degree_of(judge.most_parameters(solver, count))
+            });
+            let mut models: Vec<Model> =
+                (0..=highest).rev().map_while(|degree| fixed.model(degree).ok()).collect();
+            models.reverse();
+            let mut rows = tabulate(solver, &models)?;
+            if self.specification.ridge == 0.0 {
+                let verdict = judge.decide(solver, &sample)?;
+                for row in &mut rows {
+                    row.choice = Some((verdict.degree, verdict.choice));
+                    if let Some(it) = verdict.candidates.iter().find(|it| it.degree == row.degree) {
+                        (row.score, row.top_term_p_value) = (it.score, it.p_value);
                     }
                 }
-                Ok(rows)
-            },
-        )
+            }
+            Ok(rows)
+        })
     }
 }
 

@@ -1,13 +1,13 @@
-//! The options of a fit, and the ways to give it data.
+//! One fit, and the ways to give it data.
 
 use super::sandwich::{Rows, Sandwich};
-use super::{Fit, Warning, Weights, degree, robust};
+use super::specification::option_methods;
+use super::{Fit, Specification, Warning, degree, robust};
 use crate::certify::{Model, Needs, Reader, Solver};
 use crate::data::{Column, Columns, Weighting};
 use crate::error::{Error, Result};
 use crate::statistics::{Errors, Inference};
 use crate::sums::{Pass, Sample, Sampler};
-use crate::{MAX_DEGREE, WeightRule};
 
 /// The least-squares polynomial of `degree` through the points. [`Fitter`] has the options.
 ///
@@ -35,88 +35,27 @@ pub fn fit(x: &[f64], y: &[f64], degree: usize) -> Result<Fit> {
 /// assert!((fit.std_errors()[1] - 0.037).abs() < 0.001);
 /// # Ok::<(), truefit::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Fitter<'a> {
-    pub(super) degree: Option<usize>,
+    pub(super) specification: Specification,
     pub(super) weights: Option<Column<'a>>,
-    pub(super) weighting: Weighting,
     /// An earlier kind of weights that a later one contradicts.
     pub(super) replaced: Option<Weighting>,
-    pub(super) powers: Option<&'a [usize]>,
-    pub(super) through: &'a [(f64, f64)],
-    pub(super) ridge: f64,
-    pub(super) robust: bool,
-    pub(super) rule: Option<WeightRule>,
-    pub(super) errors: Errors,
     pub(super) checked: bool,
     /// Whether to keep no rows for the checks, as for a step towards another fit.
     pub(super) forgets: bool,
+    /// Those of the specification's models that were made beforehand, for many fits to share.
+    pub(super) models: &'a [Model],
 }
 
 impl<'a> Fitter<'a> {
-    /// Fits of the given degree, at most [`MAX_DEGREE`].
-    pub fn degree(degree: usize) -> Self {
-        Self { degree: Some(degree), ..Self::default() }
-    }
-
-    /// Fits whose degree is chosen from the data, or is the highest of the [`powers`](Self::powers).
-    pub fn auto() -> Self {
-        Self::default()
-    }
-
-    /// Relative weights, which multiply the squared residuals. Errors are scaled by the residuals.
-    pub fn weights(self, weights: impl Into<Column<'a>>) -> Self {
-        self.weighted(Weighting::Relative, Some(weights.into()))
-    }
-
-    /// The known standard deviation of each y. Errors are then absolute.
-    pub fn sigma(self, sigma: impl Into<Column<'a>>) -> Self {
-        self.weighted(Weighting::Sigma, Some(sigma.into()))
-    }
-
-    /// Relative weights that follow from x or y. The model keeps the rule for new readings.
-    pub fn weight_rule(self, rule: WeightRule) -> Self {
-        Self { rule: Some(rule), ..self.weighted(Weighting::Relative, self.weights) }
-    }
-
-    /// What standard errors, tests and confidence intervals assume. Any but the classical errors
-    /// take one more reading of the rows.
-    pub fn errors(self, errors: Errors) -> Self {
-        Self { errors, ..self }
-    }
+    option_methods!();
 
     /// Runs the [checks](Fit::checks) with the fit. If one fails, the report's errors then come from
     /// another reading of all the rows, and not from the sample that the fit keeps.
     pub fn checked(self, checked: bool) -> Self {
         Self { checked, ..self }
-    }
-
-    /// A weight column of any kind. For [`Fitter::fit_passes`] the reader supplies the values.
-    pub fn weighted(self, weighting: Weighting, weights: Option<Column<'a>>) -> Self {
-        let clash = (self.weighting != Weighting::Equal && self.weighting != weighting)
-            .then_some(self.weighting);
-        Self { weights, weighting, replaced: clash.or(self.replaced), ..self }
-    }
-
-    /// Uses only these powers of the user's own x. The other coefficients are exactly zero.
-    pub fn powers(self, powers: &'a [usize]) -> Self {
-        Self { powers: Some(powers), ..self }
-    }
-
-    /// Makes the curve pass exactly through each `(x, y)`.
-    pub fn through(self, points: &'a [(f64, f64)]) -> Self {
-        Self { through: points, ..self }
-    }
-
-    /// Adds `ridge * Σ a[k]²`, over k ≥ 1, to the sum of squares that is minimised.
-    pub fn ridge(self, ridge: f64) -> Self {
-        Self { ridge, ..self }
-    }
-
-    /// Discounts wild y by Tukey's bisquare, from a start that resists them. See [`Fit::robustness`].
-    pub fn robust(self, robust: bool) -> Self {
-        Self { robust, ..self }
     }
 
     /// Fits the rows of two columns.
@@ -125,7 +64,7 @@ impl<'a> Fitter<'a> {
     /// If the lengths differ; a value is infinite or a weight impossible; there are too few
     /// distinct x; a coefficient leaves the range of a double; or the options make no sense.
     pub fn fit<'b>(&self, x: impl Into<Column<'b>>, y: impl Into<Column<'b>>) -> Result<Fit> {
-        self.with_columns(x.into(), y.into(), |columns| self.fit_columns(columns))
+        self.with_columns(x.into(), y.into(), |columns| self.fit_columns(columns, true))
     }
 
     /// Fits rows that are not in memory, but can be read more than once.
@@ -161,11 +100,14 @@ impl<'a> Fitter<'a> {
         read: impl FnMut(&mut Pass) -> std::result::Result<(), E>,
     ) -> std::result::Result<Vec<Fit>, E> {
         self.streaming(read, |reader| {
-            let models: Vec<Model> =
-                degrees.iter().map(|&degree| self.model(degree)).collect::<Result<_>>()?;
+            let model = |&degree: &usize| self.at_degree(Some(degree)).model(degree);
+            let models: Vec<Model> = degrees.iter().map(model).collect::<Result<_>>()?;
             let highest = degrees.iter().copied().max().unwrap_or(0);
             self.with_sample(highest, None, reader, |solver, sample| {
-                models.iter().map(|model| self.finish(solver, model, sample.clone())).collect()
+                let finish = |model: &Model| {
+                    self.at_degree(Some(model.degree)).finish(solver, model, sample.clone())
+                };
+                models.iter().map(finish).collect()
             })
         })
     }
@@ -177,20 +119,21 @@ impl<'a> Fitter<'a> {
         y: Column,
         work: impl FnOnce(&Columns) -> Result<T>,
     ) -> Result<T> {
-        Columns::lend(x, y, self.weights, self.weighting, self.rule, work)
+        Columns::lend(x, y, self.weights, self.weighting(), self.specification.weight_rule, work)
     }
 
-    pub(super) fn fit_columns(&self, columns: &Columns) -> Result<Fit> {
-        if self.robust {
-            robust::fit(self, columns)
+    /// Fits rows in memory, on all threads if `threaded`.
+    pub(super) fn fit_columns(&self, columns: &Columns, threaded: bool) -> Result<Fit> {
+        if self.specification.robust {
+            robust::fit(self, columns, threaded)
         } else {
-            self.fit_with(Some(columns), &mut |pass| pass.read(columns, true))
+            self.fit_with(Some(columns), &mut |pass| pass.read(columns, threaded))
         }
     }
 
     /// `columns` are what `reader` reads, if that is in memory.
     fn fit_with(&self, columns: Option<&Columns>, reader: &mut Reader) -> Result<Fit> {
-        match self.fixed_degree() {
+        match self.specification.fixed_degree() {
             Some(degree) => {
                 let model = self.model(degree)?;
                 self.with_sample(degree, columns, reader, |solver, sample| {
@@ -202,8 +145,8 @@ impl<'a> Fitter<'a> {
     }
 
     #[inline]
-    pub(super) fn fixed_degree(&self) -> Option<usize> {
-        self.degree.or(self.powers.map(|powers| powers.iter().copied().max().unwrap_or(0)))
+    pub(super) fn weighting(&self) -> Weighting {
+        self.specification.effective_weighting()
     }
 
     /// Reads the rows once, for fits up to `degree`, and lends `work` the solver.
@@ -214,7 +157,7 @@ impl<'a> Fitter<'a> {
         reader: &mut Reader,
         work: impl FnOnce(&mut Solver) -> Result<T>,
     ) -> Result<T> {
-        let mut first = Solver::first_pass(degree, self.weighting);
+        let mut first = Solver::first_pass(degree, self.weighting());
         reader(&mut first)?;
         first.settle();
         work(&mut Solver::new(&first, Some(reader))?)
@@ -229,20 +172,22 @@ impl<'a> Fitter<'a> {
         reader: &mut Reader,
         work: impl FnOnce(&mut Solver, Sample) -> Result<T>,
     ) -> Result<T> {
-        let mut first = Solver::first_pass(degree, self.weighting);
+        let mut first = Solver::first_pass(degree, self.weighting());
         let mut sample = Sample::default();
+        let is_automatic = self.specification.fixed_degree().is_none();
+        let errors = self.specification.errors;
         match columns {
-            _ if self.forgets && self.fixed_degree().is_some() => {}
+            _ if self.forgets && !is_automatic && errors == Errors::Classical => {}
             // Correlated errors rest on the sample, which must then not depend on the rows' order.
-            Some(columns) if self.errors != Errors::Correlated => {
-                (sample, first.sampler) = Sample::draw(columns, self.fixed_degree().is_none())
+            Some(columns) if errors != Errors::Correlated => {
+                (sample, first.sampler) = Sample::draw(columns, is_automatic)
             }
             _ => first.sampler = Some(Sampler::by_value()),
         }
         reader(&mut first)?;
         first.settle();
         if let Some(sampler) = first.sampler.take() {
-            sample.complete(*sampler, self.weighting);
+            sample.complete(*sampler, self.weighting());
         }
         work(&mut Solver::new(&first, Some(reader))?, sample)
     }
@@ -251,15 +196,14 @@ impl<'a> Fitter<'a> {
     #[inline]
     pub(super) fn finish(&self, solver: &mut Solver, model: &Model, sample: Sample) -> Result<Fit> {
         let solution = solver.solve(model, Needs::Everything)?;
-        let (extent, weighting) = (solver.extent(), solver.weighting());
+        let (extent, specification) = (solver.extent(), &self.specification);
         // A fit is large, and one that is changed after it is made is copied.
-        if self.rule.is_none() && self.errors == Errors::Classical && !self.checked {
-            return Ok(Fit::new(solution, model, extent, weighting, sample));
+        if specification.errors == Errors::Classical && !self.checked {
+            return Ok(Fit::new(solution, model, extent, specification, sample));
         }
-        let mut fit = Fit::new(solution, model, extent, weighting, sample);
-        fit.weights = self.rule.map_or(fit.weights, Weights::Rule);
-        if self.errors != Errors::Classical {
-            fit.assume(self.errors, solver)?;
+        let mut fit = Fit::new(solution, model, extent, specification, sample);
+        if specification.errors != Errors::Classical {
+            fit.assume(specification.errors, solver)?;
         }
         if self.checked {
             fit.checks = fit.check(Some(solver))?.map(Box::new).into();
@@ -273,7 +217,7 @@ impl<'a> Fitter<'a> {
         mut read: impl FnMut(&mut Pass) -> std::result::Result<(), E>,
         work: impl FnOnce(&mut Reader) -> Result<T>,
     ) -> std::result::Result<T, E> {
-        if self.robust {
+        if self.specification.robust {
             let reason = "it needs all the rows in memory at once";
             return Err(Error::ConflictingOptions {
                 options: ["robust", "data read in pieces"],
@@ -291,7 +235,7 @@ impl<'a> Fitter<'a> {
         let mut failure = None;
         let outcome = work(&mut |pass| {
             let (weighting, shape) = (pass.weighting, pass.task.shape());
-            pass.rule = self.rule;
+            pass.rule = self.specification.weight_rule;
             failure = read(pass).err();
             if failure.is_none() && pass.answers(weighting, shape) {
                 Ok(())
@@ -305,53 +249,22 @@ impl<'a> Fitter<'a> {
     /// The model of `degree`, if the options make sense.
     #[inline]
     pub(super) fn model(&self, degree: usize) -> Result<Model> {
-        Error::check_limit("the degree", MAX_DEGREE, degree)?;
-        self.check_options()?;
-        if let Some(powers) = self.powers {
-            check_powers(powers, degree)?;
-        }
-        Model::new(degree, self.powers, self.through, self.ridge)
-    }
-
-    #[inline]
-    pub(super) fn check_options(&self) -> Result<()> {
         if let Some(replaced) = self.replaced {
-            let reason = "give known errors as sigma, or relative ones as weights";
             return Err(Error::ConflictingOptions {
-                options: [replaced.name(), self.weighting.name()],
-                reason,
+                options: [replaced.name(), self.specification.weighting.name()],
+                reason: "give known errors as sigma, or relative ones as weights",
             });
         }
-        if !(0.0..f64::INFINITY).contains(&self.ridge) {
-            return Err(Error::invalid(
-                "ridge",
-                format!("must be a finite number, 0 or more; it is {}", self.ridge),
-            ));
+        match self.models.iter().find(|model| model.degree == degree) {
+            Some(model) => Ok(model.clone()),
+            None => self.specification.model(degree),
         }
-        if let Some((x, y)) = self.through.iter().find(|(x, y)| !(x.is_finite() && y.is_finite())) {
-            return Err(Error::invalid(
-                "through",
-                format!("needs finite points; one is ({x}, {y})"),
-            ));
-        }
-        Error::check_limit("the number of `through` points", MAX_DEGREE + 1, self.through.len())
     }
-}
 
-fn check_powers(powers: &[usize], degree: usize) -> Result<()> {
-    let fault = |reason: String| Err(Error::invalid("powers", reason));
-    if powers.is_empty() {
-        return fault("must name at least one power".into());
+    /// The same options at another `degree`, or an automatic one.
+    pub(super) fn at_degree(&self, degree: Option<usize>) -> Self {
+        Self { specification: Specification { degree, ..self.specification.clone() }, ..*self }
     }
-    for (index, power) in powers.iter().enumerate() {
-        if *power > degree {
-            return fault(format!("includes {power}, which is above the degree, {degree}"));
-        }
-        if powers[..index].contains(power) {
-            return fault(format!("names {power} twice"));
-        }
-    }
-    Ok(())
 }
 
 impl Fit {

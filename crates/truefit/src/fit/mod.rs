@@ -15,6 +15,7 @@ mod result;
 mod robust;
 mod sandwich;
 mod saved;
+mod specification;
 mod stored;
 mod warning;
 
@@ -32,5 +33,6 @@ pub use polyfit::{PlainFit, polyfit};
 pub use prediction::{Band, Reading};
 pub use result::Fit;
 pub use robust::Robustness;
+pub use specification::Specification;
 pub use stored::MAX_STORED_BYTES;
 pub use warning::Warning;

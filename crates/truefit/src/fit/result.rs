@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use super::covariance::Uncertainty;
 use super::robust::Discount;
 use super::sandwich::Sandwich;
-use super::{Checks, DegreeChoice, Robustness, Warning, Weights};
+use super::{Checks, DegreeChoice, Robustness, Specification, Warning, Weights};
 use crate::certify::{Model, Precision, Solution};
 use crate::curve::{
     Centred, CurveCovariance, Digits, Language, MonotonePieces, Polynomial, shift_origin,
@@ -28,6 +28,8 @@ pub struct Fit {
     pub(super) y_range: [f64; 2],
     pub(super) precision: Precision,
     pub(super) weights: Weights,
+    /// Absent from a model of format version 1.
+    pub(super) specification: Option<Specification>,
     pub(super) notes: Option<Box<Notes>>,
     /// The rows that are kept for the checks.
     pub(super) sample: Sample,
@@ -96,9 +98,10 @@ impl Fit {
         solution: Solution,
         model: &Model,
         extent: &Extent,
-        weighting: Weighting,
+        specification: &Specification,
         sample: Sample,
     ) -> Self {
+        let weighting = specification.effective_weighting();
         let quality = Quality::of(&solution, model, extent, weighting);
         let lost = Warning::of_coefficients(&solution.coefficients, extent.x, extent.y, &quality);
         Self {
@@ -108,11 +111,13 @@ impl Fit {
             x_range: extent.x,
             y_range: extent.y,
             precision: solution.precision,
-            weights: match weighting {
-                Weighting::Equal => Weights::None,
+            weights: match (weighting, specification.weight_rule) {
+                (_, Some(rule)) => Weights::Rule(rule),
+                (Weighting::Equal, _) => Weights::None,
                 _ if extent.weights[0] == extent.weights[1] => Weights::Equal,
                 _ => Weights::Unequal,
             },
+            specification: Some(specification.clone()),
             notes: lost.map(|lost| Box::new(Notes { warnings: vec![lost], ..Notes::default() })),
             sample,
             solution: Some(solution),
@@ -124,6 +129,11 @@ impl Fit {
     /// The degree that was asked for or chosen. The highest coefficient may be zero.
     pub fn degree(&self) -> usize {
         self.coefficients.len() - 1
+    }
+
+    /// The options that it was fitted with. A model of format version 1 does not hold them.
+    pub fn specification(&self) -> Option<&Specification> {
+        self.specification.as_ref()
     }
 
     /// The number of rows used, which includes a robust fit's outliers.

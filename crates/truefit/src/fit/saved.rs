@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::covariance::Uncertainty;
 use super::result::{Derived, Notes};
-use super::{Checks, Fit, Warning, Weights, stored};
+use super::{Checks, Fit, Specification, Warning, Weights, stored};
 use crate::MAX_DEGREE;
 use crate::certify::{Covariance, Precision};
 use crate::curve::{Centred, CurveCovariance, Polynomial};
@@ -34,7 +34,8 @@ struct Saved {
     curve: Centred,
     unit_covariance: Covariance,
     unit_variance: Centred,
-    /// These three are not in version 1.
+    /// These four are not in version 1.
+    specification: Option<Specification>,
     weights: Option<Weights>,
     unit_curve_covariance: Option<CurveCovariance>,
     checks: Option<Checks>,
@@ -66,6 +67,7 @@ impl Fit {
             curve: self.polynomial().centred().clone(),
             unit_covariance: self.uncertainty().unit_covariance.clone(),
             unit_variance: self.unit_variance_curve().clone(),
+            specification: self.specification.clone(),
             weights: Some(self.weights),
             unit_curve_covariance: self.curve_covariance().ok().cloned(),
             checks: self.checks().cloned(),
@@ -90,6 +92,7 @@ impl Fit {
             y_range: saved.y_range,
             precision: saved.precision,
             weights: saved.weights.unwrap_or_else(|| weights_of(&saved.quality)),
+            specification: saved.specification,
             notes: Some(Box::new(saved.notes)),
             sample: Default::default(),
             checks: saved.checks.map(Box::new).into(),

@@ -213,12 +213,13 @@ fn leave_one_out_errors_are_those_of_refitting() {
         let y: Vec<f64> = x.iter().map(|_| normal(&mut rng)).collect();
         let weights: Vec<f64> = x.iter().map(|_| 0.5 + rng.f64()).collect();
         let through = [(x[0] - 1.0, 0.5)];
-        let options = |degree, kind| {
+        let options = |degree, kind: usize| {
             [
                 Fitter::degree(degree),
                 Fitter::degree(degree).ridge(0.3),
                 Fitter::degree(degree).through(&through),
             ][kind]
+                .clone()
         };
         let kind = rng.usize(..3);
         for row in options(4, kind).weights(&weights).compare(&x, &y).unwrap() {

@@ -138,32 +138,35 @@ fn through_the_origin_r_squared_is_uncentred() {
 #[test]
 fn bad_data_is_refused_with_its_cause() {
     let (x, y) = ([1.0, 2.0, 3.0], [1.0, 4.0, 9.0]);
-    let line = Fitter::degree(1);
+    let line = || Fitter::degree(1);
     let cases = [
         (fit(&x, &y[..2], 1), Error::LengthMismatch { name: "y", expected: 3, found: 2 }),
         (
-            line.sigma(&[1.0]).fit(&x, &y),
+            line().sigma(&[1.0]).fit(&x, &y),
             Error::LengthMismatch { name: "sigma", expected: 3, found: 1 },
         ),
         (fit(&[], &[], 0), Error::NoRows { skipped: 0 }),
         (fit(&x, &[f64::NAN; 3], 0), Error::NoRows { skipped: 3 }),
         (fit(&[1.0, f64::NEG_INFINITY, 3.0], &y, 1), Error::Infinite { name: "x", row: 1 }),
         (
-            line.weights(&[1.0, 1.0, f64::INFINITY]).fit(&x, &y),
+            line().weights(&[1.0, 1.0, f64::INFINITY]).fit(&x, &y),
             Error::Infinite { name: "weights", row: 2 },
         ),
         (
-            line.weights(&[1.0, -2.0, 1.0]).fit(&x, &y),
+            line().weights(&[1.0, -2.0, 1.0]).fit(&x, &y),
             Error::NegativeWeight { row: 1, value: -2.0 },
         ),
-        (line.sigma(&[0.0, 1.0, 1.0]).fit(&x, &y), Error::NonPositiveSigma { row: 0, value: 0.0 }),
+        (
+            line().sigma(&[0.0, 1.0, 1.0]).fit(&x, &y),
+            Error::NonPositiveSigma { row: 0, value: 0.0 },
+        ),
         (
             fit(&[1.0, 3.0], &[2.0, 8.0], 3),
             Error::TooFewDistinct { degree: 3, needed: 4, found: 2 },
         ),
         (fit(&[5.0; 3], &y, 1), Error::TooFewDistinct { degree: 1, needed: 2, found: 1 }),
         (
-            line.weights(&[0.0, 1.0, 0.0]).fit(&x, &y),
+            line().weights(&[0.0, 1.0, 0.0]).fit(&x, &y),
             Error::TooFewDistinct { degree: 1, needed: 2, found: 1 },
         ),
         (
@@ -176,11 +179,11 @@ fn bad_data_is_refused_with_its_cause() {
         ),
         (fit(&x, &y, 101), Error::PastLimit { name: "the degree", limit: 100, found: 101 }),
         (
-            line.through(&[(1.0, 1.0), (1.0, 2.0)]).fit(&x, &y),
+            line().through(&[(1.0, 1.0), (1.0, 2.0)]).fit(&x, &y),
             Error::ContradictoryConstraints { degree: 1 },
         ),
         (
-            line.powers(&[1]).through(&[(0.0, 2.0)]).fit(&x, &y),
+            line().powers(&[1]).through(&[(0.0, 2.0)]).fit(&x, &y),
             Error::ContradictoryConstraints { degree: 1 },
         ),
     ];
@@ -199,16 +202,16 @@ fn the_first_bad_row_is_named_whatever_the_threads() {
 
 #[test]
 fn meaningless_options_are_named() {
-    let (x, line) = ([1.0, 2.0, 3.0], Fitter::degree(1));
+    let (x, line) = ([1.0, 2.0, 3.0], || Fitter::degree(1));
     let cases = [
-        (line.sigma(&x).weights(&x), "sigma and weights"),
-        (line.ridge(-1.0), "ridge"),
-        (line.ridge(f64::NAN), "ridge"),
+        (line().sigma(&x).weights(&x), "sigma and weights"),
+        (line().ridge(-1.0), "ridge"),
+        (line().ridge(f64::NAN), "ridge"),
         (Fitter::auto().ridge(1.0), "ridge and an automatic degree"),
-        (line.powers(&[]), "powers"),
-        (line.powers(&[1, 1]), "powers"),
-        (line.powers(&[0, 2]), "powers"),
-        (line.through(&[(f64::NAN, 0.0)]), "through"),
+        (line().powers(&[]), "powers"),
+        (line().powers(&[1, 1]), "powers"),
+        (line().powers(&[0, 2]), "powers"),
+        (line().through(&[(f64::NAN, 0.0)]), "through"),
     ];
     for (fitter, named) in cases {
         let error = fitter.fit(&x, &x).unwrap_err();

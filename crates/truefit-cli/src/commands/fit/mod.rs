@@ -5,7 +5,7 @@ mod residuals;
 
 use std::io::Write;
 
-use truefit::{Fit, Fitter, Weighting};
+use truefit::{Fit, Fitter, Specification};
 use truefit_table::Table;
 
 use crate::arguments::{self, Format, USUAL_LEVEL};
@@ -78,20 +78,20 @@ pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
     let level = arguments.level.unwrap_or(USUAL_LEVEL);
     let mut series =
         picture.is_some().then(|| residuals::curves(&source, &groups, level)).transpose()?;
-    let (degrees, rule) = (&arguments.degree.0, arguments.model.rule(&source));
+    let degrees = &arguments.degree.0;
     match &arguments.residuals {
         Some(path) => files.write_with(path, |file| {
-            residuals::trace(&source, &groups, degrees, rule, Some(file), series.as_mut())
+            residuals::trace(&source, &groups, degrees, Some(file), series.as_mut())
         })?,
         None if series.is_some() => {
-            residuals::trace(&source, &groups, degrees, rule, None, series.as_mut())?
+            residuals::trace(&source, &groups, degrees, None, series.as_mut())?
         }
         None => {}
     }
     let mut for_terminal = None;
     if let (Some(picture), Some(series)) = (picture, series) {
         let mut figure = picture.figure(&source, reading, series)?;
-        figure.weighted = rule.is_some() || source.weighting != Weighting::Equal;
+        figure.weighted = source.is_weighted();
         figure.band_label = format!("{}% confidence", (level * 1e12).round() / 1e10);
         for_terminal = picture.draw(figure, &mut files)?;
     }
@@ -100,7 +100,7 @@ pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
     // Warnings are given even if the reader of the results has left.
     let printed = match &formula {
         Some((fit, formula)) => {
-            results::note_preface(&source, &arguments.model.roles(&source));
+            results::note_preface(&source, &results::roles(&source));
             if let Some(choice) = fit.degree_choice() {
                 console::note(format!("degree {}: {choice}", fit.degree()));
             }
@@ -167,8 +167,7 @@ fn solve(arguments: &arguments::Fit, source: &mut Source) -> Result<Vec<Group<Fi
         }
     };
     let streamed = |source: &Source, read: Read| -> Result<Fits, Stop> {
-        let points = arguments.model.points(source)?;
-        let fitter = fitter(arguments, degrees.first().copied(), source, &points);
+        let fitter = fitter(arguments, degrees.first().copied(), source)?;
         let fits = match degrees.len() {
             0 | 1 => vec![fitter.fit_passes(read)?],
             _ => fitter.fit_degrees(degrees, read)?,
@@ -184,12 +183,13 @@ fn solve(arguments: &arguments::Fit, source: &mut Source) -> Result<Vec<Group<Fi
     // Wrong options are refused before the file is read.
     groups::first_request(|read| streamed(source, read))?;
     groups::solve_in_memory(source, |source, rows: &Held| {
-        let points = arguments.model.points(source)?;
         let fit = |index: usize| {
-            let fitter = fitter(arguments, degrees.get(index).copied(), source, &points);
-            let fitter =
-                rows.weights().map_or(fitter, |it| fitter.weighted(source.weighting, Some(it)));
-            match fitter.robust(true).fit(&rows.x, &rows.y) {
+            let fitter = fitter(arguments, degrees.get(index).copied(), source)?;
+            match fitter
+                .weighted(source.weighting, rows.weights())
+                .robust(true)
+                .fit(&rows.x, &rows.y)
+            {
                 Ok(fit) => Ok(named(fit, source)),
                 Err(error) => Err(source.explain(error, &rows.lines)),
             }
@@ -204,14 +204,16 @@ fn solve(arguments: &arguments::Fit, source: &mut Source) -> Result<Vec<Group<Fi
 }
 
 fn fitter<'a>(
-    arguments: &'a arguments::Fit,
+    arguments: &arguments::Fit,
     degree: Option<usize>,
     source: &Source,
-    points: &'a [(f64, f64)],
-) -> Fitter<'a> {
+) -> Result<Fitter<'a>> {
+    let specification = Specification {
+        powers: arguments.powers.clone(),
+        errors: arguments.errors,
+        ..arguments.model.specification(degree, source)?
+    };
     // Only a report shows the errors that hold, for which a file may be read once more.
     let reports = arguments.output.format == Format::Text && arguments.equation.is_none();
-    let fitter =
-        arguments.model.fitter(degree, source, points).errors(arguments.errors).checked(reports);
-    (arguments.powers.as_deref()).map_or(fitter, |powers| fitter.powers(powers))
+    Ok(Fitter::new(specification).checked(reports))
 }

@@ -33,7 +33,7 @@ pub fn print(
         }
         Format::Json => {
             source.account.note_skips();
-            let mut fields = arguments.model.fields(source);
+            let mut fields = results::data_fields(source);
             results::set_field(&mut fields, "errors", arguments.errors.name());
             fields.push(("level", level.into()));
             results::write_json(out, &fields, "fits", |out| {
@@ -44,7 +44,7 @@ pub fn print(
             })
         }
         Format::Csv => {
-            results::note_preface(source, &arguments.model.roles(source));
+            results::note_preface(source, &results::roles(source));
             let fits = groups.iter().flat_map(|group| &group.outcome);
             let highest = fits.flat_map(|it| &it.fits).map(Fit::degree).max();
             let columns = CsvColumns {
@@ -64,7 +64,7 @@ pub fn print(
 /// The columns used, and the options that a reader of the report could not tell from the result.
 fn settings(arguments: &arguments::Fit, source: &Source) -> Vec<(&'static str, String)> {
     let model = &arguments.model;
-    let mut settings = model.roles(source);
+    let mut settings = results::roles(source);
     settings.extend(arguments.data.x_range.clone().map(|range| ("x range", range)));
     settings.extend(model.through.iter().map(|point| ("through", point.clone())));
     settings.extend(model.ridge.map(|ridge| ("ridge", format!("{ridge:?}"))));

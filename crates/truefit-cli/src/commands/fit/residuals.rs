@@ -106,13 +106,12 @@ pub fn trace(
     source: &Source,
     groups: &[Group<Fits>],
     degrees: &[usize],
-    rule: Option<WeightRule>,
     file: Option<&mut File>,
     mut series: Option<&mut Vec<Series>>,
 ) -> Result<()> {
     let each = fits_per_group(groups);
     let index: HashMap<&str, usize> = groups.iter().map(|group| &*group.key).zip(0..).collect();
-    let is_weighted = rule.is_some() || source.weighting != Weighting::Equal;
+    let is_weighted = source.is_weighted();
     let mut table = file.map(|file| {
         TableWriter::new(file, Format::Csv, headings(source, groups, degrees, is_weighted))
     });
@@ -122,7 +121,7 @@ pub fn trace(
             groups: blank(),
             degrees: (0..each).map(|_| [blank(), blank(), blank()]).collect(),
         };
-        let roots = roots(rows, source.weighting, rule);
+        let roots = roots(rows, source.weighting, source.rule);
         let places = series.as_ref().map(|_| source.variable.places(&rows.x));
         for (key, run) in rows.runs() {
             let group = *index.get(&*key).ok_or(truefit::Error::DataChanged)?;

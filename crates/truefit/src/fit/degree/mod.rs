@@ -15,12 +15,9 @@ use super::sandwich::Rows;
 use super::{Fit, Fitter, Warning};
 use crate::certify::{Needs, Reader, Solver};
 use crate::data::{Columns, Weighting};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::numeric::{Scaled, power_of_two};
 use crate::sums::{Extent, Sample};
-
-/// The highest degree that is tried.
-const HIGHEST: usize = 10;
 
 /// Residuals within this share of the largest y are taken for its rounding errors.
 const ROUNDING_NOISE: f64 = 2.0 * f64::EPSILON;
@@ -38,21 +35,16 @@ pub(super) struct Judge<'a> {
     fitter: &'a Fitter<'a>,
     /// The distinct x of the points that the curve passes through. Each takes up one degree.
     pinned: Vec<f64>,
+    /// The highest degree that any data could be given.
+    pub(super) limit: usize,
     /// Whether to test every candidate, and not only those that decide.
     pub(super) tests_all: bool,
 }
 
 pub(super) fn fit(fitter: &Fitter, columns: Option<&Columns>, reader: &mut Reader) -> Result<Fit> {
-    fitter.check_options()?;
-    if fitter.ridge != 0.0 {
-        let reason = "ridge tames a degree that is too high, so give that degree";
-        return Err(Error::ConflictingOptions {
-            options: ["ridge", "an automatic degree"],
-            reason,
-        });
-    }
     let judge = Judge::new(fitter);
-    fitter.with_sample(judge.limit(), columns, reader, |solver, sample| {
+    fitter.model(judge.limit)?;
+    fitter.with_sample(judge.limit, columns, reader, |solver, sample| {
         let Verdict { degree, mut choice, warnings, .. } = judge.decide(solver, &sample)?;
         solver.lower_degree_to(degree);
         let mut fit = fitter.finish(solver, &fitter.model(degree)?, sample)?;
@@ -79,15 +71,9 @@ impl Fit {
 
 impl<'a> Judge<'a> {
     pub(super) fn new(fitter: &'a Fitter<'a>) -> Self {
-        let mut pinned: Vec<f64> = fitter.through.iter().map(|&(x, _)| x).collect();
-        pinned.sort_by(f64::total_cmp);
-        pinned.dedup();
-        Self { fitter, pinned, tests_all: false }
-    }
-
-    /// The highest degree that any data could be given.
-    pub(super) fn limit(&self) -> usize {
-        HIGHEST.max(self.pinned.len()).min(crate::MAX_DEGREE)
+        let specification = &fitter.specification;
+        let limit = specification.highest_automatic_degree();
+        Self { fitter, pinned: specification.pinned(), limit, tests_all: false }
     }
 
     /// The degree of the curves that have so many free `parameters`.
@@ -103,7 +89,7 @@ impl<'a> Judge<'a> {
     /// The most parameters that the x determine, with one of `count` to spare if that leaves a line.
     pub(super) fn most_parameters(&self, solver: &Solver, count: usize) -> usize {
         let distinct = solver.survey().distinct().iter();
-        (self.limit() + 1)
+        (self.limit + 1)
             .saturating_sub(self.pinned.len())
             .min(distinct.filter(|x| !self.pinned.contains(x)).count())
             .min((count - 1).max(self.line()))
@@ -120,7 +106,7 @@ impl<'a> Judge<'a> {
         let [x, y, weights] = self.means(solver, sample)?;
         let means = Columns::new((&x).into(), (&y).into(), Some((&weights).into()), weighting)?;
         let mut verdict = Fitter::auto().weighted(weighting, None).with_sample(
-            self.limit(),
+            self.limit,
             Some(&means),
             &mut |pass| pass.read(&means, false),
             |solver, sample| self.rank(solver, &sample),

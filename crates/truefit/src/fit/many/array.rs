@@ -6,9 +6,10 @@
 use std::ops::Range;
 
 use super::batch::{Batch, WIDTH};
-use super::table::{Figures, Part, Table};
+use super::job::Job;
+use super::table::{Part, Table};
 use super::worker::{Panel, Worker};
-use crate::data::{Column, Layout, Weighting};
+use crate::data::{Column, Layout};
 use crate::error::{Error, Result};
 use crate::numeric::simd::{prefetch, vectorised};
 use crate::numeric::threads;
@@ -29,7 +30,7 @@ const ROWS_AHEAD: usize = 4;
 const MOST_PANELS_IN_A_TASK: usize = 16;
 
 /// What one thread works with: a panel for each input, and room to read a column into.
-type Desk = (Worker, [Panel; 3], Vec<f64>);
+type Desk<'j> = (Worker<'j>, [Panel; 3], Vec<f64>);
 
 /// x, y or the weight column.
 #[derive(Clone, Copy)]
@@ -45,12 +46,12 @@ struct Array<'a> {
 }
 
 pub(super) fn fit(
-    figures: Figures,
+    job: &Job,
     [x, y]: [Column; 2],
     weights: Option<Column>,
-    weighting: Weighting,
     layout: Layout,
 ) -> Result<Table> {
+    let Job { figures, weighting, .. } = *job;
     Error::check_length("y", layout.size(), y.len())?;
     let input = |name, column| {
         let shared = layout.shares(name, &column)?;
@@ -61,9 +62,9 @@ pub(super) fn fit(
     inputs.extend(weights.map(|column| input(weighting.name(), column)).transpose()?);
     let array = Array { layout, inputs };
     let mut table = Table::new(figures, layout.series())?;
-    let cost = (layout.length + 50) as f64 * 0.25 * figures.terms as f64;
+    let cost = (layout.length + 50) as f64 * 0.25 * figures.terms as f64 * job.slowness();
     let threads = threads::worthwhile(cost * layout.series() as f64);
-    let worker = || Worker::new(figures, weighting);
+    let worker = || Worker::new(job);
     let workers = if array.is_quicker_alone() {
         array.fit_each(&mut table, threads, worker)?
     } else {
@@ -91,12 +92,12 @@ impl Array<'_> {
             || series.saturating_mul(length + OVERHEAD) < first_batch * length
     }
 
-    fn fit_panels(
+    fn fit_panels<'j>(
         &self,
         table: &mut Table,
         threads: usize,
-        worker: impl Fn() -> Worker + Sync,
-    ) -> Result<Vec<Worker>> {
+        worker: impl Fn() -> Worker<'j> + Sync,
+    ) -> Result<Vec<Worker<'j>>> {
         let Layout { length, inner, .. } = self.layout;
         let series = self.layout.series();
         let widest = (PANEL_SIZE / length.max(64)).max((LARGEST_PANEL / length.max(1)).min(32));
@@ -262,12 +263,12 @@ impl Array<'_> {
         }
     }
 
-    fn fit_each(
+    fn fit_each<'j>(
         &self,
         table: &mut Table,
         threads: usize,
-        worker: impl Fn() -> Worker + Sync,
-    ) -> Result<Vec<Worker>> {
+        worker: impl Fn() -> Worker<'j> + Sync,
+    ) -> Result<Vec<Worker<'j>>> {
         let Layout { length, inner, .. } = self.layout;
         // With too few series to go round, the threads share each one's rows instead.
         let threaded = table.len() < 4 * threads && length >= 1 << 17;

@@ -195,7 +195,7 @@ impl Fits {
     fn curves(&self) -> Curves<'_> {
         let figures = self.0.figures;
         Curves {
-            values: self.0.get(figures.centre(), figures.count() - figures.centre()),
+            values: self.0.get(figures.centre(), figures.notes() - figures.centre()),
             series_step: 1,
             figure_step: self.len(),
         }

@@ -1,5 +1,6 @@
 //! Many finished fits.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -19,11 +20,11 @@ pub enum Status {
     Fitted,
     /// Every row has a missing value or zero weight.
     NoRows,
-    /// It has no more distinct x than the degree.
+    /// It has too few distinct x to determine the curve.
     TooFewDistinct,
     /// An x, a y or a weight is infinite.
     Infinite,
-    /// A weight is negative, or a sigma is not positive.
+    /// A weight is negative, a sigma is not positive, or the rule gives a row no weight.
     BadWeight,
     /// A coefficient is outside the range of a double.
     OutOfRange,
@@ -44,7 +45,7 @@ impl Status {
     pub(super) fn of(error: Error) -> Result<Self> {
         match error {
             Error::NoRows { .. } => Ok(Self::NoRows),
-            Error::TooFewDistinct { .. } => Ok(Self::TooFewDistinct),
+            Error::TooFewDistinct { .. } | Error::Singular => Ok(Self::TooFewDistinct),
             Error::Infinite { .. } => Ok(Self::Infinite),
             Error::NegativeWeight { .. } | Error::NonPositiveSigma { .. } => Ok(Self::BadWeight),
             Error::CoefficientOutOfRange { .. } | Error::OutOfRange { .. } => Ok(Self::OutOfRange),
@@ -75,13 +76,49 @@ pub struct Fits(pub(super) Table);
 struct Header {
     degree: usize,
     series: usize,
+    #[serde(default)]
+    has_notes: bool,
     curves: Vec<(usize, Centred)>,
 }
 
 impl Fits {
-    /// The degree of every fit.
+    /// Drops the terms that no series was given.
+    pub(super) fn new(table: Table) -> Self {
+        let mut fits = Self(table);
+        if fits.0.figures.has_notes
+            && let Some(highest) = (0..fits.len()).filter_map(|series| fits.degree_of(series)).max()
+        {
+            fits.0.set_terms(highest + 1);
+        }
+        fits
+    }
+
+    /// The degree of every fit or, if each series' was chosen, the highest of them.
     pub fn degree(&self) -> usize {
         self.0.figures.terms - 1
+    }
+
+    /// The degree of a series that was fitted. Its coefficients above that, and their errors, are 0.
+    pub fn degree_of(&self, series: usize) -> Option<usize> {
+        self.note(series, 0, self.degree())
+    }
+
+    /// The number of rows to which the robust fit of a series gave no weight, if it was fitted.
+    pub fn outliers_of(&self, series: usize) -> Option<usize> {
+        self.note(series, 1, 0)
+    }
+
+    /// Whether a series was fitted and, if robustly, had stopped moving.
+    pub fn has_converged(&self, series: usize) -> bool {
+        self.note(series, 2, 1) == Some(1)
+    }
+
+    fn note(&self, series: usize, index: usize, usual: usize) -> Option<usize> {
+        let figures = self.0.figures;
+        (*self.statuses().get(series)? == Status::Fitted).then(|| match figures.has_notes {
+            true => self.0.get(figures.notes() + index, 1)[series] as usize,
+            false => usual,
+        })
     }
 
     /// The number of series.
@@ -138,16 +175,21 @@ impl Fits {
     /// Joins the fits of pieces of an array. Each comes with the numbers of its series in the whole.
     ///
     /// # Errors
-    /// If there is no piece, the degrees differ, or the numbers do not name each series once.
+    /// If there is no piece, their options differ, or the numbers do not name each series once.
     pub fn assemble(pieces: &[(&Self, &[usize])]) -> Result<Self> {
-        let fault = || Error::invalid("pieces", "must have one degree, and hold each series once");
-        let figures = pieces.first().ok_or_else(fault)?.0.0.figures;
+        let fault = || Error::invalid("pieces", "must be fitted alike, and hold each series once");
+        let all = pieces.iter().map(|(piece, _)| piece.0.figures);
+        let figures = all.max_by_key(|figures| figures.terms).ok_or_else(fault)?;
         let count = pieces.iter().map(|(piece, _)| piece.len()).sum();
         let (mut whole, mut seen) = (Table::new(figures, count)?, vec![false; count]);
         for &(Self(piece), numbers) in pieces {
+            let mut piece = Cow::Borrowed(piece);
+            if figures.has_notes {
+                piece.to_mut().set_terms(figures.terms);
+            }
             let fresh =
                 |&number: &usize| number < count && !std::mem::replace(&mut seen[number], true);
-            if piece.figures.terms != figures.terms
+            if piece.figures != figures
                 || numbers.len() != piece.len()
                 || !numbers.iter().all(fresh)
             {
@@ -165,7 +207,7 @@ impl Fits {
                 whole.exceptions.curves.insert(numbers[series], curve.clone());
             }
         }
-        Ok(Self(whole))
+        Ok(Self::new(whole))
     }
 
     /// A form to store, or to send to another process that runs the same version.
@@ -173,6 +215,7 @@ impl Fits {
         let header = Header {
             degree: self.degree(),
             series: self.len(),
+            has_notes: self.0.figures.has_notes,
             curves: self.0.exceptions.curves.clone().into_iter().collect(),
         };
         let mut bytes = serde_json::to_vec(&header).expect("a header has no map keys to refuse");
@@ -195,8 +238,11 @@ impl Fits {
         let header: Header =
             serde_json::from_slice(&bytes[..end]).map_err(|error| Error::malformed(KIND, error))?;
         let (body, series) = (&bytes[end + 1..], header.series);
-        let figures = Figures { terms: header.degree.min(MAX_DEGREE) + 1, goal: Goal::Everything };
-        let valid = |(at, curve): &(usize, Centred)| *at < series && curve.is_valid(figures.terms);
+        let (terms, has_notes) = (header.degree.min(MAX_DEGREE) + 1, header.has_notes);
+        let figures = Figures { terms, goal: Goal::Everything, has_notes };
+        let valid = |(at, curve): &(usize, Centred)| {
+            *at < series && curve.is_sound() && curve.len() <= terms
+        };
         if header.degree > MAX_DEGREE
             || series.checked_mul(8 * figures.count() + 9) != Some(body.len())
             || !header.curves.iter().all(valid)

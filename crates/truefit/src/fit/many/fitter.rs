@@ -1,10 +1,12 @@
-//! The options of many fits, and the ways to give them data.
+//! Many fits, and the ways to give them data.
 
-use super::table::{Figures, Goal};
+use super::job::Job;
+use super::table::{Goal, Table};
 use super::{Fits, PlainFits, array, partition};
-use crate::MAX_DEGREE;
 use crate::data::{Column, Columns, Groups, Key, Layout, Weighting};
 use crate::error::{Error, Result};
+use crate::fit::Fitter;
+use crate::fit::specification::option_methods;
 
 /// Fits each series of the array `y`. [`ManyFitter`] has the options.
 ///
@@ -60,47 +62,27 @@ pub fn polyfit_many(
     w: Option<Column>,
 ) -> Result<PlainFits> {
     let weighting = w.map_or(Weighting::Equal, |_| Weighting::Root);
-    let figures = ManyFitter::degree(degree).figures(Goal::Plain)?;
-    array::fit(figures, [x, y], w, weighting, layout).map(PlainFits)
+    let fitter = ManyFitter::degree(degree).weighted(weighting, w);
+    let fit = |job: &Job, weights: Option<Column>| array::fit(job, [x, y], weights, layout);
+    fitter.run(Goal::Plain, [x, y], fit).map(PlainFits)
 }
 
-/// The options that many fits share.
-#[derive(Clone, Copy, Debug)]
+/// The options that many fits share. They are those of a [`Fitter`], and give each series its bits.
+///
+/// ```
+/// use truefit::{Layout, ManyFitter};
+/// let (x, y) = ([1.0, 2.0, 3.0, 4.0, 5.0], [2.0, 4.0, 6.0, 8.0, 10.0, 1.0, 4.0, 9.0, 16.0, 25.0]);
+/// let fits = ManyFitter::auto().through(&[(0.0, 0.0)]).fit(&x, &y, Layout::along(&[2, 5], 1)?)?;
+/// assert_eq!((fits.degree_of(0), fits.coefficients_of(0)), (Some(1), vec![0.0, 2.0, 0.0]));
+/// assert_eq!((fits.degree_of(1), fits.coefficients_of(1)), (Some(2), vec![0.0, 0.0, 1.0]));
+/// # Ok::<(), truefit::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct ManyFitter<'a> {
-    degree: usize,
-    weights: Option<Column<'a>>,
-    weighting: Weighting,
-    /// An earlier kind of weights that a later one contradicts.
-    replaced: Option<Weighting>,
-}
+pub struct ManyFitter<'a>(Fitter<'a>);
 
 impl<'a> ManyFitter<'a> {
-    /// Fits of the given degree, at most [`MAX_DEGREE`].
-    pub fn degree(degree: usize) -> Self {
-        Self { degree, weights: None, weighting: Weighting::Equal, replaced: None }
-    }
-
-    /// Relative weights, which multiply the squared residuals. Errors are scaled by the residuals.
-    pub fn weights(self, weights: impl Into<Column<'a>>) -> Self {
-        self.weighted(Weighting::Relative, Some(weights.into()))
-    }
-
-    /// The known standard deviation of each y. Errors are then absolute.
-    pub fn sigma(self, sigma: impl Into<Column<'a>>) -> Self {
-        self.weighted(Weighting::Sigma, Some(sigma.into()))
-    }
-
-    /// A weight column of any kind.
-    pub fn weighted(self, weighting: Weighting, weights: Option<Column<'a>>) -> Self {
-        let clash = ![Weighting::Equal, weighting].contains(&self.weighting);
-        Self {
-            weights,
-            weighting,
-            replaced: clash.then_some(self.weighting).or(self.replaced),
-            ..self
-        }
-    }
+    option_methods!(0);
 
     /// Fits each series of the array `y`.
     ///
@@ -116,8 +98,9 @@ impl<'a> ManyFitter<'a> {
         y: impl Into<Column<'b>>,
         layout: Layout,
     ) -> Result<Fits> {
-        let (figures, columns) = (self.figures(Goal::Everything)?, [x.into(), y.into()]);
-        array::fit(figures, columns, self.weights, self.weighting, layout).map(Fits)
+        let columns = [x.into(), y.into()];
+        let fit = |job: &Job, weights: Option<Column>| array::fit(job, columns, weights, layout);
+        self.run(Goal::Everything, columns, fit).map(Fits::new)
     }
 
     /// Fits the rows of each group.
@@ -130,26 +113,30 @@ impl<'a> ManyFitter<'a> {
         x: impl Into<Column<'b>>,
         y: impl Into<Column<'b>>,
     ) -> Result<Fits> {
-        let figures = self.figures(Goal::Everything)?;
-        let columns = Columns::new(x.into(), y.into(), self.weights, self.weighting)?;
-        Error::check_length("keys", columns.len(), groups.indices().len())?;
-        partition::fit(figures, &columns, groups.indices(), groups.sizes()).map(Fits)
+        let (x, y) = (x.into(), y.into());
+        let fit = |job: &Job, weights: Option<Column>| {
+            let columns = Columns::new(x, y, weights, job.weighting)?;
+            Error::check_length("keys", columns.len(), groups.indices().len())?;
+            partition::fit(job, &columns, groups.indices(), groups.sizes())
+        };
+        self.run(Goal::Everything, [x, y], fit).map(Fits::new)
     }
 
-    /// The figures for `goal`, if the options make sense.
-    fn figures(&self, goal: Goal) -> Result<Figures> {
-        Error::check_limit("the degree", MAX_DEGREE, self.degree)?;
-        if let Some(replaced) = self.replaced {
-            return Err(Error::ConflictingOptions {
-                options: [replaced.name(), self.weighting.name()],
-                reason: "give known errors as sigma, or relative ones as weights",
-            });
-        }
-        if self.weights.is_some() == (self.weighting == Weighting::Equal) {
+    /// Lends `fit` the job and the weight column, if the options make sense.
+    fn run(
+        &self,
+        goal: Goal,
+        [x, y]: [Column; 2],
+        fit: impl FnOnce(&Job, Option<Column>) -> Result<Table>,
+    ) -> Result<Table> {
+        let (job, Fitter { specification, weights, .. }) = (Job::new(&self.0, goal)?, &self.0);
+        if weights.is_some() == (specification.weighting == Weighting::Equal) {
             let reason = "must be given exactly when the weighting is not equal";
             return Err(Error::invalid("weights", reason));
         }
-        let terms = self.degree + 1;
-        Ok(Figures { terms, goal })
+        match specification.weight_rule {
+            Some(rule) => rule.with_column(x, y, |weights| fit(&job, Some(weights))),
+            None => fit(&job, *weights),
+        }
     }
 }

@@ -12,6 +12,7 @@ mod evaluate;
 mod fits;
 mod fitter;
 mod frames;
+mod job;
 mod lanes;
 mod partition;
 mod quadruple;

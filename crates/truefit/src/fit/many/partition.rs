@@ -7,7 +7,8 @@
 use std::ops::Range;
 
 use super::batch::{Batch, WIDTH};
-use super::table::{Figures, Part, Table};
+use super::job::Job;
+use super::table::{Part, Table};
 use super::worker::{Panel, Worker};
 use crate::data::{Columns, Weighting};
 use crate::error::Result;
@@ -44,16 +45,13 @@ struct Cursor {
 }
 
 /// `indices` gives each row's group, and `sizes` each group's rows.
-pub(super) fn fit(
-    figures: Figures,
-    columns: &Columns,
-    indices: &[u32],
-    sizes: &[u32],
-) -> Result<Table> {
-    let mut table = Table::new(figures, sizes.len())?;
+pub(super) fn fit(job: &Job, columns: &Columns, indices: &[u32], sizes: &[u32]) -> Result<Table> {
+    let mut table = Table::new(job.figures, sizes.len())?;
     let rows = indices.len();
-    let threads = threads::worthwhile(5.0 * rows as f64 + 100.0 * sizes.len() as f64);
-    let buckets = buckets(sizes, rows);
+    let threads =
+        threads::worthwhile((5.0 * rows as f64 + 100.0 * sizes.len() as f64) * job.slowness());
+    // A bucket's size grows only when more buckets would make dealing miss the cache.
+    let buckets = buckets(sizes, ((BUCKET_ROWS as f64 / job.slowness()) as usize).max(rows >> 11));
     let mut homes = Vec::with_capacity(sizes.len());
     for (bucket, groups) in buckets.iter().enumerate() {
         homes.extend((0..groups.len()).map(|member| [bucket as u16, member as u16]));
@@ -82,7 +80,7 @@ pub(super) fn fit(
     let workers = threads::fold(
         threads,
         table.parts(buckets.into_iter()).enumerate(),
-        || (Worker::new(figures, columns.weighting), Default::default()),
+        || (Worker::new(job), Default::default()),
         |(worker, panels): &mut (Worker, [Panel; 3]), (bucket, mut part)| {
             let sizes = &sizes[part.series.clone()];
             let bucket = Bucket::new(bucket, sizes);
@@ -94,10 +92,9 @@ pub(super) fn fit(
     Ok(table)
 }
 
-/// Cuts the groups into ranges. For up to 2^31 groups, 16 bits number them and their members.
-fn buckets(sizes: &[u32], rows: usize) -> Vec<Range<usize>> {
-    // A bucket's size grows only when more buckets would make dealing miss the cache.
-    let target = BUCKET_ROWS.max(rows >> 11);
+/// Cuts the groups into ranges of about `target` rows. For up to 2^31 groups, 16 bits number them
+/// and their members.
+fn buckets(sizes: &[u32], target: usize) -> Vec<Range<usize>> {
     let (mut buckets, mut start, mut load) = (Vec::new(), 0, 0);
     for (group, &size) in sizes.iter().enumerate() {
         if group > start && (load + size as usize > target || group - start == 1 << 16) {

@@ -19,16 +19,18 @@ pub(super) enum Goal {
 }
 
 /// The order of a series' figures. The coefficients come first.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Figures {
     pub(super) terms: usize,
     pub(super) goal: Goal,
+    /// Whether the degree is chosen or the fit is robust, so that three [notes](Self::notes) follow.
+    pub(super) has_notes: bool,
 }
 
 impl Figures {
     pub(super) fn count(self) -> usize {
         match self.goal {
-            Goal::Everything => self.curve_term(self.terms),
+            Goal::Everything => self.notes() + 3 * usize::from(self.has_notes),
             Goal::Plain => self.terms,
         }
     }
@@ -56,6 +58,11 @@ impl Figures {
     /// The high part of the double-double that multiplies `(x - centre)^power`. The low part follows.
     pub(super) fn curve_term(self, power: usize) -> usize {
         self.centre() + 1 + 2 * power
+    }
+
+    /// The series' own degree. Its number of outliers follows, and then 1 if it converged.
+    pub(super) fn notes(self) -> usize {
+        self.curve_term(self.terms)
     }
 }
 
@@ -109,6 +116,24 @@ impl Table {
     /// `count` consecutive figures of every series.
     pub(super) fn get(&self, first: usize, count: usize) -> &[f64] {
         &self.values[first * self.len()..][..count * self.len()]
+    }
+
+    /// Drops the highest terms, or adds terms that are zero.
+    pub(super) fn set_terms(&mut self, terms: usize) {
+        let (old, new) = (self.figures, Figures { terms, ..self.figures });
+        if old == new {
+            return;
+        }
+        let blank = |&status: &Status| if status == Status::Fitted { 0.0 } else { f64::NAN };
+        let mut values = Vec::with_capacity(new.count() * self.len());
+        let starts = |it: Figures| [0, it.std_error(0), it.rss(), it.notes(), it.count()];
+        for (&[first, end], &[from, to]) in
+            starts(old).array_windows().zip(starts(new).array_windows())
+        {
+            values.extend_from_slice(self.get(first, (end - first).min(to - from)));
+            (end - first..to - from).for_each(|_| values.extend(self.statuses.iter().map(blank)));
+        }
+        (self.figures, self.values) = (new, values);
     }
 
     /// The parts for `ranges`, which follow each other from series 0.

@@ -2,6 +2,7 @@
 
 use super::Status;
 use super::batch::{Batch, Record, WIDTH};
+use super::job::Job;
 use super::lanes::{BatchFitter, batch_fitter};
 use super::table::{Exceptions, Figures, Goal, Part};
 use crate::curve::{Centred, Digits};
@@ -12,7 +13,8 @@ use crate::numeric::buffers::zeroed;
 use crate::numeric::simd::prefetch;
 use crate::numeric::times_power_of_two;
 
-pub(super) struct Worker {
+pub(super) struct Worker<'j> {
+    fitter: Fitter<'j>,
     figures: Figures,
     weighting: Weighting,
     lanes: Option<Box<dyn BatchFitter>>,
@@ -35,12 +37,14 @@ impl Panel {
     }
 }
 
-impl Worker {
-    pub(super) fn new(figures: Figures, weighting: Weighting) -> Self {
+impl<'j> Worker<'j> {
+    pub(super) fn new(job: &'j Job) -> Self {
+        let Job { figures, weighting, .. } = *job;
         Self {
+            fitter: job.fitter(),
             figures,
             weighting,
-            lanes: batch_fitter(figures, weighting),
+            lanes: job.is_plain().then(|| batch_fitter(figures, weighting)).flatten(),
             record: Record {
                 figures: vec![[0.0; WIDTH]; figures.count()],
                 rows: [f64::NAN; WIDTH],
@@ -109,9 +113,7 @@ impl Worker {
         let columns = Columns::new(x, y, weights, self.weighting)?;
         let degree = self.figures.terms - 1;
         let outcome = match self.figures.goal {
-            Goal::Everything => Fitter::degree(degree)
-                .weighted(self.weighting, None)
-                .fit_passes(|pass| pass.read(&columns, threaded))
+            Goal::Everything => (self.fitter.fit_columns(&columns, threaded))
                 .map(|fit| self.record_fit(&fit, place, part)),
             Goal::Plain => polyfit(x, y, degree, weights).map(|fit| {
                 for (out, &value) in part.figures.iter_mut().zip(fit.coefficients()) {
@@ -141,6 +143,18 @@ impl Worker {
             put(figures.curve_term(power), high);
             put(figures.curve_term(power) + 1, low);
             tabulated &= term.is_some();
+        }
+        for power in fit.degree() + 1..figures.terms {
+            let term = figures.curve_term(power);
+            [power, figures.std_error(power), term, term + 1]
+                .into_iter()
+                .for_each(|at| put(at, 0.0));
+        }
+        if figures.has_notes {
+            let (outliers, converged) =
+                fit.robustness().map_or((0, true), |it| (it.outliers.len(), it.converged));
+            let notes = [fit.degree(), outliers, converged.into()];
+            (figures.notes()..).zip(notes).for_each(|(at, note)| put(at, note as f64));
         }
         put(figures.rss(), fit.rss());
         put(figures.residual_sd(), fit.residual_sd());

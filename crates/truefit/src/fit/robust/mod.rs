@@ -62,20 +62,16 @@ struct Settled {
     converged: bool,
 }
 
-pub(super) fn fit(fitter: &Fitter, columns: &Columns) -> Result<Fit> {
+pub(super) fn fit(fitter: &Fitter, columns: &Columns, threaded: bool) -> Result<Fit> {
     Error::check_room(columns.len().saturating_mul(3))?;
-    let ordinary = Fitter {
-        robust: false,
-        errors: Errors::Classical,
-        checked: false,
-        forgets: true,
-        ..*fitter
-    };
+    let specification = &fitter.specification;
+    let ordinary = Fitter { checked: false, forgets: true, ..fitter.clone() };
+    let ordinary = ordinary.robust(false).errors(Errors::Classical);
     // Faults in the data and in the options are those of any fit, and are found as in any fit.
-    let (skipped, x_range, weights) = match ordinary.fit_columns(columns)? {
+    let (skipped, x_range, weights) = match ordinary.fit_columns(columns, threaded)? {
         fit if fit.quality.degrees_of_freedom() == 0.0 => {
             return Ok(with_report(
-                Fitter { robust: false, ..*fitter }.fit_columns(columns)?,
+                fitter.clone().robust(false).fit_columns(columns, threaded)?,
                 Robustness { outliers: Vec::new(), scale: 0.0, iterations: 0, converged: true },
             ));
         }
@@ -83,16 +79,22 @@ pub(super) fn fit(fitter: &Fitter, columns: &Columns) -> Result<Fit> {
     };
     let mut scratch = Default::default();
     let rows = Rows::new(&columns.block(0..columns.len(), &mut scratch));
-    let model = Fitter::default().through(fitter.through).ridge(fitter.ridge);
-    let model = Fitter { degree: fitter.degree, powers: fitter.powers, forgets: true, ..model };
-    let (settled, chosen) = match model.fixed_degree() {
+    let mut model = Fitter { weights: None, ..ordinary };
+    (model.specification.weighting, model.specification.weight_rule) = (Weighting::Equal, None);
+    let (settled, chosen) = match specification.fixed_degree() {
         Some(_) => (settle(&model, &rows)?, None),
         None => choose_degree(&model, &rows).map(|(settled, chosen)| (settled, Some(chosen)))?,
     };
-    let mut fit =
-        describe(&model, &rows, settled, fitter.errors, columns.weighting == Weighting::Sigma)?;
+    let mut fit = describe(
+        &model,
+        &rows,
+        settled,
+        specification.errors,
+        columns.weighting == Weighting::Sigma,
+    )?;
     // The curve describes the whole range of x, also where only outliers lie.
     (fit.skipped, fit.x_range, fit.weights) = (skipped, x_range, weights);
+    fit.specification = Some(specification.clone());
     if let Some(chosen) = chosen.and_then(|chosen| chosen.notes) {
         let is_new = |warning: &Warning| !matches!(warning, Warning::CoefficientsLoseCurve { .. });
         fit.notes_mut().warnings.extend(chosen.warnings.into_iter().filter(is_new));
@@ -104,7 +106,7 @@ pub(super) fn fit(fitter: &Fitter, columns: &Columns) -> Result<Fit> {
 /// Raises the degree until the rows that a robust fit keeps ask for no higher one.
 /// Also returns the ordinary automatic fit of those rows.
 fn choose_degree(model: &Fitter, rows: &Rows) -> Result<(Settled, Fit)> {
-    let at = |degree: usize| settle(&Fitter { degree: Some(degree), ..*model }, rows);
+    let at = |degree: usize| settle(&model.at_degree(Some(degree)), rows);
     let judge = |degree: usize| {
         let settled = at(degree)?;
         settled.fit_kept(model, rows).map(|chosen| (settled, chosen))
@@ -229,10 +231,10 @@ fn describe(
     errors: Errors,
     is_known: bool,
 ) -> Result<Fit> {
-    let model = Fitter { degree: Some(settled.fit.degree()), ..*model };
+    let model = model.at_degree(Some(settled.fit.degree()));
     let Settled { loss, iterations, converged, .. } = settled;
     let (kept, scale) = (settled.fit_kept(&model, rows)?, loss.scale);
-    let last = Fitter { errors, forgets: false, ..model };
+    let last = Fitter { forgets: false, ..model }.errors(errors);
     let mut fit = rows.fit_discounted(&last, &settled.residuals, |it| loss.root_weight(it))?;
     let mut residuals = vec![0.0; rows.len()];
     rows.residuals(&fit, &mut residuals, 0, scale * NORMAL_MEDIAN)?;

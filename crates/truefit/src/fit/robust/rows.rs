@@ -87,8 +87,8 @@ impl<'a> Rows<'a> {
     /// `model` with the rows' own weights.
     fn weighted<'m>(&'m self, model: &Fitter<'m>) -> Fitter<'m> {
         match self.roots.is_empty() {
-            true => model.weighted(Weighting::Equal, None),
-            false => model.weighted(Weighting::Root, Some((&self.roots).into())),
+            true => model.clone().weighted(Weighting::Equal, None),
+            false => model.clone().weighted(Weighting::Root, Some((&self.roots).into())),
         }
     }
 
@@ -101,7 +101,7 @@ impl<'a> Rows<'a> {
     pub(super) fn sketch(&self, degree: usize) -> Result<Option<Centred>> {
         let fitter = self.weighted(&Fitter::degree(degree));
         let columns =
-            Columns::new((&*self.x).into(), (&*self.y).into(), fitter.weights, fitter.weighting)?;
+            Columns::new((&*self.x).into(), (&*self.y).into(), fitter.weights, fitter.weighting())?;
         let read = &mut |pass: &mut Pass| pass.read(&columns, false);
         fitter.with_solver(degree, read, |solver| Ok(solver.sketch(&Model::plain(degree))))
     }
@@ -121,7 +121,7 @@ impl<'a> Rows<'a> {
             );
             out.iter_mut().zip(self.roots.iter().skip(start)).for_each(|(out, root)| *out *= root);
         };
-        model
+        (model.clone())
             .weighted(Weighting::Root, Some(Column::from_reader(self.len(), &read)))
             .fit(&self.x, &self.y)
     }

@@ -1,0 +1,58 @@
+//! What all the series of one call share.
+
+use super::table::{Figures, Goal};
+use crate::certify::Model;
+use crate::data::Weighting;
+use crate::error::Result;
+use crate::fit::{Fitter, Specification};
+use crate::statistics::Errors;
+
+/// A specification that has been checked, with its models made once.
+pub(super) struct Job<'a> {
+    pub(super) figures: Figures,
+    pub(super) weighting: Weighting,
+    specification: &'a Specification,
+    /// One for each degree that a series could be given, highest first.
+    models: Vec<Model>,
+}
+
+impl<'a> Job<'a> {
+    pub(super) fn new(fitter: &'a Fitter, goal: Goal) -> Result<Self> {
+        let specification = &fitter.specification;
+        let (degree, is_automatic) =
+            (specification.highest_degree(), specification.fixed_degree().is_none());
+        let mut models = vec![fitter.model(degree)?];
+        if is_automatic {
+            models.extend((0..degree).rev().map_while(|lower| fitter.model(lower).ok()));
+        }
+        let has_notes = is_automatic || specification.robust;
+        let figures = Figures { terms: degree + 1, goal, has_notes };
+        Ok(Self { figures, weighting: fitter.weighting(), specification, models })
+    }
+
+    /// The model, if one solve of it gives all of a series' figures. Only then can lanes serve.
+    pub(super) fn only_model(&self) -> Option<&Model> {
+        let is_one_solve =
+            !self.figures.has_notes && self.specification.errors == Errors::Classical;
+        is_one_solve.then(|| &self.models[0])
+    }
+
+    /// Whether that is the model of every polynomial of the degree, without a penalty.
+    pub(super) fn is_plain(&self) -> bool {
+        self.only_model().is_some_and(Model::is_plain)
+    }
+
+    /// What fits one series alone.
+    pub(super) fn fitter(&self) -> Fitter<'_> {
+        Fitter { forgets: true, models: &self.models, ..Fitter::new(self.specification.clone()) }
+    }
+
+    /// About how many times a series takes as long as it would in a plain batch.
+    pub(super) fn slowness(&self) -> f64 {
+        match self.only_model() {
+            Some(model) if model.is_plain() => 1.0,
+            _ if self.specification.robust => 300.0,
+            _ => 30.0,
+        }
+    }
+}
