@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from truescales import Scales
 
 from truefit import _core
 from truefit._dates import GREGORIAN
 from truefit._inputs import Floats
+from truefit._scales import Scales
 
 try:
     from matplotlib.axes import Axes
