@@ -153,7 +153,12 @@ pub(crate) fn shifted(stretch: f64, origin: f64, terms: usize) -> Staircase<Doub
 /// within 16u² of the terms that made it, so row k errs by `Σ U[k-j]·δ[j]`. Coefficient by
 /// coefficient, `|U[m]| <= 2·Σ|T[i]|` over i ≤ m, which only grows with m.
 #[inline(always)]
-pub(crate) fn shift_errors(rows: &Staircase<Double>, terms: usize, stretch: f64, origin: f64) -> Vec<f64> {
+pub(crate) fn shift_errors(
+    rows: &Staircase<Double>,
+    terms: usize,
+    stretch: f64,
+    origin: f64,
+) -> Vec<f64> {
     let size = |row: usize, power: usize| rows.row(row).get(power).map_or(0.0, |it| it.high.abs());
     let (mut errors, mut second_kind) = (vec![0.0; terms], vec![0.0; terms]);
     for step in (1..terms).rev() {

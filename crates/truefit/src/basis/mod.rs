@@ -50,7 +50,12 @@ impl Basis {
     /// With the root mean square of [`chebyshev::squared_swing`] over some rows as `swing`, it bounds
     /// that of the error over them. An infinite `swing` is the worst case.
     #[inline(always)]
-    pub(crate) fn evaluation_error<V: Lanes>(self, terms: &[Double<V>], radius: V, swing: f64) -> V {
+    pub(crate) fn evaluation_error<V: Lanes>(
+        self,
+        terms: &[Double<V>],
+        radius: V,
+        swing: f64,
+    ) -> V {
         let ratio = match self {
             Self::Powers => radius,
             Self::Chebyshev { stretch } => chebyshev::growth(radius * radius.filled(stretch)),

@@ -2,14 +2,14 @@
 
 use dashu_ratio::RBig;
 
-use super::bound::{Design, MOST_DISTORTION};
 use super::acceptance::VARIANCE_TOLERANCE;
-use crate::basis::Basis;
+use super::bound::{Design, MOST_DISTORTION};
 use super::factor::Factor;
 use super::model::Model;
 use super::rounding::{Quanta, Rounding};
 use super::solution::{Detail, General, Needs, Solution, Solved, baseline_squares};
 use super::solver::Tier;
+use crate::basis::Basis;
 use crate::error::{Error, Result};
 use crate::numeric::{Big, Real, Scaled, filled};
 use crate::statistics::Baseline;

@@ -209,4 +209,3 @@ fn add_squares<T: Rounded>(sums: &mut [T::Size], values: &[T::Half], norm: T::Si
         *sum = *sum + value * value;
     }
 }
-

@@ -35,7 +35,11 @@ impl Attempt {
         let PowerSums { frame, moments, error } = &sums;
         let (stretch, origin) = (chebyshev::stretch(frame.x.radius), frame.x.origin());
         let mut solved = fused!({
-            let factor = Factor::new(terms, #[inline(always)] |i, j| chebyshev::product(&moments.powers, i, j))?;
+            let factor = Factor::new(
+                terms,
+                #[inline(always)]
+                |i, j| chebyshev::product(&moments.powers, i, j),
+            )?;
             let (rows, sizes) = (chebyshev::shifted(stretch, origin, terms), filled(&1.0, terms));
             let design = Design::new(factor, rows, terms, sizes, &moments.powers[0], *error);
             let offset = [Double::new(-frame.y.origin())];
@@ -55,9 +59,11 @@ impl Attempt {
         let PowerSums { frame, moments, error } = residuals.finish();
         // The design's bound assumes sums as accurate as its own.
         let reach = residuals.reach() * (error / self.sums.error).max(1.0);
-        let mut step = fused!(design.solve(&moments.cross, &moments.squares, reach, &first.coefficients));
+        let mut step =
+            fused!(design.solve(&moments.cross, &moments.squares, reach, &first.coefficients));
         let evaluation = basis.evaluation_error(&first.unknowns, frame.x.radius, residuals.swing());
-        let noise = MARGIN * (evaluation + 8.0 * UNIT_SQUARED * first.size) * moments.powers[0].high.sqrt();
+        let noise =
+            MARGIN * (evaluation + 8.0 * UNIT_SQUARED * first.size) * moments.powers[0].high.sqrt();
         let rss = step.minimum.high.abs() + step.minimum_error;
         step.minimum_error += measured_rss_error(rss, 0.0, noise, 0.0);
         (step.curve_error, step.size) = (step.curve_error + noise, step.size + first.size);
@@ -82,10 +88,13 @@ impl Solved<Double> {
         let (rows, terms) = (&self.design.basis, self.design.spreads.len());
         let mut errors = match self.basis {
             Basis::Powers => vec![0.0; terms],
-            Basis::Chebyshev { stretch } => fused!(chebyshev::shift_errors(rows, terms, stretch, frame.x.origin())),
+            Basis::Chebyshev { stretch } => {
+                fused!(chebyshev::shift_errors(rows, terms, stretch, frame.x.origin()))
+            }
         };
         for (power, error) in errors.iter_mut().enumerate() {
-            let entry = |row: usize| rows.row(row)[power].high.abs() / self.basis.size(row, frame.x.radius);
+            let entry =
+                |row: usize| rows.row(row)[power].high.abs() / self.basis.size(row, frame.x.radius);
             *error += self.design.rounding * (power..terms).map(entry).fold(0.0, f64::max);
         }
         errors

@@ -40,7 +40,8 @@ impl Solution {
     pub(crate) fn damping(&self) -> Damping {
         let step = largest(self.frame.x.range).max(f64::MIN_POSITIVE).ceiling_exponent();
         let powers = with_solved!(self, solved => solved.coordinates_of_powers(&self.frame, step));
-        let columns = PENALTIES.map(|units| fused!(orthogonalised(&powers, units * f64::EPSILON / 2.0)));
+        let columns =
+            PENALTIES.map(|units| fused!(orthogonalised(&powers, units * f64::EPSILON / 2.0)));
         Damping { step, unit: powers[0][0], columns }
     }
 
@@ -65,13 +66,15 @@ impl<T: Long> Solved<T> {
     #[inline(always)]
     fn coordinates_of_powers(&self, frame: &Frame, step: i32) -> Vec<Vec<Double>> {
         let (norms, like) = (self.norms(), &self.estimate.minimum);
-        let (origin, scale) = (like.constant(frame.x.origin()), like.constant(power_of_two(frame.x.exponent - step)));
+        let (origin, scale) =
+            (like.constant(frame.x.origin()), like.constant(power_of_two(frame.x.exponent - step)));
         let (mut power, mut columns) = (vec![like.constant(1.0)], Vec::new());
         while columns.len() < norms.len() {
             columns.push(self.coordinates_of(&power, &norms));
             let mut next = self.basis.times_u(&power);
             for (k, next) in next.iter_mut().enumerate() {
-                let shifted = power.get(k).map_or(next.clone(), |term| next.minus_product(term, &origin));
+                let shifted =
+                    power.get(k).map_or(next.clone(), |term| next.minus_product(term, &origin));
                 *next = shifted.times(&scale);
             }
             power = next;
@@ -89,7 +92,8 @@ fn orthogonalised(powers: &[Vec<Double>], penalty: f64) -> Vec<Column> {
         for (entry, &value) in entries.iter_mut().step_by(2).zip(power) {
             *entry = on_grid(value, norm, 64);
         }
-        entries[2 * power.len() - 1] = Double::new(penalty * on_grid(Double::new(norm), norm, 7).high);
+        entries[2 * power.len() - 1] =
+            Double::new(penalty * on_grid(Double::new(norm), norm, 7).high);
         let shares = reduce(&columns, &mut entries).to_vec();
         let reciprocal = crate::numeric::dot(&entries, &entries).reciprocal();
         columns.push(Column { entries, reciprocal, shares });
@@ -127,7 +131,11 @@ fn on_grid<V: Lanes>(value: Double<V>, size: V, bits: i32) -> Double<V> {
 impl Damping {
     /// The coefficients for each penalty, given the `coordinates` of a series in its `frame`.
     #[inline(always)]
-    pub(crate) fn solve<V: Lanes>(&self, coordinates: &[Double<V>], frame: &Frame<V>) -> Vec<Terms<V>> {
+    pub(crate) fn solve<V: Lanes>(
+        &self,
+        coordinates: &[Double<V>],
+        frame: &Frame<V>,
+    ) -> Vec<Terms<V>> {
         let (like, terms) = (frame.y.radius, coordinates.len());
         let size = largest(frame.y.range) * frame.y.scale() * like.filled(self.unit.high);
         let mut start = vec![Double::new(like.filled(0.0)); 2 * terms];

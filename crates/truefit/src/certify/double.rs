@@ -1,12 +1,12 @@
 //! The attempt that settles nearly every fit: any model without a ridge, in double-doubles.
 
 use super::acceptance::{self, VARIANCE_TOLERANCE};
-use crate::basis::{Basis, chebyshev};
 use super::bound::Design;
 use super::factor::Factor;
 use super::model::Model;
 use super::rounding::Quanta;
 use super::solution::{Detail, Precision, Solution, Solved, baseline_squares, framed_curve};
+use crate::basis::{Basis, chebyshev};
 use crate::curve::Centred;
 use crate::numeric::simd::fused;
 use crate::numeric::{Double, Scaled, Terms, filled};
@@ -54,7 +54,13 @@ fn solve(
         &[Double::new(-frame.y.origin())],
     );
     let explained = estimate.explained();
-    conclude(sums, rows, Solved { design, estimate, basis: Basis::Powers, general: None }, explained, quanta)
+    conclude(
+        sums,
+        rows,
+        Solved { design, estimate, basis: Basis::Powers, general: None },
+        explained,
+        quanta,
+    )
 }
 
 #[inline(never)]
@@ -114,14 +120,22 @@ pub(super) fn conclude(
 }
 
 /// The curve that these sums of the terms of `basis` give, with no bound on its error.
-pub(super) fn sketch(sums: &PowerSums<Double, f64>, basis: Basis, degree: usize) -> Option<Centred> {
+pub(super) fn sketch(
+    sums: &PowerSums<Double, f64>,
+    basis: Basis,
+    degree: usize,
+) -> Option<Centred> {
     let PowerSums { frame, moments, .. } = sums;
     let mut terms = Terms::from(&moments.cross[..=degree]);
     fused!({
-        let factor = Factor::new(degree + 1, #[inline(always)] |row, column| match basis {
-            Basis::Powers => moments.powers[row + column],
-            Basis::Chebyshev { .. } => chebyshev::product(&moments.powers, row, column),
-        });
+        let factor = Factor::new(
+            degree + 1,
+            #[inline(always)]
+            |row, column| match basis {
+                Basis::Powers => moments.powers[row + column],
+                Basis::Chebyshev { .. } => chebyshev::product(&moments.powers, row, column),
+            },
+        );
         factor.map(
             #[inline(always)]
             |factor| factor.solve(&mut terms),

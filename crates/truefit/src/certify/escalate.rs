@@ -9,12 +9,12 @@ use std::ops::ControlFlow;
 
 use super::acceptance::{self, VARIANCE_TOLERANCE, measured_rss_error, negligible_rss};
 use super::big::{self, Attempt};
-use super::{chebyshev, double};
-use crate::basis::Basis;
 use super::model::Model;
 use super::rounding::{NEGLIGIBLE_BITS, Quanta, Rounding};
 use super::solution::{Needs, Precision, Solution};
 use super::solver::{HIGHEST_POWER_DEGREE, Solver, Tier};
+use super::{chebyshev, double};
+use crate::basis::Basis;
 use crate::curve::Centred;
 use crate::error::{Error, Result};
 use crate::numeric::Scaled;
@@ -95,7 +95,8 @@ impl Solver<'_> {
                 return Ok(ControlFlow::Continue(false));
             };
             if unrounded.is_noisy()
-                && let Some(residuals) = self.read_chebyshev(degree, &attempt.solved.estimate.unknowns)?
+                && let Some(residuals) =
+                    self.read_chebyshev(degree, &attempt.solved.estimate.unknowns)?
             {
                 attempt.correct(&residuals);
                 solution = attempt.conclude(rows, quanta);
@@ -125,11 +126,15 @@ impl Solver<'_> {
         let Solution { rss, rss_error, freedom, .. } = *solution;
         let far_from_negligible =
             !rss.is_zero() && rss.exponent() > solution.frame.squares_exponent() - NEGLIGIBLE_BITS;
-        if needs == Needs::Coefficients || far_from_negligible && rss_error <= rss * VARIANCE_TOLERANCE {
+        if needs == Needs::Coefficients
+            || far_from_negligible && rss_error <= rss * VARIANCE_TOLERANCE
+        {
             return true;
         }
-        let (y_span, least_weight) = (self.extent().y_scale(), self.extent().least_weight(self.weighting()));
-        let settled = acceptance::rss(rss, rss_error, negligible_rss(y_span, least_weight, freedom.into()));
+        let (y_span, least_weight) =
+            (self.extent().y_scale(), self.extent().least_weight(self.weighting()));
+        let settled =
+            acceptance::rss(rss, rss_error, negligible_rss(y_span, least_weight, freedom.into()));
         if settled.is_zero() {
             (solution.explained, solution.rss, solution.rss_error) =
                 (solution.explained + rss, Scaled::ZERO, Scaled::ZERO);
@@ -151,8 +156,12 @@ impl Solver<'_> {
             return Ok(false);
         };
         solution.rss = totals[0];
-        solution.rss_error =
-            measured_rss_error(totals[0], ResidualSums::SUMMING_ERROR, noise, solution.curve_error());
+        solution.rss_error = measured_rss_error(
+            totals[0],
+            ResidualSums::SUMMING_ERROR,
+            noise,
+            solution.curve_error(),
+        );
         Ok(self.settle_rss(solution, needs))
     }
 

@@ -21,10 +21,7 @@ impl<T: Real> Factor<T> {
     #[inline(always)]
     pub(crate) fn new(size: usize, entry: impl Fn(usize, usize) -> T) -> Option<Self> {
         if size == 0 {
-            return Some(Self {
-                lower: Staircase::empty(),
-                reciprocals: Terms::new(),
-            });
+            return Some(Self { lower: Staircase::empty(), reciprocals: Terms::new() });
         }
         let like = entry(0, 0).constant(0.0);
         let mut lower = Staircase::filled(0, size, &like);

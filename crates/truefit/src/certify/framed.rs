@@ -184,4 +184,3 @@ impl<T: Real> Framed<T> {
         rows
     }
 }
-

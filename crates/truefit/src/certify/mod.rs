@@ -22,7 +22,6 @@ mod solution;
 mod solver;
 mod spread;
 
-pub(crate) use damping::Damping;
 pub(crate) use model::Model;
 pub(crate) use projection::Projection;
 pub use solution::Precision;

@@ -17,7 +17,9 @@ use crate::basis::{Basis, chebyshev};
 use crate::data::{Block, Columns, Weighting};
 use crate::error::{Error, Result};
 use crate::numeric::simd::{fused, vectorised};
-use crate::numeric::{Big, Double, Lanes, OffsetSum, Rounded, Scaled, Staircase, UNIT_SQUARED, Vector, power_of_two, threads};
+use crate::numeric::{
+    Big, Double, OffsetSum, Rounded, Scaled, Staircase, UNIT_SQUARED, Vector, power_of_two, threads,
+};
 use crate::sums::kernel::across_lanes;
 use crate::sums::{Frame, Pass};
 
@@ -40,12 +42,13 @@ impl Projection {
     ///
     /// `None` if those do not determine a curve, or its terms leave the range of a double. The number
     /// of `series` decides how much precision is worth its cost.
-    pub(crate) fn new(block: &Block, degree: usize, series: usize, damped: bool) -> Result<Option<Self>> {
+    pub(crate) fn new(block: &Block, degree: usize, series: usize) -> Result<Option<Self>> {
         let weights = (block.weighting != Weighting::Equal).then(|| block.weights.into());
         let columns = Columns::new(block.x.into(), block.y.into(), weights, block.weighting)?;
         let reader = &mut |pass: &mut Pass| pass.read(&columns, true);
         let outcome = (|| {
-            let (mut first, model) = (Solver::first_pass(degree, block.weighting), Model::plain(degree));
+            let (mut first, model) =
+                (Solver::first_pass(degree, block.weighting), Model::plain(degree));
             reader(&mut first)?;
             first.settle();
             let mut solver = Solver::new(&first, Some(reader))?;
@@ -57,7 +60,6 @@ impl Projection {
                 solution = solver.solve_long(&model, Needs::Residuals, None, false)?;
                 projection = Self::of(&solution, &solver, block)?;
             }
-            projection.damping = damped.then(|| solution.damping());
             Ok(projection)
         })();
         match outcome {
@@ -68,7 +70,8 @@ impl Projection {
 
     fn has_certain_variances(&self) -> bool {
         let is_certain = |(spread, error): (&f64, &f64)| {
-            spread.is_finite() && self.error + error / spread <= super::acceptance::VARIANCE_TOLERANCE / 4.0
+            spread.is_finite()
+                && self.error + error / spread <= super::acceptance::VARIANCE_TOLERANCE / 4.0
         };
         self.spreads().iter().zip(&self.mapping_errors).all(is_certain)
     }
@@ -82,11 +85,12 @@ impl Projection {
         for (index, row) in rows.iter().filter_map(|&row| block.row(row)).enumerate() {
             let point = framing.point(row, weighting, false);
             [points.u[0][index], points.u[1][index]] = point.u.into();
-            [points.weights[0][index], points.weights[1][index]] = point.full_weight(weighting).into();
+            [points.weights[0][index], points.weights[1][index]] =
+                point.full_weight(weighting).into();
         }
         let mut projection = match &solution.detail {
-            Detail::Double(solved) => solved.projection(&frame, &points)?,
-            Detail::Big(solved) => solved.projection(&frame, &points)?,
+            Detail::Double(solved) => solved.projection(solution, &points)?,
+            Detail::Big(solved) => solved.projection(solution, &points)?,
         };
         if weighting != Weighting::Equal {
             projection.weights = (0..rows.len()).map(|row| at(&points.weights, row)).collect();
@@ -108,24 +112,51 @@ fn load<S: Simd>(simd: S, [high, low]: &Values, row: usize) -> Double<Vector<S>>
 /// What depends on the number type.
 trait Tabulated: Long<Size: Into<Scaled>> {
     /// A polynomial in each row, and the weighted root mean square of its error.
-    fn tabulate(terms: &[Self], basis: Basis, radius: f64, points: &Points, swing: f64) -> (Values, f64);
+    fn tabulate(
+        terms: &[Self],
+        basis: Basis,
+        radius: f64,
+        points: &Points,
+        swing: f64,
+    ) -> (Values, f64);
     /// See [`Solved::mapping_errors`].
     fn mapping_errors(solved: &Solved<Self>, frame: &Frame) -> Vec<f64>;
     /// The polynomials as they are to be stored, with their basis, and in long numbers if they are that.
-    fn stored(polynomials: Vec<Vec<Self>>, basis: Basis, radius: f64) -> (Vec<Vec<Double>>, Basis, Vec<Vec<Big>>);
+    fn stored(
+        polynomials: Vec<Vec<Self>>,
+        basis: Basis,
+        radius: f64,
+    ) -> (Vec<Vec<Double>>, Basis, Vec<Vec<Big>>);
 }
 
 impl Tabulated for Double {
-    fn tabulate(terms: &[Self], basis: Basis, radius: f64, points: &Points, swing: f64) -> (Values, f64) {
+    fn tabulate(
+        terms: &[Self],
+        basis: Basis,
+        radius: f64,
+        points: &Points,
+        swing: f64,
+    ) -> (Values, f64) {
         #[inline(always)]
-        fn fill<S: Simd>(simd: S, terms: &[Double], basis: Basis, u: &Values, [high, low]: &mut Values) {
+        fn fill<S: Simd>(
+            simd: S,
+            terms: &[Double],
+            basis: Basis,
+            u: &Values,
+            [high, low]: &mut Values,
+        ) {
             let (zero, width) = (Vector::splat(simd, 0.0), Vector::<S>::LEN);
             for first in (0..high.len()).step_by(CHAINS * width) {
                 let mut arguments = [Double::new(zero); CHAINS];
                 for (chain, argument) in arguments.iter_mut().enumerate() {
                     *argument = load(simd, u, first + chain * width);
                 }
-                let values = basis.eval(terms.len(), #[inline(always)] |k| terms[k].spread(zero), arguments);
+                let values = basis.eval(
+                    terms.len(),
+                    #[inline(always)]
+                    |k| terms[k].spread(zero),
+                    arguments,
+                );
                 for (chain, value) in values.into_iter().enumerate() {
                     let value = Double::sum(value.high, value.low);
                     value.high.store(&mut high[first + chain * width..]);
@@ -142,7 +173,11 @@ impl Tabulated for Double {
         solved.mapping_errors(frame)
     }
 
-    fn stored(polynomials: Vec<Vec<Self>>, basis: Basis, _: f64) -> (Vec<Vec<Double>>, Basis, Vec<Vec<Big>>) {
+    fn stored(
+        polynomials: Vec<Vec<Self>>,
+        basis: Basis,
+        _: f64,
+    ) -> (Vec<Vec<Double>>, Basis, Vec<Vec<Big>>) {
         (polynomials, basis, Vec::new())
     }
 }
@@ -151,7 +186,8 @@ impl Tabulated for Big {
     fn tabulate(terms: &[Self], _: Basis, radius: f64, points: &Points, _: f64) -> (Values, f64) {
         let mut values = points.u.clone();
         for row in 0..points.count {
-            [values[0][row], values[1][row]] = horner(terms, &at(&points.u, row).into()).to_pair().into();
+            [values[0][row], values[1][row]] =
+                horner(terms, &at(&points.u, row).into()).to_pair().into();
         }
         let roundoff = terms[0].roundoff() * (2 * terms.len()) as f64;
         (values, (roundoff * size(terms, Basis::Powers, radius)).value())
@@ -159,12 +195,23 @@ impl Tabulated for Big {
 
     fn mapping_errors(solved: &Solved<Self>, frame: &Frame) -> Vec<f64> {
         // Each entry is within its spread, times the norm of its term on the rows.
-        let norm = Scaled::from(frame.x.radius.max(1.0)) / solved.design.factor.reciprocals[0].leading().sqrt();
-        solved.design.spreads.iter().map(|&spread| (solved.design.rounding * spread * norm).value()).collect()
+        let norm = Scaled::from(frame.x.radius.max(1.0))
+            / solved.design.factor.reciprocals[0].leading().sqrt();
+        solved
+            .design
+            .spreads
+            .iter()
+            .map(|&spread| (solved.design.rounding * spread * norm).value())
+            .collect()
     }
 
-    fn stored(polynomials: Vec<Vec<Self>>, _: Basis, radius: f64) -> (Vec<Vec<Double>>, Basis, Vec<Vec<Big>>) {
-        let (stretch, is_high) = (chebyshev::stretch(radius), polynomials.len() > HIGHEST_POWER_DEGREE + 1);
+    fn stored(
+        polynomials: Vec<Vec<Self>>,
+        _: Basis,
+        radius: f64,
+    ) -> (Vec<Vec<Double>>, Basis, Vec<Vec<Big>>) {
+        let (stretch, is_high) =
+            (chebyshev::stretch(radius), polynomials.len() > HIGHEST_POWER_DEGREE + 1);
         let short = |terms: &Vec<Self>| match is_high {
             true => chebyshev::of_powers(terms, stretch).iter().map(Long::to_pair).collect(),
             false => terms.iter().map(Long::to_pair).collect(),
@@ -176,12 +223,17 @@ impl Tabulated for Big {
 
 /// Z: a bound on a polynomial that ignores any cancellation.
 fn size<T: Long>(terms: &[T], basis: Basis, radius: f64) -> Scaled {
-    let sizes = terms.iter().enumerate().map(|(k, term)| term.leading().abs() * basis.size(k, radius));
+    let sizes =
+        terms.iter().enumerate().map(|(k, term)| term.leading().abs() * basis.size(k, radius));
     sizes.fold(Scaled::ZERO, |sum, size| sum + size)
 }
 
 impl<T: Long> Solved<T> {
-    fn projection(&self, frame: &Frame, points: &Points) -> Result<Projection> where T: Tabulated {
+    fn projection(&self, solution: &Solution, points: &Points) -> Result<Projection>
+    where
+        T: Tabulated,
+    {
+        let frame = &solution.frame;
         let (terms, radius) = (self.design.factor.size(), frame.x.radius);
         let mut polynomials: Vec<Vec<T>> = fused!({
             let (orthogonal, mut polynomials) = (self.orthogonal(), Vec::new());
@@ -195,7 +247,8 @@ impl<T: Long> Solved<T> {
         let total_weight = points.weights[0].iter().sum::<f64>();
         let stretch = 2.0 * chebyshev::stretch(radius);
         let swings = points.u[0].iter().zip(&points.weights[0]);
-        let swings = swings.map(|(u, weight)| weight * chebyshev::squared_swing(u * stretch, terms));
+        let swings =
+            swings.map(|(u, weight)| weight * chebyshev::squared_swing(u * stretch, terms));
         let swing = (swings.sum::<f64>() / total_weight).sqrt();
         let mut rounds = 0;
         let (weighted, error) = loop {
@@ -206,7 +259,8 @@ impl<T: Long> Solved<T> {
                 squared_error += (error * total_weight.sqrt() + 40.0 * UNIT_SQUARED).powi(2);
                 values.push(tabulated);
             }
-            let (weighted, defects, summing) = vectorised!(simd => defects(simd, &values, &points.weights));
+            let (weighted, defects, summing) =
+                vectorised!(simd => defects(simd, &values, &points.weights));
             let defect = (2.0 * defects.iter().flatten().map(|it| it * it).sum::<f64>()).sqrt();
             // The table's error spoils the measured Δ twice, and each series once.
             let floor = 3.0 * squared_error.sqrt()
@@ -228,7 +282,8 @@ impl<T: Long> Solved<T> {
             });
         };
         let group = |values: &[Values]| {
-            let entry = |row: usize, j: usize| values.get(j).map_or(Double::default(), |it| at(it, row));
+            let entry =
+                |row: usize, j: usize| values.get(j).map_or(Double::default(), |it| at(it, row));
             (0..points.count).map(|row| std::array::from_fn(|j| entry(row, j))).collect()
         };
         let mut in_x = Staircase::filled(1, terms, &Double::default());
@@ -236,12 +291,18 @@ impl<T: Long> Solved<T> {
         fused!(for (row, polynomial) in polynomials.iter().enumerate() {
             let mut coefficients = self.zeros(row + 1);
             self.design.basis.combine(polynomial, &mut coefficients);
-            in_x.row_mut(row).iter_mut().zip(&coefficients).for_each(|(out, it)| *out = it.to_pair());
+            in_x.row_mut(row)
+                .iter_mut()
+                .zip(&coefficients)
+                .for_each(|(out, it)| *out = it.to_pair());
             squared_sizes += size(polynomial, self.basis, radius).value().powi(2);
         });
         let (short, basis, long) = T::stored(polynomials, self.basis, radius);
         let mut in_basis = in_x.clone();
-        short.iter().enumerate().for_each(|(row, terms)| in_basis.row_mut(row).copy_from_slice(terms));
+        short
+            .iter()
+            .enumerate()
+            .for_each(|(row, terms)| in_basis.row_mut(row).copy_from_slice(terms));
         Ok(Projection {
             frame: *frame,
             extent: Default::default(),
@@ -251,18 +312,26 @@ impl<T: Long> Solved<T> {
             table: weighted.chunks(GROUP).map(group).collect(),
             error,
             in_x: Conversion::new(in_x, terms),
-            mapping_errors: T::mapping_errors(self, frame).iter().map(|it| it * squared_sizes.sqrt()).collect(),
+            mapping_errors: T::mapping_errors(self, frame)
+                .iter()
+                .map(|it| it * squared_sizes.sqrt())
+                .collect(),
             in_basis: Conversion::new(in_basis, terms),
             basis,
             long,
-            damping: None,
+            solution: solution.clone(),
+            damping: Default::default(),
         })
     }
 }
 
 /// The values times the weights; the lower triangle of Δ; and a bound on the error of its entries.
 #[inline(always)]
-fn defects<S: Simd>(simd: S, values: &[Values], weights: &Values) -> (Vec<Values>, Vec<Vec<f64>>, f64) {
+fn defects<S: Simd>(
+    simd: S,
+    values: &[Values],
+    weights: &Values,
+) -> (Vec<Values>, Vec<Vec<f64>>, f64) {
     let (length, width) = (weights[0].len(), Vector::<S>::LEN);
     // Norms that are not near 1 make a defect that is not small, whatever these sums then give.
     let offset = Vector::splat(simd, 2.5);

@@ -15,8 +15,11 @@
 //! but for a margin. By Cauchy–Schwarz a coefficient errs by at most E times its spread, the norm of
 //! what the q have of it, and `‖v‖² - ‖c‖²` misses the least RSS by under `3·E·‖v‖`.
 
+use std::sync::OnceLock;
+
 use super::bound::{Estimate, MARGIN};
 use super::damping::Damping;
+use super::solution::Solution;
 use crate::basis::Basis;
 use crate::curve::Centred;
 use crate::numeric::{Big, Double, Lanes, OffsetSum, Real, Staircase, Terms, filled, power_of_two};
@@ -51,7 +54,9 @@ pub(crate) struct Projection {
     pub(crate) basis: Basis,
     /// The q in powers of u with all their digits, if they needed long numbers.
     pub(super) long: Vec<Vec<Big>>,
-    pub(crate) damping: Option<Damping>,
+    /// Of a series of zeros.
+    pub(super) solution: Solution,
+    pub(super) damping: OnceLock<Damping>,
 }
 
 /// From coordinates to other terms.
@@ -104,6 +109,11 @@ impl Projection {
         &self.in_x.spreads
     }
 
+    /// For the series whose exact coefficients cannot carry their curve.
+    pub(crate) fn damping(&self) -> &Damping {
+        self.damping.get_or_init(|| self.solution.damping())
+    }
+
     /// The most by which a curve of weighted norm 1 can stray anywhere in the range of x.
     #[inline(always)]
     pub(crate) fn sensitivity(&self) -> f64 {
@@ -113,7 +123,12 @@ impl Projection {
 
     /// Fits the framed series `v(row)`, which `radius` bounds and in which y = 0 is at `origin`.
     #[inline(always)]
-    pub(crate) fn solve<V: Lanes>(&self, v: impl Fn(usize) -> V, radius: V, origin: V) -> Projected<V> {
+    pub(crate) fn solve<V: Lanes>(
+        &self,
+        v: impl Fn(usize) -> V,
+        radius: V,
+        origin: V,
+    ) -> Projected<V> {
         let (zero, terms) = (radius.filled(0.0), self.spreads().len());
         let mut squared_norm = radius * radius * zero.filled(self.total_weight);
         if !self.weights.is_empty() {
@@ -127,7 +142,9 @@ impl Projection {
         let offsets = [norm * zero.filled(2.001), norm * norm * zero.filled(2.001)];
         let mut coordinates: Terms<_> = filled(&Double::new(zero), terms);
         let mut squares = OffsetSum::new(offsets[1]);
-        for (index, (table, out)) in self.table.iter().zip(coordinates.chunks_mut(GROUP)).enumerate() {
+        for (index, (table, out)) in
+            self.table.iter().zip(coordinates.chunks_mut(GROUP)).enumerate()
+        {
             let squares = (index == 0).then_some(&mut squares);
             if out.len() > 2 {
                 self.sum_group::<V, GROUP>(table, &v, offsets[0], squares, out);
@@ -147,7 +164,8 @@ impl Projection {
             let own = (self.error + self.in_x.rounding()) * self.spreads()[k];
             *error = norm * zero.filled(own + self.mapping_errors[k]);
         }
-        coefficient_errors[0] = origin.abs().fma(zero.filled(self.in_x.rounding()), coefficient_errors[0]);
+        coefficient_errors[0] =
+            origin.abs().fma(zero.filled(self.in_x.rounding()), coefficient_errors[0]);
         let curve_error = norm * zero.filled(self.error);
         let estimate = Estimate {
             unknowns: self.in_basis.apply(&coordinates, norm),

@@ -45,7 +45,10 @@ impl<V: Lanes> Quanta<V> {
             constant = constant + spread.multiple(weighting.power().abs()).halved();
         }
         let reach = largest(x);
-        Self { constant, step: reach.if_equal(low.filled(0.0), low.filled(1.0), reach).ceiling_exponent() }
+        Self {
+            constant,
+            step: reach.if_equal(low.filled(0.0), low.filled(1.0), reach).ceiling_exponent(),
+        }
     }
 
     /// The exponent of the quantum of the coefficient of `x^power`.

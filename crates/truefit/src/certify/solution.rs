@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::bound::{Design, Estimate, solver_rounding};
 use super::factor::Factor;
-use crate::basis::Basis;
 use super::framed::{Framed, Member};
+use crate::basis::Basis;
 use crate::curve::{Centred, Digits};
 use crate::numeric::simd::fused;
 use crate::numeric::{Big, Double, Magnitude, Real, Rounded, Scaled, Staircase, Terms};
@@ -101,9 +101,12 @@ impl Solution {
         if let Detail::Double(Solved { estimate, basis, general: None, .. }) = &self.detail {
             return framed_curve(&self.frame, *basis, estimate.unknowns.clone());
         }
-        long_curve(&self.frame, with_solved!(self, solved => {
-            solved.curve_in_u(self.coefficients.len()).iter().map(|term| term.to_big()).collect()
-        }))
+        long_curve(
+            &self.frame,
+            with_solved!(self, solved => {
+                solved.curve_in_u(self.coefficients.len()).iter().map(|term| term.to_big()).collect()
+            }),
+        )
     }
 
     /// Whether y scatters by enough for double-doubles to settle coefficients that are only noise.
@@ -172,7 +175,12 @@ impl<T: Rounded> Solved<T> {
         let estimate =
             design.solve(&equations.cross, &equations.squares, reach, &model.offset.in_x);
         let gram = penalised.then_some(equations.gram);
-        Some(Self { design, estimate, basis: Basis::Powers, general: Some(Box::new(General { model, gram })) })
+        Some(Self {
+            design,
+            estimate,
+            basis: Basis::Powers,
+            general: Some(Box::new(General { model, gram })),
+        })
     }
 
     #[inline(always)]
@@ -248,7 +256,11 @@ pub(super) fn baseline_squares<T: Real>(
 }
 
 /// The curve whose framed y has these terms.
-pub(crate) fn framed_curve(Frame { x, y, .. }: &Frame, basis: Basis, mut terms: Terms<Double>) -> Centred {
+pub(crate) fn framed_curve(
+    Frame { x, y, .. }: &Frame,
+    basis: Basis,
+    mut terms: Terms<Double>,
+) -> Centred {
     terms[0] = terms[0] - Double::new(y.origin());
     Centred {
         centre: x.centre,

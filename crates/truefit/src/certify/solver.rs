@@ -6,8 +6,8 @@ use crate::data::Weighting;
 use crate::error::{Error, Result};
 use crate::numeric::{Big, Double, Scaled};
 use crate::sums::{
-    ChebyshevSums, Curve, ExactSums, Extent, Frame, LIMB_COUNTS, Pass, PowerSums, ResidualSums, Survey, Task,
-    WideSums,
+    ChebyshevSums, Curve, ExactSums, Extent, Frame, LIMB_COUNTS, Pass, PowerSums, ResidualSums,
+    Survey, Task, WideSums,
 };
 
 /// Above this degree double-double power sums seldom certify a plain fit.
@@ -59,7 +59,14 @@ impl<'a> Solver<'a> {
         if first.extent.rows == 0 {
             return Err(Error::NoRows { skipped: first.extent.skipped });
         }
-        Ok(Self { reader, first, survey, degree: survey.distinct_wanted() - 1, chebyshev: None, tier: None })
+        Ok(Self {
+            reader,
+            first,
+            survey,
+            degree: survey.distinct_wanted() - 1,
+            chebyshev: None,
+            tier: None,
+        })
     }
 
     /// Starts from exact sums, to be solved with `bits` bits at first.
@@ -88,7 +95,11 @@ impl<'a> Solver<'a> {
     }
 
     /// The Chebyshev sums for `degree` of y less a framed `curve`, if the rows can be read.
-    pub(super) fn read_chebyshev(&mut self, degree: usize, curve: &[Double]) -> Result<Option<Box<ChebyshevSums>>> {
+    pub(super) fn read_chebyshev(
+        &mut self,
+        degree: usize,
+        curve: &[Double],
+    ) -> Result<Option<Box<ChebyshevSums>>> {
         let blank = ChebyshevSums::new(self.extent(), self.weighting(), degree, curve);
         Ok(match self.read(Task::Chebyshev(Box::new(blank)))? {
             Some(Task::Chebyshev(sums)) => Some(sums),

@@ -6,8 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::basis::Basis;
 use super::solution::{Detail, Long, Solution, Solved, with_solved};
+use crate::basis::Basis;
 use crate::curve::{Centred, CurveCovariance, Digits, triangle};
 use crate::numeric::simd::fused;
 use crate::numeric::{Big, Real, Rounded, Scaled, Staircase, dot};
@@ -59,7 +59,12 @@ impl Solution {
             let entries = solved.covariance_in_u(form, self.coefficients.len());
             (solved.basis, entries.iter().map(|entry| entry.to_big().times(&scale)).collect())
         });
-        CurveCovariance { centre: self.frame.x.centre, x_exponent: self.frame.x.exponent, basis, entries }
+        CurveCovariance {
+            centre: self.frame.x.centre,
+            x_exponent: self.frame.x.exponent,
+            basis,
+            entries,
+        }
     }
 
     /// The leverage of a row at x, over its weight.
@@ -130,7 +135,8 @@ impl<T: Long> Solved<T> {
     fn coordinates(&self, scale: Scaled) -> Vec<f64> {
         let factor = &self.design.factor;
         let parts = factor.orthogonal_parts(&self.estimate.unknowns);
-        let each = |(part, reciprocal): (&T, &T)| part.leading() / (reciprocal.leading().sqrt() * scale);
+        let each =
+            |(part, reciprocal): (&T, &T)| part.leading() / (reciprocal.leading().sqrt() * scale);
         parts.iter().zip(&factor.reciprocals).map(|pair| each(pair).value()).collect()
     }
 
@@ -140,7 +146,8 @@ impl<T: Long> Solved<T> {
         let mut roots = Vec::with_capacity(self.design.factor.size());
         for square in &self.design.factor.reciprocals {
             let rough = square.leading().sqrt();
-            let (root, slope) = (square.constant(0.0).plus(&T::of(rough)), Scaled::from(0.5) / rough);
+            let (root, slope) =
+                (square.constant(0.0).plus(&T::of(rough)), Scaled::from(0.5) / rough);
             roots.push(root.plus_product(&square.minus_product(&root, &root), &T::of(slope)));
         }
         roots

@@ -2,8 +2,8 @@
 
 use dashu_int::IBig;
 
-use crate::basis::powers::horner;
 use super::{Digits, Polynomial, coefficient_in_range};
+use crate::basis::powers::horner;
 use crate::error::{Error, Result};
 use crate::numeric::{Big, Real};
 

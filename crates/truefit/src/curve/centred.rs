@@ -52,7 +52,9 @@ impl Centred {
             let terms = match most {
                 None => Digits::Big(terms.collect()),
                 Some(most) if total > size.times_power_of_two(most) => return None,
-                Some(_) => Digits::of(basis, terms.map(|it| it.to_double()).collect::<Option<_>>()?),
+                Some(_) => {
+                    Digits::of(basis, terms.map(|it| it.to_double()).collect::<Option<_>>()?)
+                }
             };
             Some(Self { centre, x_exponent, y_exponent, terms })
         };
@@ -72,7 +74,8 @@ impl Centred {
 
     /// Other coefficients of the powers of u, in this polynomial's form.
     pub(crate) fn with_terms(&self, powers: &[Big]) -> Self {
-        let form = |terms, size: f64| Self::new(self.centre, self.x_exponent, terms, 1.0, size.into());
+        let form =
+            |terms, size: f64| Self::new(self.centre, self.x_exponent, terms, 1.0, size.into());
         match self.terms {
             Digits::Double(_) => form((Basis::Powers, powers), f64::INFINITY),
             Digits::Big(_) => form((Basis::Powers, powers), 0.0),

@@ -49,7 +49,10 @@ impl CurveCovariance {
             return Cow::from(&self.entries);
         }
         let whole = Self::changed(&self.entries, |terms| self.basis.in_powers(terms));
-        triangle().take(self.entries.len()).map(|(row, column)| whole[row][column].clone()).collect()
+        triangle()
+            .take(self.entries.len())
+            .map(|(row, column)| whole[row][column].clone())
+            .collect()
     }
 
     /// The variance at x of the derivative of this `order`, for `|u|` up to about 1.
@@ -64,7 +67,13 @@ impl CurveCovariance {
                     terms[k] = terms[k].plus(&entry);
                 }
             }
-            return Centred::new(self.centre, self.x_exponent, (self.basis, &terms), 1.0, least * 512.0);
+            return Centred::new(
+                self.centre,
+                self.x_exponent,
+                (self.basis, &terms),
+                1.0,
+                least * 512.0,
+            );
         }
         let falling = |power: usize| {
             (power + 1 - order..=power).fold(Big::from(1.0), |all, k| all.times(&(k as f64).into()))
@@ -79,7 +88,8 @@ impl CurveCovariance {
                 *term = term.plus_product(&entry, &factors[row].times(&factors[column]));
             }
         }
-        let mut variance = Centred::new(self.centre, self.x_exponent, (Basis::Powers, &terms), 1.0, least * 512.0);
+        let mut variance =
+            Centred::new(self.centre, self.x_exponent, (Basis::Powers, &terms), 1.0, least * 512.0);
         variance.y_exponent -= 2 * self.x_exponent * order.min(self.terms()) as i32;
         variance
     }
@@ -106,10 +116,11 @@ impl CurveCovariance {
             Big::from(entry).times_power_of_two(x_exponent * (row + column) as i32)
         };
         let origin = Big::from(centre).times_power_of_two(-x_exponent).with_precision(256);
-        let whole = Self::changed(&Vec::from_iter(triangle().zip(in_x).map(scaled)), |mut terms| {
-            shift_origin(&mut terms, &origin);
-            terms
-        });
+        let whole =
+            Self::changed(&Vec::from_iter(triangle().zip(in_x).map(scaled)), |mut terms| {
+                shift_origin(&mut terms, &origin);
+                terms
+            });
         let sums = variance.exact_terms();
         let settled = |(row, column): (usize, usize)| match row + column {
             power if power < 2 || power + 2 >= sums.len() => {

@@ -68,7 +68,8 @@ impl Centred {
 
     /// A bound on the error of [`Centred::residuals_into`] before its last rounding, for `|u| <= radius`.
     pub(crate) fn evaluation_error(&self, radius: f64) -> Scaled {
-        let error = |(basis, terms): (Basis, _)| basis.evaluation_error(terms, radius, f64::INFINITY);
+        let error =
+            |(basis, terms): (Basis, _)| basis.evaluation_error(terms, radius, f64::INFINITY);
         Scaled::new(self.terms.doubles().map_or(0.0, error), self.y_exponent)
     }
 
@@ -110,7 +111,8 @@ impl Centred {
                         None => self.unscale(value.value()),
                         Some(y) => {
                             let y = Vector::load(simd, &y[chain * width..]);
-                            Double { high: self.unscale(value.high), low: self.unscale(value.low) }.taken_from(y)
+                            Double { high: self.unscale(value.high), low: self.unscale(value.low) }
+                                .taken_from(y)
                         }
                     };
                     poison[chain] = result.fma(zero, poison[chain]);
@@ -123,7 +125,11 @@ impl Centred {
     }
 
     #[inline(always)]
-    fn at<V: Lanes, const N: usize>(&self, (basis, terms): (Basis, &[Double]), x: [V; N]) -> [Double<V>; N] {
+    fn at<V: Lanes, const N: usize>(
+        &self,
+        (basis, terms): (Basis, &[Double]),
+        x: [V; N],
+    ) -> [Double<V>; N] {
         let like = x[0];
         let scale = power_of_two(-self.x_exponent);
         let mut u = [Double::new(like); N];
@@ -131,7 +137,12 @@ impl Centred {
             u[chain] =
                 Double::sum(x[chain] * like.filled(scale), like.filled(-self.centre * scale));
         }
-        let mut values = basis.eval(terms.len(), #[inline(always)] |k| terms[k].spread(like), u);
+        let mut values = basis.eval(
+            terms.len(),
+            #[inline(always)]
+            |k| terms[k].spread(like),
+            u,
+        );
         // A constant must still give NaN for NaN.
         if terms.len() == 1 {
             for chain in 0..N {

@@ -2,7 +2,7 @@
 //!
 //! Far from zero the exact coefficients can be so large that rounding errors in evaluating them
 //! swamp the curve. Smaller ones that fit slightly worse then evaluate far better. They are found
-//! by [damping](crate::certify::Damping) each term at about the level of those errors. The choice is
+//! by damping each term at about the level of those errors. The choice is
 //! made without branching, so that it serves a series in each lane as well as one alone.
 
 use super::Fitter;
@@ -77,7 +77,8 @@ fn fit_columns(columns: &Columns, degree: usize) -> Result<PlainFit> {
         let evaluation = Evaluation::new(&coefficients, [extent.x, extent.y], &frame, weight);
         let mut trial = Alone { solver, model: &model, exact: &exact };
         let open = evaluation.unless_lost_in(trial.framed(exact.rss - exact.rss_error));
-        let adjusted = open.is_nan() && evaluation.choose(&mut coefficients, open, &mut trial)? == 1.0;
+        let adjusted =
+            open.is_nan() && evaluation.choose(&mut coefficients, open, &mut trial)? == 1.0;
         Ok(PlainFit { coefficients, adjusted, skipped: extent.skipped })
     })
 }
@@ -140,15 +141,22 @@ impl<V: Lanes> Evaluation<V> {
     ///
     /// Returns 1 where the exact ones cannot carry the curve, 0 where they can, and NaN if undecided.
     #[inline(always)]
-    pub(crate) fn choose(&self, coefficients: &mut Terms<V>, mut open: V, trial: &mut impl Trial<V>) -> Result<V> {
-        let [zero, one, infinity] = [open.filled(0.0), open.filled(1.0), open.filled(f64::INFINITY)];
+    pub(crate) fn choose(
+        &self,
+        coefficients: &mut Terms<V>,
+        mut open: V,
+        trial: &mut impl Trial<V>,
+    ) -> Result<V> {
+        let [zero, one, infinity] =
+            [open.filled(0.0), open.filled(1.0), open.filled(f64::INFINITY)];
         let mut condition = zero;
         for &spread in trial.spreads().iter().rev() {
             condition = condition * self.x_reach + spread;
         }
         // Unless the powers are nearly dependent, no smaller coefficients describe the same curve.
         let dependence = condition * self.total_weight.sqrt() * zero.filled(HARMLESS);
-        let tolerated = one.if_less(dependence, zero.filled(4.0 * ROUNDOFF), zero.filled(HARMLESS / 8.0));
+        let tolerated =
+            one.if_less(dependence, zero.filled(4.0 * ROUNDOFF), zero.filled(HARMLESS / 8.0));
         open = (self.y_reach * tolerated).if_less(self.noise, open, zero);
         if !open.any_nan() {
             return Ok(zero);
@@ -156,7 +164,8 @@ impl<V: Lanes> Evaluation<V> {
         let optimum = trial.optimum(self.level(ROUNDOFF))?;
         let undecided = open.if_equal(open, zero, optimum * zero);
         let exact = trial.measure(std::slice::from_ref(coefficients))?[0].or_else(infinity);
-        let allowed = (optimum.or_else(zero) * zero.filled(1.01)).larger(self.level(4.0 * ROUNDOFF));
+        let allowed =
+            (optimum.or_else(zero) * zero.filled(1.01)).larger(self.level(4.0 * ROUNDOFF));
         open = allowed.if_less(exact, open, zero);
         let Some(candidates) = (if open.any_nan() { trial.damped() } else { None }) else {
             return Ok(undecided + open);
@@ -203,7 +212,13 @@ impl Trial<f64> for Alone<'_, '_> {
 
     fn measure(&mut self, candidates: &[Terms<f64>]) -> Result<Terms<f64>> {
         let curves = candidates.iter().map(|terms| Curve::Plain(terms.to_vec())).collect();
-        Ok(self.solver.sum_residuals(curves)?.into_iter().flatten().map(|rss| self.framed(rss)).collect())
+        Ok(self
+            .solver
+            .sum_residuals(curves)?
+            .into_iter()
+            .flatten()
+            .map(|rss| self.framed(rss))
+            .collect())
     }
 
     fn damped(&self) -> Option<Vec<Terms<f64>>> {

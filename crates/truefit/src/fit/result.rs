@@ -7,11 +7,9 @@ use super::covariance::Uncertainty;
 use super::robust::Discount;
 use super::sandwich::Sandwich;
 use super::{Checks, DegreeChoice, Robustness, Specification, Warning, Weights};
-use crate::certify::{Model, Precision, Solution};
 use crate::basis::powers::shift_origin;
-use crate::curve::{
-    Centred, CurveCovariance, Digits, Language, MonotonePieces, Polynomial,
-};
+use crate::certify::{Model, Precision, Solution};
+use crate::curve::{Centred, CurveCovariance, Digits, Language, MonotonePieces, Polynomial};
 use crate::data::Weighting;
 use crate::data::time::TimeAxis;
 use crate::error::Result;
@@ -310,7 +308,9 @@ impl Fit {
         let used =
             self.coefficients.iter().rposition(|&value| value != 0.0).map_or(0, |power| power + 1);
         match &mut curve.terms {
-            Digits::Double(terms) | Digits::Chebyshev { terms, .. } => terms[used..].fill(Double::default()),
+            Digits::Double(terms) | Digits::Chebyshev { terms, .. } => {
+                terms[used..].fill(Double::default())
+            }
             Digits::Big(terms) => terms[used..].fill(Big::default()),
         }
         curve

@@ -49,7 +49,12 @@ struct Climb<V: Copy> {
 }
 
 impl ChebyshevSums {
-    pub(crate) fn new(extent: &Extent, weighting: Weighting, degree: usize, curve: &[Double]) -> Self {
+    pub(crate) fn new(
+        extent: &Extent,
+        weighting: Weighting,
+        degree: usize,
+        curve: &[Double],
+    ) -> Self {
         let frame = Frame { x: Axis::snug(extent.x), ..Frame::covering(extent, weighting) };
         let products = Moments::filled(degree, Double::default());
         Self { frame, curve: curve.to_vec(), products, error: 0.0, swings: 0.0, reach: 0.0 }
@@ -112,7 +117,8 @@ impl ChebyshevSums {
     /// The products of one block, with their error, swings and reach.
     #[inline(always)]
     fn block_sums<S: Simd>(&self, simd: S, block: &Block) -> (Moments<Double>, [f64; 3]) {
-        let (zero, width, weighting) = (Vector::splat(simd, 0.0), Vector::<S>::LEN, block.weighting);
+        let (zero, width, weighting) =
+            (Vector::splat(simd, 0.0), Vector::<S>::LEN, block.weighting);
         let (one, weighted) = (zero.filled(1.0), weighting != Weighting::Equal);
         let (degree, stretch) = (self.products.degree(), chebyshev::stretch(self.frame.x.radius));
         let framing = Framing::new(zero, &self.frame, weighting);
@@ -122,12 +128,18 @@ impl ChebyshevSums {
             rows.clear();
             for start in (first..block.x.len().min(first + RUN * width)).step_by(width) {
                 let point = framing.point(load_rows(simd, block, start, weighted), weighting, true);
-                let (twice, weight) = (chebyshev::twice_argument(point.u, stretch), point.full_weight(weighting));
+                let (twice, weight) =
+                    (chebyshev::twice_argument(point.u, stretch), point.full_weight(weighting));
                 // A row that does not count starts the recurrence at zero, where it stays.
                 let present = zero.if_less(point.weight, one, zero);
                 let mut v = Double::new(point.v);
                 if !self.curve.is_empty() {
-                    let [value] = self.basis().eval(self.curve.len(), #[inline(always)] |k| self.curve[k].spread(zero), [point.u]);
+                    let [value] = self.basis().eval(
+                        self.curve.len(),
+                        #[inline(always)]
+                        |k| self.curve[k].spread(zero),
+                        [point.u],
+                    );
                     v = (v - value).scaled(present);
                 }
                 swings = weight.high.fma(chebyshev::squared_swing(twice.high, degree + 1), swings);
@@ -144,7 +156,10 @@ impl ChebyshevSums {
         let (reach, count) = (reach.0.reduce_max() * (1.0 + f64::EPSILON), block.x.len() as f64);
         let mut products = Moments::filled(degree, Double::default());
         for (k, &[odd, even, cross]) in totals.iter().enumerate() {
-            let total = { #[inline(always)] |sum, bound: f64| across_lanes(sum, zero.filled(2.001 * count * bound)) };
+            let total = {
+                #[inline(always)]
+                |sum, bound: f64| across_lanes(sum, zero.filled(2.001 * count * bound))
+            };
             match k {
                 0 => products.squares = total(odd, reach * reach),
                 _ => products.powers[2 * k - 1] = total(odd, 1.0),
@@ -159,11 +174,17 @@ impl ChebyshevSums {
 
 /// Takes a run of rows through every step. Step 0 has `v²` for its first sum, and `T[-1]` is z.
 #[inline(always)]
-fn climb<V: Lanes, const WEIGHTED: bool>(rows: &mut [Climb<V>], totals: &mut [[Double<V>; 3]], reach: V) {
+fn climb<V: Lanes, const WEIGHTED: bool>(
+    rows: &mut [Climb<V>],
+    totals: &mut [[Double<V>; 3]],
+    reach: V,
+) {
     let headroom = reach.filled(2.001 * rows.len().max(2) as f64);
     for (k, totals) in totals.iter_mut().enumerate() {
-        let offsets = [if k == 0 { reach * reach * headroom } else { headroom }, headroom, reach * headroom];
-        let mut sums = [OffsetSum::new(offsets[0]), OffsetSum::new(offsets[1]), OffsetSum::new(offsets[2])];
+        let offsets =
+            [if k == 0 { reach * reach * headroom } else { headroom }, headroom, reach * headroom];
+        let mut sums =
+            [OffsetSum::new(offsets[0]), OffsetSum::new(offsets[1]), OffsetSum::new(offsets[2])];
         for row in rows.iter_mut() {
             if k == 0 {
                 let weighted = row.weight.loose_product(row.v);

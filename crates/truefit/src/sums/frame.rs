@@ -47,12 +47,14 @@ impl<V: Lanes> Axis<V> {
     fn new(range @ [low, high]: [V; 2], widest: V, grid: f64) -> Self {
         let (zero, half) = (low.filled(0.0), low.filled(0.5));
         let (width, reach) = (high - low, largest(range));
-        let span = low.if_equal(high, reach * low.filled(power_of_two(-55)), high * half - low * half);
+        let span =
+            low.if_equal(high, reach * low.filled(power_of_two(-55)), high * half - low * half);
         let exponent = widest.if_less(width, reach, span).ceiling_exponent();
         let exponent = exponent.within(*EXPONENTS.start(), *EXPONENTS.end());
         let scale = V::two_to(-exponent);
         let (bottom, top) = (low * scale, high * scale);
-        let middle = ((bottom + top) * low.filled(grid / 2.0)).round_even() * low.filled(1.0 / grid);
+        let middle =
+            ((bottom + top) * low.filled(grid / 2.0)).round_even() * low.filled(1.0 / grid);
         let centre = widest.if_less(width, zero, middle);
         let radius = (top - centre).larger(centre - bottom) * low.filled(ROUND_UP);
         Self {

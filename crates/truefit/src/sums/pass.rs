@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::extent::union;
 use super::{
-    BLOCK_ROWS, ChebyshevSums, ExactSums, Extent, Levels, ResidualSums, Sampler, Scores, Survey, WideSums,
+    BLOCK_ROWS, ChebyshevSums, ExactSums, Extent, Levels, ResidualSums, Sampler, Scores, Survey,
+    WideSums,
 };
 use crate::WeightRule;
 use crate::data::{Block, Column, Columns, Weighting};

@@ -2,8 +2,8 @@
 
 use super::expression::{Expression, Formula, to_digits};
 use super::language::Notation;
-use crate::curve::roots::complex_roots;
 use crate::basis::powers::shift_origin;
+use crate::curve::roots::complex_roots;
 use crate::curve::{Complex, Polynomial};
 use crate::numeric::{Big, Real};
 

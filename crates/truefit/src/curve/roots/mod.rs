@@ -8,8 +8,8 @@ pub(super) use aberth::complex_roots;
 pub use complex::Complex;
 pub use monotone::MonotonePieces;
 
-use crate::basis::powers::{horner, shift_origin};
 use super::{Centred, Polynomial};
+use crate::basis::powers::{horner, shift_origin};
 use crate::error::Result;
 use crate::numeric::{Big, Real, Scaled};
 

@@ -9,7 +9,8 @@ use super::batch::{Batch, WIDTH};
 use super::job::Job;
 use super::table::{Part, Table};
 use super::worker::{Panel, Worker};
-use crate::data::{Column, Layout};
+use crate::certify::Projection;
+use crate::data::{Block, Column, Layout};
 use crate::error::{Error, Result};
 use crate::numeric::simd::{prefetch, vectorised};
 use crate::numeric::threads;
@@ -17,8 +18,14 @@ use crate::numeric::threads;
 /// The elements in a panel of short series: 256 KiB, which is in the second cache of most CPUs.
 const PANEL_SIZE: usize = 1 << 15;
 
-/// The elements in the largest panel. Series too long to fill a batch within it are fitted alone.
+/// The elements in the largest panel.
 const LARGEST_PANEL: usize = 1 << 20;
+
+/// Series too long to fill a batch within that are fitted alone.
+const LONGEST: usize = LARGEST_PANEL / WIDTH;
+
+/// What a fit alone costs beside its rows, in rows. This and the other costs were measured.
+const OVERHEAD: usize = 800;
 
 /// From this length a series that is contiguous in memory fills the lanes best with its own rows.
 const LONG: usize = 2048;
@@ -64,8 +71,9 @@ pub(super) fn fit(
     let mut table = Table::new(figures, layout.series())?;
     let cost = (layout.length + 50) as f64 * 0.25 * figures.terms as f64 * job.slowness();
     let threads = threads::worthwhile(cost * layout.series() as f64);
-    let worker = || Worker::new(job);
-    let workers = if array.is_quicker_alone() {
+    let projection = array.projection(job)?;
+    let worker = || Worker::sharing(job, projection.as_ref());
+    let workers = if projection.is_none() && array.is_quicker_alone() {
         array.fit_each(&mut table, threads, worker)?
     } else {
         array.fit_panels(&mut table, threads, worker)?
@@ -75,21 +83,37 @@ pub(super) fn fit(
 }
 
 impl Array<'_> {
-    fn only_y_varies(&self) -> bool {
-        self.inputs.iter().filter(|input| !input.shared).count() == 1
+    /// What the series can share, if only y varies and they are enough to pay for it.
+    fn projection(&self, job: &Job) -> Result<Option<Projection>> {
+        let (length, terms, series) = (self.layout.length, job.figures.terms, self.layout.series());
+        let only_y_varies = self.inputs.iter().filter(|input| !input.shared).count() == 1;
+        // Preparing costs as much as so many fits alone, and those are quickest on contiguous rows.
+        let worth = (3 + terms / 3).max(40 * length / (length + OVERHEAD));
+        let is_gainless = self.is_long_and_contiguous() && terms <= 6;
+        if !only_y_varies || !job.is_plain() || series < worth || length > LONGEST || is_gainless {
+            return Ok(None);
+        }
+        let [mut x, mut weights] = Default::default();
+        let block = Block {
+            x: self.inputs[0].column.read(0..length, &mut x),
+            y: &vec![0.0; length],
+            weights: self.inputs.get(2).map_or(&[], |it| it.column.read(0..length, &mut weights)),
+            weighting: job.weighting,
+        };
+        Projection::new(&block, terms - 1, series)
     }
 
-    /// Whether the series are too few or too long for panels to pay. The costs were measured.
+    fn is_long_and_contiguous(&self) -> bool {
+        self.layout.length >= LONG && self.layout.inner < WIDTH / 2
+    }
+
+    /// Whether series that share nothing are too few or too long for panels to pay.
     fn is_quicker_alone(&self) -> bool {
-        /// What a fit alone costs beside its rows, in rows.
-        const OVERHEAD: usize = 800;
-        let (Layout { length, inner, .. }, series) = (self.layout, self.layout.series());
-        // What the first batch costs, in series. With shared x it prepares for all the others.
-        let first_batch = if self.only_y_varies() { 26 } else { WIDTH };
+        let (length, series) = (self.layout.length, self.layout.series());
         series < 3
-            || length > LARGEST_PANEL / WIDTH
-            || length >= LONG && inner < WIDTH / 2
-            || series.saturating_mul(length + OVERHEAD) < first_batch * length
+            || length > LONGEST
+            || self.is_long_and_contiguous()
+            || series.saturating_mul(length + OVERHEAD) < WIDTH * length
     }
 
     fn fit_panels<'j>(
@@ -110,9 +134,9 @@ impl Array<'_> {
             (start..end).step_by(task).map(move |first| first..end.min(first + task))
         });
         let start = || {
-            let (mut worker, mut panels) = (worker(), <[Panel; 3]>::default());
-            self.spread_shared(&mut worker, &mut panels);
-            (worker, panels, Vec::new())
+            let mut panels = <[Panel; 3]>::default();
+            self.spread_shared(&mut panels);
+            (worker(), panels, Vec::new())
         };
         let step = |state: &mut Desk, mut part: Part| {
             let series = part.series.clone();
@@ -182,23 +206,16 @@ impl Array<'_> {
         }
     }
 
-    /// Puts each shared column in every lane of its panel, and tells the worker if only y is left.
-    fn spread_shared(&self, worker: &mut Worker, panels: &mut [Panel; 3]) {
+    /// Puts each shared column in every lane of its panel.
+    fn spread_shared(&self, panels: &mut [Panel; 3]) {
         let (length, mut scratch) = (self.layout.length, Vec::new());
-        let mut columns = [&[][..]; 3];
-        for ((input, panel), column) in self.inputs.iter().zip(panels).zip(&mut columns) {
-            if input.shared {
-                let rows = panel.rows(length);
-                for (row, &value) in rows.iter_mut().zip(input.column.read(0..length, &mut scratch))
-                {
-                    *row = [value; WIDTH];
-                }
-                *column = rows;
-            }
-        }
-        if self.only_y_varies() {
-            let [x, _, weights] = columns;
-            worker.share(Batch { x, y: x, weights });
+        for (input, panel) in self.inputs.iter().zip(panels).filter(|(input, _)| input.shared) {
+            let values = input.column.read(0..length, &mut scratch);
+            panel
+                .rows(length)
+                .iter_mut()
+                .zip(values)
+                .for_each(|(row, &value)| *row = [value; WIDTH]);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use crate::curve::Centred;
 use crate::data::Weighting;
 use crate::numeric::{Lanes, Vector};
 use crate::sums::Ranges;
@@ -25,6 +26,10 @@ pub(super) struct Record {
     pub(super) rows: [f64; WIDTH],
     /// 0 for a series whose figures are proved, and NaN for any other.
     pub(super) doubts: [f64; WIDTH],
+    /// 1 where plain coefficients cannot carry the curve.
+    pub(super) adjusted: [f64; WIDTH],
+    /// The curves that the figures cannot hold.
+    pub(super) curves: [Option<Centred>; WIDTH],
 }
 
 /// As many of a batch's series as fill a vector.
@@ -40,6 +45,18 @@ impl<'a, S: Simd> Rows<'a, S> {
         Self { simd, batch, first }
     }
 
+    /// The same x and weights, with a y that has no gaps of its own.
+    #[inline(always)]
+    pub(super) fn without_y(&self) -> Self {
+        Self { batch: Batch { y: self.batch.x, ..self.batch }, ..*self }
+    }
+
+    /// Runs `work` as one function for this instruction set.
+    #[inline(always)]
+    pub(super) fn step<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.simd.vectorize(work)
+    }
+
     #[inline(always)]
     pub(super) fn len(&self) -> usize {
         self.batch.y.len()
@@ -47,7 +64,7 @@ impl<'a, S: Simd> Rows<'a, S> {
 
     /// `first`, in a form that shows the compiler that it is in bounds.
     #[inline(always)]
-    fn first(&self) -> usize {
+    pub(super) fn first(&self) -> usize {
         self.first.min(WIDTH - Vector::<S>::LEN)
     }
 
@@ -82,18 +99,22 @@ impl<'a, S: Simd> Rows<'a, S> {
         ranges
     }
 
-    /// The range of y, unless some lane has a gap or an infinity.
+    /// The range of y over the rows that count, and NaN where it has a gap there or an infinity anywhere.
     #[inline(always)]
-    pub(super) fn whole_y_range(&self) -> Option<[Vector<S>; 2]> {
-        let (first, last) = (self.batch.y.first()?, self.batch.y.last()?);
-        let [mut low, mut high] = [self.lanes_of(first); 2];
-        let mut total = self.lanes_of(last);
-        (low, high) = (low.smaller(total), high.larger(total));
-        for [a, b] in self.batch.y.as_chunks().0 {
-            let (a, b) = (self.lanes_of(a), self.lanes_of(b));
+    pub(super) fn y_range(&self, counted: &[usize]) -> ([Vector<S>; 2], Vector<S>) {
+        let y = self.batch.y;
+        let mut total = self.lanes_of(&y[counted[counted.len() - 1]]);
+        let [mut low, mut high] = [total; 2];
+        for &[a, b] in counted.as_chunks().0 {
+            let (a, b) = (self.lanes_of(&y[a]), self.lanes_of(&y[b]));
             (low, high) = (low.smaller(a.smaller(b)), high.larger(a.larger(b)));
             total = total + (a + b);
         }
-        total.0.is_finite().all_true().then_some([low, high])
+        if counted.len() < y.len() {
+            for row in y {
+                total = total + self.lanes_of(row).or_else(total.filled(0.0));
+            }
+        }
+        ([low, high], total * total.filled(0.0))
     }
 }

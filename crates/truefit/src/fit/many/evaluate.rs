@@ -6,6 +6,7 @@
 use fearless_simd::Simd;
 
 use super::{Fits, Status};
+use crate::basis::powers::compensated_horner;
 use crate::curve::{Centred, Digits};
 use crate::data::Column;
 use crate::data::Layout;
@@ -20,20 +21,6 @@ const TILE: usize = 1024;
 
 /// A run of elements shorter than this does not pay for a call of its own.
 const SHORT: usize = 16;
-
-/// `Σ term(k)·u^k` over `k < terms`, not normalised.
-#[inline(always)]
-pub(super) fn compensated_horner<V: Lanes>(
-    terms: usize,
-    term: impl Fn(usize) -> Double<V>,
-    u: Double<V>,
-) -> Double<V> {
-    let mut value = term(terms - 1);
-    for power in (0..terms - 1).rev() {
-        value = value.loose_product(u).loose_sum(term(power));
-    }
-    value
-}
 
 /// The series to which each element of a tile belongs.
 #[derive(Clone, Copy)]
@@ -307,18 +294,17 @@ impl Tile<'_> {
             };
             let x = Vector::load_padded(simd, &x[at..], f64::NAN);
             let u = Double::sum(x, -get(0));
-            let value = compensated_horner(
+            let [value] = compensated_horner(
                 self.terms,
                 #[inline(always)]
                 |power| Double::from([get(1 + 2 * power), get(2 + 2 * power)]),
-                u,
+                [u],
             );
             let (result, probe) = match y {
                 None => (value.value(), u.high),
                 Some(y) => {
                     let y = Vector::load_padded(simd, &y[at..], 0.0);
-                    let rest = Double::sum(y, -value.high);
-                    (rest.high + (rest.low - value.low), y.if_equal(y, u.high, y))
+                    (value.taken_from(y), y.if_equal(y, u.high, y))
                 }
             };
             poison = probe.if_equal(probe, result.fma(zero, poison), poison);

@@ -1,292 +1,216 @@
-//! Fitting one series in each SIMD lane.
+//! Solving for one series in each SIMD lane.
 //!
-//! The steps are those of a single fit's first attempt, and so are the sums, the solver, the error
-//! bound and the rounding: scan, frame, sum, factor, solve, round, and measure the residuals if
-//! subtraction has lost their sum. A lane is accepted only if every step is certain, after a
-//! [`retry`] if need be. Series that share x and weights and have no gaps share the factor too.
+//! Series with their own x or gaps take the steps of a single fit's first attempt: scan, frame, sum,
+//! factor and solve. Series that share x and weights need only be projected. Either way the
+//! [`Outcome`] is then judged by the rule of a single fit.
 
-use std::cell::RefCell;
+use std::cell::OnceCell;
 
 use fearless_simd::prelude::*;
 
 use super::batch::{Batch, Record, Rows, WIDTH};
-use super::cross::Powers;
-use super::frames::{Axis, WeightScale};
-use super::retry;
+use super::outcome::Outcome;
+use super::retry::Retry;
 use super::table::{Figures, Goal};
-use super::verdict::{round_coefficients, unless_plain, unless_sound};
+use crate::certify::acceptance::VARIANCE_TOLERANCE;
 use crate::certify::bound::Design;
+use crate::certify::{HIGHEST_POWER_DEGREE, Projection};
 use crate::data::Weighting;
 use crate::numeric::simd::level;
 use crate::numeric::{Double, Lanes, Terms, Vector, filled};
-use crate::sums::frame::Framing;
+use crate::sums::frame::{Axis, Framing};
 use crate::sums::kernel::Plan;
-use crate::sums::{Moments, Ranges};
-
-/// Above this degree double-double sums seldom certify.
-const HIGHEST_DEGREE: usize = 14;
+use crate::sums::{Frame, Moments};
 
 /// A fitter of batches, on some instruction set.
 pub(super) trait BatchFitter: Send {
-    /// Promises that every later batch has the x and weights of this one, whose y is finite.
-    fn share(&mut self, batch: Batch);
     fn fit(&self, batch: Batch, record: &mut Record);
 }
 
 /// The fitter for this CPU, unless fitting each series alone would be as quick.
-pub(super) fn batch_fitter(figures: Figures, weighting: Weighting) -> Option<Box<dyn BatchFitter>> {
-    if figures.terms > HIGHEST_DEGREE + 1 {
+///
+/// A `projection` promises that every batch has its x and weights.
+pub(super) fn batch_fitter<'a>(
+    figures: Figures,
+    weighting: Weighting,
+    projection: Option<&'a Projection>,
+) -> Option<Box<dyn BatchFitter + 'a>> {
+    if figures.terms > HIGHEST_POWER_DEGREE + 1 && projection.is_none() {
         return None;
+    }
+    macro_rules! boxed {
+        ($simd:expr) => {{
+            let (simd, retry) = ($simd, OnceCell::new());
+            Some(Box::new(LaneFitter { simd, figures, weighting, projection, retry })
+                as Box<dyn BatchFitter>)
+        }};
     }
     // Baseline x86-64 emulates each fused multiply-add, which takes all the time and much code.
     #[cfg(target_arch = "x86_64")]
     return match level().as_avx512() {
-        Some(simd) => Some(LaneFitter::boxed(simd, figures, weighting)),
-        None => Some(LaneFitter::boxed(level().as_avx2()?, figures, weighting)),
+        Some(simd) => boxed!(simd),
+        None => boxed!(level().as_avx2()?),
     };
     #[cfg(not(target_arch = "x86_64"))]
-    fearless_simd::dispatch!(level(), simd => Some(LaneFitter::boxed(simd, figures, weighting)))
+    fearless_simd::dispatch!(level(), simd => boxed!(simd))
 }
 
-/// All that follows from x and the weights.
-pub(super) struct Basis<V: Lanes> {
-    pub(super) x: Axis<V>,
-    pub(super) weights: WeightScale<V>,
-    pub(super) rows: V,
-    pub(super) total_weight: V,
-    pub(super) design: Design<Double<V>>,
-    /// The standard error of each framed coefficient, if a row of framed weight 1 has variance 1.
-    pub(super) deviations: Terms<V>,
-    /// Made when a second attempt first needs it.
-    second: RefCell<Option<Box<retry::Basis<V>>>>,
-}
-
-pub(super) struct LaneFitter<S: Simd> {
+struct LaneFitter<'a, S: Simd> {
     simd: S,
-    pub(super) figures: Figures,
-    pub(super) weighting: Weighting,
-    shared: Option<(Basis<Vector<S>>, Powers)>,
+    figures: Figures,
+    weighting: Weighting,
+    projection: Option<&'a Projection>,
+    /// For the shared x, made when a series first needs it.
+    retry: OnceCell<Retry<Vector<S>>>,
 }
 
-/// Compiles a step once for its instruction set, however many callers it has.
-macro_rules! step {
-    ($fitter:expr, $work:expr) => {
-        $fitter.simd.vectorize(
-            #[inline(always)]
-            || $work,
-        )
-    };
-}
-
-impl<S: Simd> BatchFitter for LaneFitter<S> {
-    fn share(&mut self, batch: Batch) {
-        let rows = Rows::new(self.simd, batch, 0);
-        let ranges = self.scan(&rows);
-        self.shared = step!(self, {
-            if (ranges.rows + ranges.poison).0[0] != rows.len() as f64 {
-                return None;
-            }
-            let (x, y, weights) = self.frames(&ranges);
-            let framing = framing(&x, &y, &weights);
-            let moments = self.sum(&rows, &framing, [x.radius, y.radius], ranges.rows);
-            let basis = self.factor(&moments, x, weights, ranges.rows, rows.len());
-            let powers = Powers::new(&rows, &framing, self.weighting, self.figures.terms);
-            Some((basis, powers))
-        });
-    }
-
+impl<S: Simd> BatchFitter for LaneFitter<'_, S> {
     fn fit(&self, batch: Batch, record: &mut Record) {
         for first in (0..WIDTH).step_by(Vector::<S>::LEN) {
-            step!(self, self.fit_vector(&Rows::new(self.simd, batch, first), record));
+            let rows = &Rows::new(self.simd, batch, first);
+            if !self.projection.is_some_and(|projection| self.project(rows, projection, record)) {
+                self.solve(rows, record);
+            }
         }
     }
 }
 
-impl<S: Simd> LaneFitter<S> {
-    fn boxed(simd: S, figures: Figures, weighting: Weighting) -> Box<dyn BatchFitter> {
-        Box::new(Self { simd, figures, weighting, shared: None })
-    }
-
-    #[inline(always)]
-    fn fit_vector(&self, rows: &Rows<S>, record: &mut Record) {
-        if let Some((basis, powers)) = &self.shared
-            && let Some(range) = rows.whole_y_range()
-        {
-            let y = Axis::for_y(range);
-            let (cross, squares) = powers.sums(rows, basis.x.radius, &y);
-            rows.store(basis.rows, &mut record.rows);
-            return self.conclude(rows, basis, &y, &cross, &squares, record);
-        }
-        let ranges = self.scan(rows);
-        let count = ranges.rows + ranges.poison;
-        rows.store(count, &mut record.rows);
-        if !count.0.simd_ge(self.figures.terms as f64).any_true() {
-            return rows.store(count.filled(f64::NAN), &mut record.doubts);
-        }
-        let (x, y, weights) = self.frames(&ranges);
-        let framing = framing(&x, &y, &weights);
-        let moments = self.sum(rows, &framing, [x.radius, y.radius], count);
-        let basis = self.factor(&moments, x, weights, count, rows.len());
-        self.conclude(rows, &basis, &y, &moments.cross, &moments.squares, record);
-    }
-
+impl<S: Simd> LaneFitter<'_, S> {
+    /// Fits the series by the shared x, unless some have gaps and [`Self::solve`] can take those.
     #[inline(never)]
-    fn scan(&self, rows: &Rows<S>) -> Ranges<Vector<S>> {
-        step!(
-            self,
-            match self.weighting {
-                Weighting::Equal => rows.scan(Weighting::Equal),
-                weighting => rows.scan(weighting),
-            }
+    fn project(&self, rows: &Rows<S>, projection: &Projection, record: &mut Record) -> bool {
+        rows.step(
+            #[inline(always)]
+            || {
+                let (range, doubts) = rows.y_range(&projection.rows);
+                if doubts.any_nan() && self.figures.terms <= HIGHEST_POWER_DEGREE + 1 {
+                    return false;
+                }
+                let Projection { frame: shared, extent, total_weight, .. } = projection;
+                let (x, y) = (shared.x.spread(doubts), Axis::for_y(range));
+                let (scale, origin) = (y.scale(), y.origin());
+                let projected = projection.solve(
+                    #[inline(always)]
+                    |row| rows.lanes_of(&rows.batch.y[row]).fma(scale, origin),
+                    y.radius,
+                    origin,
+                );
+                let mut spreads: Terms<_> = filled(&doubts, self.figures.terms);
+                for (lanes, &spread) in spreads.iter_mut().zip(projection.spreads()) {
+                    *lanes = doubts.filled(spread);
+                }
+                let weights = [doubts.filled(extent.weights[0]), doubts.filled(extent.weights[1])];
+                let outcome = Outcome {
+                    rows,
+                    weighting: self.weighting,
+                    ranges: [x.range, range, weights],
+                    frame: Frame { x, y, weight_exponent: doubts.whole(shared.weight_exponent) },
+                    count: doubts + doubts.filled(extent.rows as f64),
+                    total_weight: doubts.filled(*total_weight),
+                    estimate: &projected.estimate,
+                    spreads: &spreads,
+                    sensitivity: doubts.filled(projection.sensitivity()),
+                    curve_rounding: projected.curve_rounding,
+                    shared: Some((projection, &projected.coordinates, &self.retry)),
+                };
+                outcome.record(self.figures, doubts, record);
+                true
+            },
         )
     }
 
-    #[inline(always)]
-    fn frames<V: Lanes>(&self, ranges: &Ranges<V>) -> (Axis<V>, Axis<V>, WeightScale<V>) {
-        let weights = WeightScale::new(ranges.weights, self.weighting);
-        (Axis::for_x(ranges.x), Axis::for_y(ranges.y), weights)
-    }
-
+    /// Fits each series by its own sums.
     #[inline(never)]
-    fn sum(
-        &self,
-        rows: &Rows<S>,
-        framing: &Framing<Vector<S>>,
-        radii: [Vector<S>; 2],
-        count: Vector<S>,
-    ) -> Moments<Double<Vector<S>>> {
-        let plan = Plan::new(self.figures.terms - 1, rows.len());
-        if self.weighting != Weighting::Equal {
-            return step!(self, run::<S, true>(&plan, rows, framing, radii, self.weighting));
-        }
-        step!(self, {
-            let mut moments = run::<S, false>(&plan, rows, framing, radii, Weighting::Equal);
-            moments.powers[0] = Double::new(count);
-            moments
-        })
-    }
-
-    #[inline(never)]
-    fn factor(
-        &self,
-        moments: &Moments<Double<Vector<S>>>,
-        x: Axis<Vector<S>>,
-        weights: WeightScale<Vector<S>>,
-        rows: Vector<S>,
-        length: usize,
-    ) -> Basis<Vector<S>> {
-        step!(self, {
-            let terms = self.figures.terms;
-            // A gap adds nothing to a sum, but every run is flushed, so the length is what counts.
-            let error = Plan::new(terms - 1, length).error_per_row() * length as f64;
-            let origin = Double::new(x.origin);
-            let design =
-                Design::of_powers(&moments.powers, terms, &origin, x.radius, rows.filled(error))
-                    .expect("lanes mark a bad pivot with NaN");
-            Basis {
-                x,
-                weights,
-                rows,
-                total_weight: moments.powers[0].high,
-                deviations: match self.figures.goal {
-                    Goal::Everything => deviations(&design),
-                    Goal::Plain => Terms::new(),
-                },
-                design,
-                second: RefCell::new(None),
-            }
-        })
-    }
-
-    /// Solves, rounds and records.
-    #[inline(never)]
-    fn conclude(
-        &self,
-        rows: &Rows<S>,
-        basis: &Basis<Vector<S>>,
-        y: &Axis<Vector<S>>,
-        cross: &[Double<Vector<S>>],
-        squares: &Double<Vector<S>>,
-        record: &mut Record,
-    ) {
-        step!(self, {
-            let offset = [Double::new(-y.origin)];
-            let estimate = basis.design.solve(cross, squares, y.radius, &offset);
-            let mut doubts = unless_sound(basis, y);
-            doubts = doubts
-                + match self.figures.goal {
-                    Goal::Everything => self.describe(rows, basis, y, &estimate, doubts, record),
-                    Goal::Plain => unless_plain(basis, y, &estimate),
+    fn solve(&self, rows: &Rows<S>, record: &mut Record) {
+        rows.step(
+            #[inline(always)]
+            || {
+                let (terms, weighting) = (self.figures.terms, self.weighting);
+                let mut found = match weighting {
+                    Weighting::Equal => rows.scan(Weighting::Equal),
+                    weighting => rows.scan(weighting),
                 };
-            let first = (&estimate.coefficients[..], &estimate.coefficient_errors[..]);
-            let mut unrounded = round_coefficients(rows, basis, y, first, record);
-            let wanting = doubts.if_equal(doubts, unrounded, doubts.filled(0.0)).0.is_nan();
-            if wanting.to_bitmask().count_ones() as usize * retry::ROWS_PER_SERIES > rows.len() {
-                unrounded = self.retry(rows, basis, y, record);
-            }
-            rows.store(doubts + unrounded, &mut record.doubts);
-        });
-    }
-
-    /// Records the coefficients from a second attempt, and returns the doubts about them.
-    #[inline(never)]
-    fn retry(
-        &self,
-        rows: &Rows<S>,
-        basis: &Basis<Vector<S>>,
-        y: &Axis<Vector<S>>,
-        record: &mut Record,
-    ) -> Vector<S> {
-        step!(self, {
-            let (framing, weighting) = (framing(&basis.x, y, &basis.weights), self.weighting);
-            let mut kept = basis.second.borrow_mut();
-            let second = match &*kept {
-                Some(second) => second,
-                None => {
-                    let (radius, terms) = (basis.x.radius, self.figures.terms);
-                    kept.insert(Box::new(retry::Basis::new(
-                        rows, &framing, radius, weighting, terms,
-                    )))
+                let count = found.rows + found.poison;
+                if !count.filled(terms as f64 - 1.0).any_less(count) {
+                    rows.store(count, &mut record.rows);
+                    return rows.store(count.filled(f64::NAN), &mut record.doubts);
                 }
-            };
-            let (values, errors) = second.solve(rows, &framing, y.radius, weighting);
-            round_coefficients(rows, basis, y, (&values, &errors), record)
-        })
+                if weighting == Weighting::Equal {
+                    found.weights = [count.filled(1.0); 2];
+                }
+                let ranges = [found.x, found.y, found.weights];
+                let frame = Frame::of(ranges, weighting);
+                let (plan, framing) = (Plan::new(terms - 1, rows.len()), frame.framing(weighting));
+                let radii = [frame.x.radius, frame.y.radius];
+                let mut moments;
+                if weighting == Weighting::Equal {
+                    moments = sum::<S, false>(&plan, rows, &framing, radii, weighting);
+                    moments.powers[0] = Double::new(count);
+                } else {
+                    moments = sum::<S, true>(&plan, rows, &framing, radii, weighting);
+                }
+                // A gap adds nothing to a sum, but every run is flushed, so the length is what counts.
+                let error = count.filled(plan.error_per_row() * rows.len() as f64);
+                let origin = Double::new(framing.x_origin);
+                let design =
+                    Design::of_powers(&moments.powers, terms, &origin, frame.x.radius, error)
+                        .expect("lanes mark a bad pivot with NaN");
+                let offset = [Double::new(-framing.y_origin)];
+                let estimate =
+                    design.solve(&moments.cross, &moments.squares, frame.y.radius, &offset);
+                let accurate = if self.figures.goal == Goal::Everything {
+                    Some(spreads(&design))
+                } else {
+                    None
+                };
+                let outcome = Outcome {
+                    rows,
+                    weighting,
+                    ranges,
+                    frame,
+                    count,
+                    total_weight: moments.powers[0].high,
+                    estimate: &estimate,
+                    spreads: accurate.as_ref().unwrap_or(&design.spreads),
+                    sensitivity: design.sensitivity,
+                    // The unknowns are the curve's terms themselves.
+                    curve_rounding: count.filled(0.0),
+                    shared: None,
+                };
+                let doubts = design.distortion().unless_less(count.filled(VARIANCE_TOLERANCE));
+                outcome.record(self.figures, count.fma(count.filled(0.0), doubts), record);
+            },
+        );
     }
 }
 
-#[inline(always)]
-pub(super) fn framing<V: Lanes>(x: &Axis<V>, y: &Axis<V>, weights: &WeightScale<V>) -> Framing<V> {
-    Framing {
-        x_scale: x.scale,
-        x_origin: x.origin,
-        y_scale: y.scale,
-        y_origin: y.origin,
-        weight_scales: [weights.column, x.scale.filled(1.0)],
-    }
-}
-
-#[inline(always)]
-fn run<S: Simd, const WEIGHTED: bool>(
+#[inline(never)]
+fn sum<S: Simd, const WEIGHTED: bool>(
     plan: &Plan,
     rows: &Rows<S>,
     framing: &Framing<Vector<S>>,
     radii: [Vector<S>; 2],
     weighting: Weighting,
 ) -> Moments<Double<Vector<S>>> {
-    plan.run::<_, _, WEIGHTED>(
-        radii,
-        weighting,
+    rows.step(
         #[inline(always)]
-        |row| framing.point(rows.get(row, weighting), weighting, true),
-        #[inline(always)]
-        |total, _| total,
+        || {
+            let weighting = if WEIGHTED { weighting } else { Weighting::Equal };
+            plan.run::<_, _, WEIGHTED>(
+                radii,
+                weighting,
+                #[inline(always)]
+                |row| framing.point(rows.get(row, weighting), weighting, true),
+                #[inline(always)]
+                |total, _| total,
+            )
+        },
     )
 }
 
 /// The roots of the diagonal of the inverse normal matrix, in the user's x, at full precision.
 #[inline(always)]
-fn deviations<V: Lanes>(design: &Design<Double<V>>) -> Terms<V> {
+fn spreads<V: Lanes>(design: &Design<Double<V>>) -> Terms<V> {
     let (factor, zero) = (&design.factor, design.sensitivity.filled(0.0));
     let one = Double::new(zero.filled(1.0));
     let orthogonal = factor.lower.unit_inverse(factor.size(), &one);

@@ -7,18 +7,15 @@
 
 mod array;
 mod batch;
-mod cross;
 mod evaluate;
 mod fits;
 mod fitter;
-mod frames;
 mod job;
 mod lanes;
+mod outcome;
 mod partition;
-mod quadruple;
 mod retry;
 mod table;
-mod verdict;
 mod worker;
 
 pub use fits::{Fits, PlainFits, Status};

@@ -5,6 +5,7 @@ use super::batch::{Batch, Record, WIDTH};
 use super::job::Job;
 use super::lanes::{BatchFitter, batch_fitter};
 use super::table::{Exceptions, Figures, Goal, Part};
+use crate::certify::Projection;
 use crate::curve::{Centred, Digits};
 use crate::data::{Column, Columns, Weighting};
 use crate::error::Result;
@@ -17,7 +18,7 @@ pub(super) struct Worker<'j> {
     fitter: Fitter<'j>,
     figures: Figures,
     weighting: Weighting,
-    lanes: Option<Box<dyn BatchFitter>>,
+    lanes: Option<Box<dyn BatchFitter + 'j>>,
     record: Record,
     pub(super) exceptions: Exceptions,
 }
@@ -39,25 +40,25 @@ impl Panel {
 
 impl<'j> Worker<'j> {
     pub(super) fn new(job: &'j Job) -> Self {
+        Self::sharing(job, None)
+    }
+
+    /// A worker for series that all have the x and weights of `projection`.
+    pub(super) fn sharing(job: &'j Job, projection: Option<&'j Projection>) -> Self {
         let Job { figures, weighting, .. } = *job;
         Self {
             fitter: job.fitter(),
             figures,
             weighting,
-            lanes: job.is_plain().then(|| batch_fitter(figures, weighting)).flatten(),
+            lanes: job.is_plain().then(|| batch_fitter(figures, weighting, projection)).flatten(),
             record: Record {
                 figures: vec![[0.0; WIDTH]; figures.count()],
                 rows: [f64::NAN; WIDTH],
                 doubts: [f64::NAN; WIDTH],
+                adjusted: [0.0; WIDTH],
+                curves: Default::default(),
             },
             exceptions: Exceptions::default(),
-        }
-    }
-
-    /// See [`BatchFitter::share`].
-    pub(super) fn share(&mut self, batch: Batch) {
-        if let Some(lanes) = &mut self.lanes {
-            lanes.share(batch);
         }
     }
 
@@ -84,8 +85,9 @@ impl<'j> Worker<'j> {
                 }
             }
         }
+        self.record.curves[places.len()..].fill(None);
         for (lane, &place) in places.iter().enumerate() {
-            let rows = self.record.rows[lane];
+            let (rows, curve) = (self.record.rows[lane], self.record.curves[lane].take());
             part.rows[place] = rows as u64;
             if rows == 0.0 {
                 refuse(Status::NoRows, place, part);
@@ -96,6 +98,10 @@ impl<'j> Worker<'j> {
                 let [x, y, weights]: [Vec<f64>; 3] =
                     columns.map(|rows| rows.iter().map(|row| row[lane]).collect());
                 self.fit_alone([(&x).into(), (&y).into(), (&weights).into()], false, place, part)?;
+            } else if let Some(curve) = curve {
+                self.exceptions.curves.insert(part.series.start + place, curve);
+            } else {
+                self.exceptions.adjusted += self.record.adjusted[lane] as usize;
             }
         }
         Ok(())

@@ -8,25 +8,24 @@
 //! below 2^-146·M through 17 roundings, and the products left out are below 2^-198·M. So the error
 //! is below 2^-194·M, and a reciprocal's is a few times that.
 
-use super::frames::unless_less;
-use crate::numeric::{Double, Lanes, Real, Rounded, power_of_two};
+use super::{Double, Lanes, Real, Rounded, power_of_two};
 
 /// Every operation errs by less than `2^-BITS` of its operands.
-pub(super) const BITS: i32 = 190;
+const BITS: i32 = 190;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Quadruple<V>([V; 4]);
+pub(crate) struct Quadruple<V>([V; 4]);
 
 impl<V: Lanes> Quadruple<V> {
     /// A double-double whose low part is within an ulp of its high part.
     #[inline(always)]
-    pub(super) fn new(Double { high, low }: Double<V>) -> Self {
+    pub(crate) fn new(Double { high, low }: Double<V>) -> Self {
         Self([high, low, high.filled(0.0), high.filled(0.0)])
     }
 
     /// The first two limbs, and a bound on the rest.
     #[inline(always)]
-    pub(super) fn split(self) -> (Double<V>, V) {
+    pub(crate) fn split(self) -> (Double<V>, V) {
         let [high, low, next, _] = self.0;
         (Double::sum(high, low), next.abs() + next.abs())
     }
@@ -67,7 +66,7 @@ impl<V: Lanes> Quadruple<V> {
             .larger(c.abs().fma(step, -b.abs()))
             .larger(d.abs().fma(step, -c.abs()));
         // The last limb is among the sums that made the first, so a NaN anywhere is in the first.
-        Self([a + unless_less(excess, a.filled(f64::MIN_POSITIVE)), b, c, d])
+        Self([a + excess.unless_less(a.filled(f64::MIN_POSITIVE)), b, c, d])
     }
 }
 
