@@ -18,8 +18,8 @@ Fitting = Callable[..., object]
 
 def numpy_fit(
     x: data.Array, y: data.Array, degree: int, w: data.Array | None = None
-) -> tuple[Call, str]:
-    """Whichever of `polyfit` and `chebfit` is quicker on these data, and its name."""
+) -> tuple[Call, str, float]:
+    """Whichever of `polyfit` and `chebfit` is quicker on these data, its name and its time."""
     calls = {
         "numpy.polyfit": lambda: np.polyfit(x, y, degree, w=w),
         "chebfit": lambda: chebyshev.chebfit(
@@ -33,11 +33,11 @@ def numpy_fit(
         except np.linalg.LinAlgError:
             continue
     name = min(times, key=times.__getitem__)
-    return calls[name], name
+    return calls[name], name, times[name]
 
 
 def against_numpy(ours: Fitting, x: data.Array, y: data.Array, degree: int) -> Result:
-    return race(lambda: ours(x, y, degree), *numpy_fit(x, y, degree))
+    return race(lambda: ours(x, y, degree), *numpy_fit(x, y, degree)[:2])
 
 
 def one(n: int, degree: int) -> Result:
@@ -57,7 +57,7 @@ def shared(ours: Fitting, length: int, count: int, degree: int, start: float, st
 def calibrations(degree: int) -> Result:
     x = np.logspace(-3, 3, 40)
     y = 2 * x[:, None] * (1 + 0.03 * data.generator().standard_normal((40, 5000)))
-    return race(lambda: tf.fit_many(x, y, degree, weights="1/x^2"), *numpy_fit(x, y, degree, 1 / x))
+    return race(lambda: tf.fit_many(x, y, degree, weights="1/x^2"), *numpy_fit(x, y, degree, 1 / x)[:2])
 
 
 def evaluation(degree: int) -> Result:

@@ -32,8 +32,12 @@ class Workload:
     aim: float | None = None
 
 
-def seconds(call: Call) -> float:
-    """The least time for one call, over batches of at least a millisecond."""
+def seconds(call: Call, settle: bool = False) -> float:
+    """The least time for one call, over batches of at least a millisecond.
+
+    A peer's BLAS threads spin for a while after a call and take a core, unless left to `settle`.
+    """
+    time.sleep(0.15 * settle)
     start, best, batch, batches = time.perf_counter(), math.inf, 1, 0
     while batches < 2 or time.perf_counter() - start < BUDGET_SECONDS:
         before = time.perf_counter()
@@ -52,9 +56,8 @@ def race(ours: Call, peer: Call, peer_name: str) -> Result:
     """Times both on the same data, in turns, so that a busy spell cannot fall on one alone."""
     ours_best = peer_best = math.inf
     for _ in range(ROUNDS):
-        # A peer's BLAS threads spin for a while after a call, and would take a core from us.
-        time.sleep(0.15)
-        ours_best, peer_best = min(ours_best, seconds(ours)), min(peer_best, seconds(peer))
+        ours_best = min(ours_best, seconds(ours, settle=True))
+        peer_best = min(peer_best, seconds(peer))
         if peer_best > SLOW_SECONDS:
             break
     return Result(ours_best, peer_best, peer_name)
