@@ -1,5 +1,6 @@
 """Fits of data that arrives in pieces."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from truefit._fit import Fit, announced
 from truefit._inputs import DOUBLE, Data, Point, exact_numbers, listed, read, refuse_dask
 from truefit._integers import Rounding
 from truefit._labels import check_rows
+from truefit._options import Degree, Errors, Options, Points
 from truefit._scales import Scales
 
 
@@ -90,7 +92,7 @@ class Accumulator:
 
     @property
     def degree(self) -> int:
-        """The degree that it fits."""
+        """The highest degree that it can fit."""
         return self._core.degree
 
     @property
@@ -111,11 +113,15 @@ class Accumulator:
     def update(
         self, x: Data, y: Data, *, weights: Data | None = None, sigma: Data | None = None
     ) -> Self:
-        """Take in rows, or one row, and return this accumulator. On an error it is as it was."""
+        """Take in rows, or one row, and return this accumulator. On an error it is as it was.
+
+        `weights` may be a rule, as in `truefit.fit`. Every piece must then have the same one.
+        """
         if type(x) is type(y) is float:
             x, y = np.array([x]), np.array([y])
+        rule, weights = (weights, None) if isinstance(weights, str) else (None, weights)
         if all(map(_is_plain, (x, y, weights, sigma))):
-            self._core.update(x, y, weights, sigma)
+            self._core.update(x, y, weights if rule is None else rule, sigma)
             return self
         refuse_dask("Accumulator.update", x, y, weights, sigma)
         check_rows({"x": x, "y": y, "weights": weights, "sigma": sigma})
@@ -145,7 +151,7 @@ class Accumulator:
         self._core.update(
             _integers.rounded(at),
             _integers.rounded(values),
-            _units.converted(weights, weights_unit, "weights"),
+            _units.converted(weights, weights_unit, "weights") if rule is None else rule,
             scales.bare_y(sigma, "sigma"),
         )
         self._note(_Units(scales, weights_unit), found)
@@ -175,12 +181,30 @@ class Accumulator:
         self._note(units, other._roundings)
         return self
 
-    def fit(self) -> Fit:
-        """The fit of all the rows so far. More can be taken in afterwards."""
+    def fit(
+        self,
+        degree: Degree | None = None,
+        *,
+        powers: Iterable[int] | None = None,
+        through: Points | None = None,
+        ridge: float = 0.0,
+        robust: bool = False,
+        errors: Errors = "classical",
+    ) -> Fit:
+        """The fit of all the rows so far. More can be taken in afterwards.
+
+        The options are those of `truefit.fit`. `degree` is at most the accumulator's own, and by
+        default is that, or the highest of `powers`. ``"auto"`` takes the best BIC, or χ² with
+        `sigma`. `robust`, and `errors` that are not classical, need the rows and are refused.
+        """
+        if degree is None:
+            degree = self.degree if powers is None else "auto"
+        scales = self._units.scales
+        options = Options(degree, powers, scales.pairs(through), ridge, robust, errors)
         for name, rounding in self._roundings.items():
             _integers.refuse_blur(rounding, name)
-        core = self._core.fit(self._units.scales.stored())
-        self._units.scales.check_resolved(*core.x_range)
+        core = self._core.fit(options, scales.stored())
+        scales.check_resolved(*core.x_range)
         return announced(core)
 
     def __repr__(self) -> str:

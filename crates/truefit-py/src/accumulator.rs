@@ -3,9 +3,11 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
+use truefit::Weighting;
 
 use crate::call::{LONG, compute, count, fitting, raise};
 use crate::fit::Fit;
+use crate::options::{Options, column_or_rule, weight_rule};
 use crate::rows::{Scales, scaled};
 use crate::values::{Values, weight_column};
 
@@ -72,15 +74,20 @@ impl Accumulator {
     ) -> PyResult<()> {
         let py = x.py();
         let (x, y) = (Values::new(x, "x")?, Values::new(y, "y")?);
+        // A rule beside `sigma` is refused as a column would be.
+        let (weights, rule) =
+            if sigma.is_some() { (weights, None) } else { column_or_rule(weights) };
+        let rule = rule.map(weight_rule).transpose()?;
         let (weighting, weights) = weight_column(weights, sigma, x.len())?;
         let (degree, exact) = (self.degree(), self.exact());
         let work = fitting(x.len(), degree).saturating_mul(if exact { 50 } else { 1 });
         let (x, y, weights) = (x.column(), y.column(), weights.as_ref().map(Values::column));
         let piece = compute(py, work, || {
             let mut piece = empty(degree, exact)?;
-            match weights {
-                Some(weights) => piece.update_weighted(x, y, weights, weighting),
-                None => piece.update(x, y),
+            match (weights, rule) {
+                (_, Some(rule)) => piece.update_by_rule(x, y, rule),
+                (Some(weights), _) => piece.update_weighted(x, y, weights, weighting),
+                _ => piece.update(x, y),
             }
             .map(|()| piece)
         })?;
@@ -94,11 +101,11 @@ impl Accumulator {
         merged.map_err(raise)
     }
 
-    #[pyo3(signature = (scales, /))]
-    fn fit(&self, py: Python<'_>, scales: Scales) -> PyResult<Fit> {
-        let sums = self.lock().clone();
+    #[pyo3(signature = (options, scales, /))]
+    fn fit(&self, py: Python<'_>, options: Options<'_>, scales: Scales) -> PyResult<Fit> {
+        let (sums, specification) = (self.lock().clone(), options.specification(Weighting::Equal)?);
         let work = if sums.is_exact() { LONG } else { 0 };
-        let fit = compute(py, work, || sums.fit())?;
+        let fit = compute(py, work, || sums.fit_as(specification))?;
         Ok(scaled(fit, scales).into())
     }
 }

@@ -1,11 +1,9 @@
 //! The attempt that settles nearly every fit: any model without a ridge, in double-doubles.
 
 use super::bound::Design;
-use super::factor::Factor;
 use super::model::Model;
 use super::rounding::{Quanta, round_if_certain};
-use super::solution::{Detail, Precision, Solution, Solved, baseline_squares, framed_curve};
-use crate::curve::Centred;
+use super::solution::{Detail, Precision, Solution, Solved, baseline_squares};
 use crate::numeric::simd::fused;
 use crate::numeric::{Double, Scaled, Terms, filled, power_of_two, times_power_of_two};
 use crate::sums::{Frame, PowerSums};
@@ -114,20 +112,6 @@ fn conclude(
         frame: *frame,
         detail: Detail::Double(solved),
     })
-}
-
-/// The curve that these sums give, with no bound on its error.
-pub(super) fn sketch(sums: &PowerSums<Double, f64>, degree: usize) -> Option<Centred> {
-    let PowerSums { frame, moments, .. } = sums;
-    let mut terms = Terms::from(&moments.cross[..=degree]);
-    fused!({
-        let entry = |row: usize, column: usize| moments.powers[row + column];
-        Factor::new(degree + 1, entry).map(
-            #[inline(always)]
-            |factor| factor.solve(&mut terms),
-        )
-    })?;
-    Some(framed_curve(frame, terms))
 }
 
 /// The quantum of a framed coefficient, or NaN if it is too far from 1 to compute with.

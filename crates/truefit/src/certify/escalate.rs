@@ -10,7 +10,6 @@ use super::model::Model;
 use super::rounding::{NEGLIGIBLE_BITS, Quanta, Rounding};
 use super::solution::{Needs, Precision, Solution};
 use super::solver::{Solver, Tier};
-use crate::curve::Centred;
 use crate::error::{Error, Result};
 use crate::numeric::Scaled;
 use crate::numeric::threads;
@@ -51,11 +50,6 @@ impl Solver<'_> {
             }
         }
         self.solve_long(model, needs, quanta, conditioned)
-    }
-
-    /// The curve of a plain `model` from the first reading, which may be far off and is not checked.
-    pub(crate) fn sketch(&self, model: &Model) -> Option<Centred> {
-        double::sketch(self.double_sums(model)?, model.degree)
     }
 
     /// Whether the RSS is as certain as `needs` asks. One that is negligible becomes zero.

@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fit, Specification, Warning};
+use super::degree::Judge;
+use super::{Fit, Fitter, Specification, Warning};
 use crate::MAX_DEGREE;
-use crate::certify::{Model, Needs, Solver};
-use crate::data::{Column, Columns, Weighting};
+use crate::certify::{Needs, Solver};
+use crate::data::{Column, Columns, WeightRule, Weighting};
 use crate::error::{Error, Result};
 use crate::numeric::{Real, Scaled};
-use crate::sums::{ExactSums, Pass, Task};
+use crate::statistics::Errors;
+use crate::sums::{ExactSums, Pass, Sample, Task};
 
 /// Above this degree double-double sums seldom certify a fit, so every accumulator is exact.
 const HIGHEST_QUICK_DEGREE: usize = 12;
@@ -66,7 +68,7 @@ impl Accumulator {
         Ok(Self { survey: Solver::first_pass(degree, weighting), exact, degree })
     }
 
-    /// The degree that it fits.
+    /// The highest degree that it can fit.
     pub fn degree(&self) -> usize {
         self.degree
     }
@@ -91,7 +93,7 @@ impl Accumulator {
     /// # Errors
     /// As for [`Accumulator::update_weighted`].
     pub fn update<'a>(&mut self, x: impl Into<Column<'a>>, y: impl Into<Column<'a>>) -> Result<()> {
-        self.take(&Columns::new(x.into(), y.into(), None, Weighting::Equal)?)
+        self.take(&Columns::new(x.into(), y.into(), None, Weighting::Equal)?, None)
     }
 
     /// Takes in rows with a weight column.
@@ -106,13 +108,29 @@ impl Accumulator {
         weights: impl Into<Column<'a>>,
         weighting: Weighting,
     ) -> Result<()> {
-        self.take(&Columns::new(x.into(), y.into(), Some(weights.into()), weighting)?)
+        self.take(&Columns::new(x.into(), y.into(), Some(weights.into()), weighting)?, None)
+    }
+
+    /// Takes in rows whose weights follow from a `rule`, which its fits then keep.
+    ///
+    /// # Errors
+    /// As for [`Accumulator::update_weighted`], and if other pieces were weighted otherwise.
+    pub fn update_by_rule<'a>(
+        &mut self,
+        x: impl Into<Column<'a>>,
+        y: impl Into<Column<'a>>,
+        rule: WeightRule,
+    ) -> Result<()> {
+        let rule = Some(rule);
+        Columns::lend(x.into(), y.into(), None, Weighting::Relative, rule, |rows| {
+            self.take(rows, rule)
+        })
     }
 
     /// Takes in the rows of another accumulator.
     ///
     /// # Errors
-    /// If they differ in degree, in being exact, or in having `sigma`.
+    /// If they differ in degree, in being exact, in having `sigma`, or in their weight rule.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         if (self.degree, self.is_exact()) != (other.degree, other.is_exact()) {
             let kind = |one: &Self| {
@@ -131,12 +149,45 @@ impl Accumulator {
     /// # Errors
     /// As for [`fit`](crate::fit), and if the sums cannot give a trustworthy curve.
     pub fn fit(&self) -> Result<Fit> {
+        self.fit_as(Specification { degree: Some(self.degree), ..Specification::default() })
+    }
+
+    /// The fit of all the rows so far, at any degree up to its own and with any constraints or ridge.
+    ///
+    /// The weights are those that the rows came with. An automatic degree is the best by BIC, or by
+    /// χ² with `sigma`: the sums cannot test its top term as [`Fitter::auto`] does.
+    ///
+    /// ```
+    /// use truefit::{Accumulator, Specification};
+    ///
+    /// let mut sums = Accumulator::new(3)?;
+    /// sums.update(&[1.0, 2.0, 3.0], &[2.5, 3.0, 6.5])?;
+    /// let line = sums.fit_as(Specification { powers: Some(vec![1]), ..Default::default() })?;
+    /// assert_eq!(line.coefficients(), [0.0, 2.0]);
+    /// # Ok::<(), truefit::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Accumulator::fit`], and for an option that needs more than its sums.
+    pub fn fit_as(&self, specification: Specification) -> Result<Fit> {
+        let fitter = Fitter::new(self.completed(specification)?);
         let survey = self.settled_survey();
         let mut solver = Solver::new(&survey, None)?;
         if let Some(Pass { task: Task::Exact(sums), .. }) = &self.exact {
             solver.use_exact_sums(sums, 256 + 4 * self.degree);
         }
-        let model = Model::plain(self.degree);
+        let (specification, mut verdict) = (&fitter.specification, None);
+        let degree = match specification.fixed_degree() {
+            Some(degree) => degree,
+            None => {
+                let mut judge = Judge::new(&fitter);
+                judge.limit = judge.limit.min(self.degree);
+                fitter.model(judge.limit)?;
+                verdict.insert(judge.decide(&mut solver, &Sample::default())?).degree
+            }
+        };
+        let model = fitter.model(degree)?;
+        specification.check_rank(&model, solver.survey().distinct())?;
         let mut solution = solver.solve(&model, Needs::Everything)?;
         let finite =
             |bound: Scaled| (bound * (1.0 + 1e-15)).value().clamp(f64::from_bits(1), f64::MAX);
@@ -151,12 +202,45 @@ impl Accumulator {
         if !solver.settle_rss(&mut solution, Needs::Everything) {
             warnings.push(Warning::UncertainResiduals { error_bound: finite(solution.rss_error) });
         }
-        let (degree, weighting) = (Some(self.degree), survey.weighting);
-        let specification = Specification { degree, weighting, ..Specification::default() };
-        let mut fit =
-            Fit::new(solution, &model, &survey.extent, &specification, Default::default());
-        fit.notes_mut().warnings.extend(warnings);
+        let mut fit = Fit::new(solution, &model, &survey.extent, specification, Sample::default());
+        let notes = fit.notes_mut();
+        notes.warnings.extend(warnings);
+        if let Some(verdict) = verdict {
+            notes.warnings.extend(verdict.warnings);
+            notes.degree_choice = Some(verdict.choice);
+        }
         Ok(fit)
+    }
+
+    /// The `specification` with the rows' own weighting, if the sums can serve it.
+    fn completed(&self, specification: Specification) -> Result<Specification> {
+        specification.check()?;
+        let weight_rule = self.survey.rule;
+        let weighting = weight_rule.map_or(self.survey.weighting, |_| Weighting::Equal);
+        let conflict = |option, reason| {
+            Err(Error::ConflictingOptions { options: [option, "an accumulator"], reason })
+        };
+        let given = (specification.weighting, specification.weight_rule);
+        match specification.fixed_degree() {
+            _ if specification.robust => {
+                conflict("robust", "it needs the rows, and not only their sums")
+            }
+            _ if specification.errors != Errors::Classical => conflict(
+                "errors",
+                "any but the classical ones need the rows, and not only their sums",
+            ),
+            _ if ![(Weighting::Equal, None), (weighting, weight_rule)].contains(&given) => {
+                conflict("weights", "its sums have those that the rows were taken in with")
+            }
+            Some(degree) if degree > self.degree => Err(Error::invalid(
+                if specification.degree.is_some() { "degree" } else { "powers" },
+                format!(
+                    "needs sums of degree {degree}, and the accumulator's have {}",
+                    self.degree
+                ),
+            )),
+            _ => Ok(Specification { weighting, weight_rule, ..specification }),
+        }
     }
 
     /// A stored form, in JSON, that every later version reads.
@@ -182,6 +266,7 @@ impl Accumulator {
                 && pass.extent.matches(&stored.survey.extent)
         };
         let whole = stored.passes().zip(blank.passes()).all(agree)
+            && (stored.survey.rule.is_none() || stored.survey.weighting == Weighting::Relative)
             && (stored.is_exact() || stored.degree <= HIGHEST_QUICK_DEGREE);
         if whole { Ok(stored) } else { Err(Error::malformed("accumulator", "its parts disagree")) }
     }
@@ -200,13 +285,22 @@ impl Accumulator {
         std::iter::once(&mut self.survey).chain(&mut self.exact)
     }
 
-    fn take(&mut self, columns: &Columns) -> Result<()> {
+    fn take(&mut self, columns: &Columns, rule: Option<WeightRule>) -> Result<()> {
         let mut piece = Self::empty(self.degree, self.is_exact(), columns.weighting)?;
         piece.passes_mut().try_for_each(|pass| pass.read(columns, true))?;
+        piece.survey.rule = rule;
         self.absorb(piece)
     }
 
     fn absorb(&mut self, other: Self) -> Result<()> {
+        let reason = "all the pieces of one fit must be weighted alike";
+        let rules = [self.survey.rule, other.survey.rule];
+        if rules[0] != rules[1] && self.n() > 0 && other.n() > 0 {
+            let options =
+                rules.map(|rule| rule.map_or("rows without a weight rule", WeightRule::name));
+            return Err(Error::ConflictingOptions { options, reason });
+        }
+        let rule = rules[usize::from(self.n() == 0 && other.n() > 0)];
         let weighting = match (self.survey.weighting, other.survey.weighting) {
             (ours, theirs) if ours == theirs || other.n() == 0 => ours,
             (_, theirs) if self.n() == 0 => theirs,
@@ -217,13 +311,13 @@ impl Accumulator {
                 let name = |weighting: Weighting| {
                     if weighting == Weighting::Equal { "unweighted rows" } else { weighting.name() }
                 };
-                let reason = "all the pieces of one fit must be weighted alike";
                 return Err(Error::ConflictingOptions {
                     options: [name(ours), name(theirs)],
                     reason,
                 });
             }
         };
+        self.survey.rule = rule;
         self.passes_mut().zip(std::iter::once(other.survey).chain(other.exact)).try_for_each(
             |(ours, mut theirs)| {
                 (ours.weighting, theirs.weighting) = (weighting, weighting);

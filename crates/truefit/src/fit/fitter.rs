@@ -195,6 +195,7 @@ impl<'a> Fitter<'a> {
     /// The fit of `model`, with the errors and the checks that were asked for.
     #[inline]
     pub(super) fn finish(&self, solver: &mut Solver, model: &Model, sample: Sample) -> Result<Fit> {
+        self.specification.check_rank(model, solver.survey().distinct())?;
         let solution = solver.solve(model, Needs::Everything)?;
         let (extent, specification) = (solver.extent(), &self.specification);
         // A fit is large, and one that is changed after it is made is copied.

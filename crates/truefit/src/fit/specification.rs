@@ -80,6 +80,21 @@ impl Specification {
         pinned
     }
 
+    /// Refuses a `model` whose unknowns need some of the `distinct` x at which every curve is the
+    /// same. Only fractions could otherwise prove it singular.
+    #[inline]
+    pub(super) fn check_rank(&self, model: &Model, distinct: &[f64]) -> Result<()> {
+        if model.is_plain() || model.is_penalised() || distinct.len() > model.degree {
+            return Ok(());
+        }
+        let is_free = |&&x: &&f64| {
+            self.through.iter().all(|point| point.0 != x)
+                && (x != 0.0 || self.powers.as_ref().is_none_or(|powers| powers.contains(&0)))
+        };
+        let range = distinct.iter().filter(is_free).count() + 1..=distinct.len();
+        if range.contains(&model.unknowns()) { Err(Error::Singular) } else { Ok(()) }
+    }
+
     /// What the weights mean, whether a column or a rule gives them.
     #[inline]
     pub(super) fn effective_weighting(&self) -> Weighting {

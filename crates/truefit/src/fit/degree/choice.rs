@@ -25,7 +25,7 @@ pub struct DegreeChoice {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Criterion {
-    /// In models of format version 1.
+    /// In an accumulator's fits, and in models of format version 1.
     #[default]
     Bic,
     ConfirmedBic,

@@ -189,7 +189,11 @@ impl Trial<'_, '_> {
         let score =
             |k: usize| n * self.rss[k].ln() + k as f64 * (1.0 + n.ln() * n / (n - k as f64 - 1.0));
         let mut ranked = Self::ranked(range.clone(), score);
-        let mut best = None;
+        // Without the rows no term can be tested.
+        let mut best =
+            self.sample.is_empty().then(|| ranked.first().map(|first| first.0)).flatten();
+        let criterion =
+            if self.sample.is_empty() { Criterion::Bic } else { Criterion::ConfirmedBic };
         for (place, (k, _, p_value)) in ranked.iter_mut().enumerate() {
             if best.is_some() && !self.judge.tests_all {
                 break;
@@ -202,7 +206,7 @@ impl Trial<'_, '_> {
             best = best.or((self.is_straight(*k) || *p_value < SIGNIFICANT).then_some(*k));
         }
         let best = best.unwrap_or(*range.start());
-        let mut verdict = self.verdict(best, range, Criterion::ConfirmedBic, &ranked);
+        let mut verdict = self.verdict(best, range, criterion, &ranked);
 
         let degree = verdict.degree;
         let (correlation, chance) = self.pattern(best)?;

@@ -1,6 +1,6 @@
-//! Tukey's bisquare, and what it does to the errors of a fit.
+//! Tukey's bisquare, the median that scales it, and what it does to the errors of a fit.
 
-use crate::numeric::simd::vectorised;
+use crate::numeric::simd::{fused, vectorised};
 
 const TUNING: f64 = 4.685;
 
@@ -58,5 +58,64 @@ impl Loss {
             classical: if classical.is_normal() { classical } else { 1.0 },
             sandwich: (weights / slopes).powi(2),
         }
+    }
+}
+
+/// The median of some rows' distances, among which a missing row's is NaN.
+#[derive(Clone, Copy)]
+pub(super) struct Median {
+    ranks: [usize; 2],
+}
+
+/// The distances that are near a guess at the median, and how many are below those.
+#[derive(Default)]
+pub(super) struct Bracket {
+    below: usize,
+    near: Vec<f64>,
+}
+
+impl Bracket {
+    pub(super) fn take(&mut self, distances: &[f64], guess: f64) {
+        // Magnitudes sort as their bits do, with NaN last.
+        let [low, high] = [0.99, 1.01].map(|factor: f64| (factor * guess).to_bits());
+        self.below += fused!(distances.iter().filter(|distance| distance.to_bits() < low).count());
+        // One comparison that seldom holds, where the first of two would be a coin toss.
+        let is_near = |distance: &&f64| distance.to_bits().wrapping_sub(low) <= high - low;
+        self.near.extend(distances.iter().filter(is_near));
+    }
+
+    pub(super) fn merge(mut self, other: Self) -> Self {
+        self.near.extend(other.near);
+        Self { below: self.below + other.below, ..self }
+    }
+}
+
+impl Median {
+    /// For so many `usable` rows, and a curve with so many `parameters`.
+    pub(super) fn new(usable: usize, parameters: usize) -> Self {
+        // A curve can pass through as many rows as it has parameters, which must not bring the scale to 0.
+        let ignored = if usable < 5 * parameters { parameters.min(usable - 1) } else { 0 };
+        Self { ranks: [(usable + ignored - 1) / 2, (usable + ignored) / 2] }
+    }
+
+    /// A good `guess` saves sorting most of the `distances`.
+    pub(super) fn of(self, distances: &[f64], guess: f64) -> f64 {
+        let mut bracket = Bracket::default();
+        if distances.len() > 32 {
+            bracket.take(distances, guess);
+        }
+        self.given(distances, bracket)
+    }
+
+    /// The same, from a bracket that has taken all the `distances`.
+    pub(super) fn given(self, distances: &[f64], Bracket { mut below, mut near }: Bracket) -> f64 {
+        let [lower, upper] = self.ranks;
+        if lower < below || upper >= below + near.len() {
+            (below, near) = (0, distances.to_vec());
+        }
+        let (less, &mut middle, _) =
+            near.select_nth_unstable_by_key(upper - below, |it| it.to_bits());
+        let before = less.iter().map(|it| it.to_bits()).max().filter(|_| lower < upper);
+        before.map_or(middle, |before| f64::from_bits(before).midpoint(middle))
     }
 }

@@ -2,20 +2,23 @@
 //!
 //! Each round weighs a row by `(1 - (r / 4.685s)²)²`, or 0 beyond that distance, where r is its
 //! residual and s the median of `|r|` over 0.6745. That is 95% as efficient as least squares on
-//! normal errors. The objective has many minima, so the [`start`] matters. Every round is an exact
-//! weighted fit. Coarsely rounded readings get a [`rounding`] step within which no row is discounted.
+//! normal errors. The objective has many minima, so the [`start`] matters. The first rounds are a
+//! [`draft`] in doubles, and the last are exact weighted fits. Coarsely rounded readings get a
+//! [`rounding`] step within which no row is discounted.
 //!
 //! The residual deviation and R² describe the rows that keep some weight. The errors are those of
 //! the M-estimator, by Huber's formula with his factor for small samples. Its design matrix is that of
 //! the last round, so that a stretch of x with only outliers adds no precision.
 
+mod draft;
 mod loss;
 mod rounding;
 mod rows;
 mod start;
 
+use draft::Draft;
 pub(super) use loss::Discount;
-use loss::Loss;
+use loss::{Loss, Median};
 use rows::Rows;
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +39,7 @@ const TOLERANCE: f64 = 1e-8;
 const ROUNDS_WITH_FREE_SCALE: usize = 50;
 const MOST_ROUNDS: usize = 500;
 
-/// Rows in the sample that the start is searched on, and in the one that then refines it cheaply.
+/// Rows in the sample that the start is searched on, and in the one that a large input is drafted on.
 const SAMPLE_ROWS: [usize; 2] = [600, 30_000];
 
 /// What a robust fit did.
@@ -68,32 +71,24 @@ pub(super) fn fit(fitter: &Fitter, columns: &Columns, threaded: bool) -> Result<
     let ordinary = Fitter { checked: false, forgets: true, ..fitter.clone() };
     let ordinary = ordinary.robust(false).errors(Errors::Classical);
     // Faults in the data and in the options are those of any fit, and are found as in any fit.
-    let (skipped, x_range, weights) = match ordinary.fit_columns(columns, threaded)? {
-        fit if fit.quality.degrees_of_freedom() == 0.0 => {
-            return Ok(with_report(
-                fitter.clone().robust(false).fit_columns(columns, threaded)?,
-                Robustness { outliers: Vec::new(), scale: 0.0, iterations: 0, converged: true },
-            ));
-        }
-        fit => (fit.skipped, fit.x_range, fit.weights),
-    };
+    let plain = ordinary.fit_columns(columns, threaded)?;
+    if plain.quality.degrees_of_freedom() == 0.0 {
+        return Ok(with_report(
+            fitter.clone().robust(false).fit_columns(columns, threaded)?,
+            Robustness { outliers: Vec::new(), scale: 0.0, iterations: 0, converged: true },
+        ));
+    }
     let mut scratch = Default::default();
     let rows = Rows::new(&columns.block(0..columns.len(), &mut scratch));
     let mut model = Fitter { weights: None, ..ordinary };
     (model.specification.weighting, model.specification.weight_rule) = (Weighting::Equal, None);
     let (settled, chosen) = match specification.fixed_degree() {
-        Some(_) => (settle(&model, &rows)?, None),
+        Some(_) => (settle(&model, &rows, &plain)?, None),
         None => choose_degree(&model, &rows).map(|(settled, chosen)| (settled, Some(chosen)))?,
     };
-    let mut fit = describe(
-        &model,
-        &rows,
-        settled,
-        specification.errors,
-        columns.weighting == Weighting::Sigma,
-    )?;
+    let mut fit = describe(&model, &rows, settled, fitter)?;
     // The curve describes the whole range of x, also where only outliers lie.
-    (fit.skipped, fit.x_range, fit.weights) = (skipped, x_range, weights);
+    (fit.skipped, fit.x_range, fit.weights) = (plain.skipped, plain.x_range, plain.weights);
     fit.specification = Some(specification.clone());
     if let Some(chosen) = chosen.and_then(|chosen| chosen.notes) {
         let is_new = |warning: &Warning| !matches!(warning, Warning::CoefficientsLoseCurve { .. });
@@ -106,7 +101,10 @@ pub(super) fn fit(fitter: &Fitter, columns: &Columns, threaded: bool) -> Result<
 /// Raises the degree until the rows that a robust fit keeps ask for no higher one.
 /// Also returns the ordinary automatic fit of those rows.
 fn choose_degree(model: &Fitter, rows: &Rows) -> Result<(Settled, Fit)> {
-    let at = |degree: usize| settle(&model.at_degree(Some(degree)), rows);
+    let at = |degree: usize| {
+        let model = model.at_degree(Some(degree));
+        settle(&model, rows, &rows.fit(&model)?)
+    };
     let judge = |degree: usize| {
         let settled = at(degree)?;
         settled.fit_kept(model, rows).map(|chosen| (settled, chosen))
@@ -134,55 +132,65 @@ fn choose_degree(model: &Fitter, rows: &Rows) -> Result<(Settled, Fit)> {
     }
 }
 
-fn settle(model: &Fitter, rows: &Rows) -> Result<Settled> {
-    let small = rows.sample(SAMPLE_ROWS[0]);
-    let mut fit = match start::least_trimmed_squares(model, &small)? {
-        Some(start) => start,
-        None => rows.fit(model)?,
+/// The robust curve of `rows`, which have this `ordinary` fit.
+fn settle(model: &Fitter, rows: &Rows, ordinary: &Fit) -> Result<Settled> {
+    let medium = (rows.len() > 4 * SAMPLE_ROWS[1]).then(|| rows.sample(SAMPLE_ROWS[1]));
+    let places = medium.as_ref().unwrap_or(rows).draw(SAMPLE_ROWS[0]);
+    let small = medium.as_ref().unwrap_or(rows).select(&places);
+    let drafted = match &medium {
+        None => drafted(model, rows, (&places, &small), ordinary, TOLERANCE),
+        Some(medium) => (medium.fit(model))
+            .and_then(|ordinary| drafted(model, medium, (&places, &small), &ordinary, 1e-3))
+            .map(|start| Settled::at(start.fit, start.loss.scale, 0)),
     };
-    if rows.len() > 4 * SAMPLE_ROWS[1] {
-        fit = reweight(model, &rows.sample(SAMPLE_ROWS[1]), &small, fit, 1e-3, 0.0)?.fit;
-    }
-    let settled = reweight(model, rows, &small, fit, TOLERANCE, 0.0)?;
+    let start = match drafted {
+        Err(Error::Interrupted) => return Err(Error::Interrupted),
+        // Some of the rows do not determine a curve, as all of them do.
+        drafted => drafted.unwrap_or_else(|_| Settled::at(ordinary.clone(), 0.0, 0)),
+    };
+    let settled = reweight(model, rows, &small, start, 0.0)?;
     match rounding::step(rows, &small, &settled) {
-        Some(step) => reweight(model, rows, &small, settled.fit, TOLERANCE, step),
+        Some(step) => reweight(model, rows, &small, Settled::at(settled.fit, 0.0, 0), step),
         None => Ok(settled),
     }
 }
 
-/// Iterates from `fit` until the curve moves by less than `tolerance` on the `witnesses`.
+/// The exact fit under the weights of a draft, whose start is searched on the rows at `places`.
+fn drafted(
+    model: &Fitter,
+    rows: &Rows,
+    (places, sample): (&[usize], &Rows),
+    ordinary: &Fit,
+    tolerance: f64,
+) -> Result<Settled> {
+    let draft = Draft::new(model, rows, sample, ordinary)?;
+    let parameters = ordinary.quality.parameters.ceil() as usize;
+    let start = start::least_trimmed_squares(&draft, places, parameters)?;
+    let last = draft.reweight(start, Median::new(rows.usable(), parameters), tolerance)?;
+    let fit = rows.fit_discounted(model, &last.distances, |it| last.loss.root_weight(it))?;
+    Ok(Settled::at(fit, last.scale, last.count.unwrap_or(0).min(MOST_ROUNDS / 2)))
+}
+
+/// Goes on from `state` until the curve stops moving on the `witnesses`.
 fn reweight(
     model: &Fitter,
     rows: &Rows,
     witnesses: &Rows,
-    fit: Fit,
-    tolerance: f64,
+    mut state: Settled,
     step: f64,
 ) -> Result<Settled> {
-    let mut state = Settled {
-        fit,
-        residuals: vec![0.0; rows.len()],
-        loss: Loss { scale: 0.0, step },
-        iterations: 0,
-        converged: false,
-    };
+    (state.residuals, state.loss.step) = (vec![0.0; rows.len()], step);
     let mut before = witnesses.weighted_values(&state.fit);
-    // A curve can pass through as many rows as it has parameters, which must not bring the scale to 0.
-    let parameters = state.fit.quality.parameters.ceil() as usize;
-    let ignored =
-        if rows.usable() < 5 * parameters { parameters.min(rows.usable() - 1) } else { 0 };
+    let median = Median::new(rows.usable(), state.fit.quality.parameters.ceil() as usize);
     while !state.converged && state.iterations < MOST_ROUNDS {
-        let median = rows.residuals(
-            &state.fit,
-            &mut state.residuals,
-            ignored,
-            state.loss.scale * NORMAL_MEDIAN,
-        )?;
+        let guess = state.loss.scale * NORMAL_MEDIAN;
+        let median = rows.residuals(&state.fit, &mut state.residuals, median, guess)?;
         let size = before.iter().fold(0.0, |most, value| value.abs().max(most));
         let rounding = (4.0 * f64::EPSILON * size).max(f64::MIN_POSITIVE);
         if state.iterations < ROUNDS_WITH_FREE_SCALE {
-            state.loss.scale = (median / NORMAL_MEDIAN).max(rounding).max(step / 2.0);
+            state.loss.scale = median / NORMAL_MEDIAN;
         }
+        state.loss.scale = state.loss.scale.max(rounding).max(step / 2.0);
         let loss = state.loss;
         state.fit = match rows
             .fit_discounted(model, &state.residuals, |distance| loss.root_weight(distance))
@@ -198,13 +206,19 @@ fn reweight(
         state.converged = before
             .iter()
             .zip(&after)
-            .all(|(a, b)| (a - b).abs() <= tolerance * loss.scale + rounding / 2.0);
+            .all(|(a, b)| (a - b).abs() <= TOLERANCE * loss.scale + rounding / 2.0);
         (before, state.iterations) = (after, state.iterations + 1);
     }
     Ok(state)
 }
 
 impl Settled {
+    /// A curve to go on from, which so many `iterations` gave.
+    fn at(fit: Fit, scale: f64, iterations: usize) -> Self {
+        let loss = Loss { scale, step: 0.0 };
+        Self { fit, residuals: Vec::new(), loss, iterations, converged: false }
+    }
+
     /// Whether a row has some weight, as outliers and missing rows do not.
     fn keeps(&self, row: usize) -> bool {
         self.loss.root_weight(self.residuals[row]) > 0.0
@@ -223,21 +237,20 @@ impl Settled {
     }
 }
 
-/// The robust curve with its `errors`, and a quality that gives the rows it kept their own weights.
-fn describe(
-    model: &Fitter,
-    rows: &Rows,
-    settled: Settled,
-    errors: Errors,
-    is_known: bool,
-) -> Result<Fit> {
+/// The robust curve with the errors `asked` for, and a quality that gives the rows it kept their own weights.
+fn describe(model: &Fitter, rows: &Rows, settled: Settled, asked: &Fitter) -> Result<Fit> {
+    let (errors, is_known) = (asked.specification.errors, asked.weighting() == Weighting::Sigma);
     let model = model.at_degree(Some(settled.fit.degree()));
     let Settled { loss, iterations, converged, .. } = settled;
     let (kept, scale) = (settled.fit_kept(&model, rows)?, loss.scale);
-    let last = Fitter { forgets: false, ..model }.errors(errors);
-    let mut fit = rows.fit_discounted(&last, &settled.residuals, |it| loss.root_weight(it))?;
+    let mut fit = if asked.forgets && converged && errors == Errors::Classical {
+        settled.fit.clone()
+    } else {
+        let last = Fitter { forgets: false, ..model }.errors(errors);
+        rows.fit_discounted(&last, &settled.residuals, |it| loss.root_weight(it))?
+    };
     let mut residuals = vec![0.0; rows.len()];
-    rows.residuals(&fit, &mut residuals, 0, scale * NORMAL_MEDIAN)?;
+    rows.residuals(&fit, &mut residuals, Median::new(rows.usable(), 0), scale * NORMAL_MEDIAN)?;
     let kept_rows = (0..rows.len()).filter(|&row| settled.keeps(row));
     let squares: f64 = kept_rows.map(|row| (residuals[row] / scale).powi(2)).sum();
 

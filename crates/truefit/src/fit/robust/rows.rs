@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use crate::certify::Model;
+use super::loss::{Bracket, Median};
 use crate::curve::Centred;
-use crate::data::{Block, Column, Columns, Weighting};
+use crate::data::{Block, Column, Weighting};
 use crate::error::Result;
-use crate::fit::{Fit, Fitter};
+use crate::fit::{Fit, Fitter, Specification};
 use crate::numeric::simd::fused;
 use crate::numeric::threads;
-use crate::sums::Pass;
 
 /// Rows that a thread takes at a time.
 const TASK_ROWS: usize = 8192;
@@ -50,8 +49,39 @@ impl<'a> Rows<'a> {
         self.roots.get(row).copied().unwrap_or(1.0)
     }
 
-    /// At most `size` usable rows, one from each stretch of the data, in order of x.
+    pub(super) fn x(&self) -> &[f64] {
+        &self.x
+    }
+
+    /// The root of each row's weight, times `scale`. It is NaN if the row is missing.
+    pub(super) fn roots(&self, scale: f64) -> Vec<f64> {
+        let unless_missing = |(x, y): (&f64, &f64)| scale + (x * 0.0 + y * 0.0);
+        let mut roots = Vec::from_iter(self.x.iter().zip(&*self.y).map(unless_missing));
+        roots.iter_mut().zip(&self.roots).for_each(|(root, own)| *root *= own);
+        roots
+    }
+
+    /// Each y less one of the `model`'s curves, which is near the median y of the `sample`.
+    pub(super) fn less_offset(&self, model: &Fitter, sample: &Rows) -> Result<Vec<f64>> {
+        let mut y = sample.y.to_vec();
+        let level = *y.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1;
+        let Specification { powers, through, .. } = &model.specification;
+        if through.is_empty() {
+            let level = if powers.as_ref().is_none_or(|it| it.contains(&0)) { level } else { 0.0 };
+            return Ok(self.y.iter().map(|y| y - level).collect());
+        }
+        y.fill(level);
+        let (fit, mut less) = (sample.weighted(model).fit(&sample.x, &y)?, vec![0.0; self.len()]);
+        fit.solved().curve().residuals_into(&self.x, Some(&self.y), &mut less);
+        Ok(less)
+    }
+
     pub(super) fn sample(&self, size: usize) -> Rows<'static> {
+        self.select(&self.draw(size))
+    }
+
+    /// At most `size` usable rows, one from each stretch of the data, in order of x.
+    pub(super) fn draw(&self, size: usize) -> Vec<usize> {
         let is_usable = |&row: &usize| {
             !(self.x[row].is_nan() || self.y[row].is_nan() || self.root(row).is_nan())
         };
@@ -68,7 +98,7 @@ impl<'a> Rows<'a> {
         chosen.sort_unstable_by(|&a, &b| {
             self.x[a].total_cmp(&self.x[b]).then(self.y[a].total_cmp(&self.y[b]))
         });
-        self.select(&chosen)
+        chosen
     }
 
     /// The given rows, which must be usable.
@@ -95,15 +125,6 @@ impl<'a> Rows<'a> {
     /// The ordinary fit.
     pub(super) fn fit(&self, model: &Fitter) -> Result<Fit> {
         self.weighted(model).fit(&self.x, &self.y)
-    }
-
-    /// A plain polynomial that is the ordinary fit only if these rows determine that well.
-    pub(super) fn sketch(&self, degree: usize) -> Result<Option<Centred>> {
-        let fitter = self.weighted(&Fitter::degree(degree));
-        let columns =
-            Columns::new((&*self.x).into(), (&*self.y).into(), fitter.weights, fitter.weighting())?;
-        let read = &mut |pass: &mut Pass| pass.read(&columns, false);
-        fitter.with_solver(degree, read, |solver| Ok(solver.sketch(&Model::plain(degree))))
     }
 
     /// The fit in which each row's residual is also multiplied by `factor` of its distance.
@@ -142,7 +163,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Writes the magnitude of each weighted residual from the row `start` on, or NaN.
-    pub(super) fn distances(&self, curve: &Centred, start: usize, out: &mut [f64]) {
+    fn distances(&self, curve: &Centred, start: usize, out: &mut [f64]) {
         let rows = start..start + out.len();
         curve.residuals_into(&self.x[rows.clone()], Some(&self.y[rows]), out);
         out.iter_mut()
@@ -151,42 +172,25 @@ impl<'a> Rows<'a> {
         out.iter_mut().for_each(|residual| *residual = residual.abs());
     }
 
-    /// Writes all the [distances](Self::distances), and returns their median once the smallest
-    /// `ignored` are left out. A good `guess` at it saves sorting most of them.
+    /// Writes all the [distances](Self::distances), and returns their `median`, given a `guess` at it.
     pub(super) fn residuals(
         &self,
         fit: &Fit,
         out: &mut [f64],
-        ignored: usize,
+        median: Median,
         guess: f64,
     ) -> Result<f64> {
-        // Magnitudes sort as their bits do, with NaN last.
-        let [low, high] = [0.99, 1.01].map(|factor: f64| (factor * guess).to_bits());
         let curve = fit.solved().curve();
         let shares = threads::fold(
             threads::worthwhile(2.0 * self.len() as f64),
             out.chunks_mut(TASK_ROWS).enumerate(),
-            || (0, Vec::new()),
-            |(below, near), (task, out)| {
+            Bracket::default,
+            |bracket, (task, out)| {
                 self.distances(&curve, task * TASK_ROWS, out);
-                *below += fused!(out.iter().filter(|distance| distance.to_bits() < low).count());
-                // One comparison that seldom holds, where the first of two would be a coin toss.
-                near.extend(
-                    out.iter()
-                        .filter(|distance| distance.to_bits().wrapping_sub(low) <= high - low),
-                );
+                bracket.take(out, guess);
                 Ok(())
             },
         )?;
-        let ranks = [(self.usable + ignored - 1) / 2, (self.usable + ignored) / 2];
-        let mut below: usize = shares.iter().map(|(below, _)| below).sum();
-        let mut near: Vec<f64> = shares.into_iter().flat_map(|(_, near)| near).collect();
-        if ranks[0] < below || ranks[1] >= below + near.len() {
-            (below, near) = (0, out.to_vec());
-        }
-        let mut at_rank = |rank: usize| {
-            *near.select_nth_unstable_by_key(rank - below, |distance| distance.to_bits()).1
-        };
-        Ok(at_rank(ranks[0]).midpoint(at_rank(ranks[1])))
+        Ok(median.given(out, shares.into_iter().reduce(Bracket::merge).unwrap_or_default()))
     }
 }
