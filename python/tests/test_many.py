@@ -223,7 +223,7 @@ def test_pickling_keeps_every_figure_and_curve(rng):
         (lambda y: tf.fit_many(range(12), y, 1), tf.DataError, r"x has shape \(12,\)"),
         (lambda y: tf.fit_many(y.T, y, 1), tf.DataError, r"x has shape \(4, 3\)"),
         (lambda y: tf.fit_many(range(3), y, 1, 2), tf.OptionError, "axis is 2"),
-        (lambda y: tf.fit_many(range(3), y, "auto"), tf.OptionError, "degree must be an integer"),
+        (lambda y: tf.fit_many(range(3), y, "best"), tf.OptionError, "must be an integer"),
         (lambda y: tf.fit_many(range(3), y, 1, weights=1, sigma=1), tf.OptionError, "together"),
         (lambda y: tf.fit_many(range(3), y, 1, time_unit="day"), tf.OptionError, "needs dates"),
         (lambda y: tf.fit_many(range(3), y, 1).residuals(range(3), y[:, :2]), tf.DataError, "need"),

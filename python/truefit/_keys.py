@@ -1,6 +1,7 @@
 """Group keys as users hold them, turned into sorted keys and the group of each row.
 
-Every kind of key becomes an integer that sorts as it does, by the means of whatever holds it.
+The extension groups text. Every other kind of key becomes an integer that sorts as it does, by
+the means of whatever holds it.
 """
 
 import sys
@@ -27,6 +28,13 @@ class _Ordinals(NamedTuple):
 
 def group(keys: Any) -> tuple[NDArray[Any], _core.Groups]:
     """The distinct keys, sorted, and the rows of each. A row whose key is missing is in none."""
+    if isinstance(keys, str | bytes) or not hasattr(keys, "__iter__"):
+        raise DataError(f"keys must be a column with a key for each row; it is {keys!r:.60}")
+    if hasattr(keys, "shape"):
+        check_column(keys.shape, "keys")
+    if (text := _of_text(keys)) is not None:
+        points, width, groups = text
+        return points.view(f"U{width}"), groups
     values, missing, decode = _ordinals(keys)
     flags = np.ascontiguousarray(missing) if missing is not None and missing.any() else None
     groups = _core.Groups(np.require(values, np.int64, ["C", "A"]), flags)
@@ -43,14 +51,54 @@ def positions(keys: Any, known: NDArray[Any]) -> NDArray[np.uint32]:
     return np.array(renumbered, np.uint32).take(groups.indices, mode="clip")
 
 
+def _of_text(keys: Any) -> tuple[NDArray[np.uint32], int, _core.Groups] | None:
+    """The groups of a column of strings, which are read where they lie; or None for other keys."""
+    dtype = getattr(keys, "dtype", None)
+    if (column := _arrow_text(keys, dtype)) is not None:
+        _, offsets, data = column.buffers()
+        ends = np.frombuffer(offsets, np.int64)[column.offset :][: len(column) + 1]
+        missing = np.asarray(column.is_null()) if column.null_count else None
+        return _core.group_utf8(np.frombuffer(data or b"", np.uint8), ends, missing)
+    if isinstance(keys, list | tuple) and any(isinstance(key, str) for key in keys[:100]):
+        array = np.fromiter(keys, object, len(keys))
+    elif hasattr(keys, "levels") or np.ma.is_masked(keys):
+        return None
+    elif getattr(dtype, "storage", None) == "python":
+        array = np.ascontiguousarray(keys, object)
+    elif isinstance(dtype, np.dtype) and dtype.kind in "OUT":
+        array = np.require(keys, dtype.newbyteorder("=") if dtype.kind == "U" else object, "CAE")
+    else:
+        return None
+    if array.dtype.kind == "U" and array.itemsize:
+        return _core.group_code_points(array.view(np.uint32).reshape(-1, array.itemsize // 4))
+    if array.dtype != object or not any(isinstance(key, str) for key in array[:100]):
+        return None
+    found = _, _, groups = _core.group_strings(array)
+    others = array[groups.indices == _core.NO_GROUP] if groups.sizes.sum() < len(array) else ()
+    kinds = dict(zip(map(id, others), others, strict=True)).values()
+    return found if all(map(is_missing, kinds)) else None
+
+
+def _arrow_text(keys: Any, dtype: Any) -> Any:
+    """Strings of pyarrow, pandas or Polars as one array with 64-bit offsets, if pyarrow is there."""
+    is_polars = type(keys).__module__.startswith("polars") and dtype == sys.modules["polars"].String
+    is_arrow = hasattr(keys, "to_pylist") or getattr(dtype, "storage", None) == "pyarrow"
+    if not (is_arrow or (is_polars and "pyarrow" in sys.modules)) or not len(keys):
+        return None
+    arrow = sys.modules["pyarrow"]
+    column = keys.to_arrow() if is_polars else keys
+    column = column if hasattr(column, "to_pylist") else arrow.array(getattr(keys, "array", keys))
+    if column.type not in (arrow.string(), arrow.large_string()):
+        return None
+    column = column.cast(arrow.large_string())
+    chunks = getattr(column, "chunks", [column])
+    return chunks[0] if len(chunks) == 1 else arrow.concat_arrays(chunks)
+
+
 def _ordinals(keys: Any) -> _Ordinals:
-    if isinstance(keys, str | bytes) or not hasattr(keys, "__iter__"):
-        raise DataError(f"keys must be a column with a key for each row; it is {keys!r:.60}")
     if not hasattr(keys, "__array__"):
         # NumPy would spell a NaN among strings as "nan".
         return _of_objects(list(keys))
-    if hasattr(keys, "shape"):
-        check_column(keys.shape, "keys")
     if hasattr(keys, "levels") and hasattr(keys, "codes"):
         return _of_levels(keys)
     if hasattr(keys, "to_pylist") and keys.null_count:
@@ -105,7 +153,7 @@ def _with_gaps(gaps: NDArray[np.bool], present: _Ordinals) -> _Ordinals:
 
 
 def _of_array(keys: NDArray[Any]) -> _Ordinals:
-    dtype = keys.dtype.newbyteorder("=") if keys.dtype.kind in "biufmMU" else np.dtype(object)
+    dtype = keys.dtype.newbyteorder("=") if keys.dtype.kind in "biufmM" else np.dtype(object)
     keys = np.require(keys, dtype, ["C", "A"])
     if dtype == np.uint64:
         return _Ordinals(keys.view(np.int64) ^ _SIGN, None, lambda each: (each ^ _SIGN).view(dtype))
@@ -118,9 +166,6 @@ def _of_array(keys: NDArray[Any]) -> _Ordinals:
         return _Ordinals(
             _flipped(bits), np.isnan(keys), lambda each: _flipped(each).view(float).astype(dtype)
         )
-    if dtype.kind == "U" and dtype.itemsize:
-        distinct, codes = _core.rank_text(keys.view(np.uint32).reshape(-1, dtype.itemsize // 4))
-        return _Ordinals(codes, None, distinct.view(dtype).take)
     return _of_objects(keys.tolist())
 
 

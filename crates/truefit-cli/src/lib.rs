@@ -8,7 +8,6 @@ mod console;
 mod failure;
 mod input;
 mod output;
-mod parallel;
 
 use std::ffi::OsString;
 use std::io::{BufWriter, Write};

@@ -9,6 +9,7 @@ mod array;
 mod call;
 mod fit;
 mod interpolate;
+mod keys;
 mod linear;
 mod many;
 mod operand;
@@ -50,5 +51,6 @@ fn extension(module: &Bound<'_, PyModule>) -> PyResult<()> {
     linear::register(module)?;
     smooth::register(module)?;
     interpolate::register(module)?;
+    keys::register(module)?;
     many::register(module)
 }

@@ -1,78 +1,25 @@
 //! Fits of many series at once.
 
-use numpy::{
-    Element, IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
-    ToPyArray,
-};
+use numpy::{Element, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use truefit::{Layout, ManyFitter, NO_GROUP, Status};
 
 use crate::array::{Array, filled, shaped};
 use crate::call::{compute, fitting, raise};
+use crate::keys::Groups;
 use crate::options::{Options, work};
 use crate::values::{Values, weight_column};
 
-type List<'py, T> = Bound<'py, PyArray1<T>>;
+pub(crate) type List<'py, T> = Bound<'py, PyArray1<T>>;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let statuses: Vec<String> = Status::ALL.iter().map(Status::to_string).collect();
     module.add("STATUSES", statuses)?;
     module.add("NO_GROUP", NO_GROUP)?;
     module.add_class::<Fits>()?;
-    module.add_class::<Groups>()?;
     module.add_function(wrap_pyfunction!(fit_many, module)?)?;
-    module.add_function(wrap_pyfunction!(fit_groups, module)?)?;
-    module.add_function(wrap_pyfunction!(rank_text, module)?)
-}
-
-/// Rows grouped by integers. `truefit._keys` turns every other key into one.
-#[pyclass(frozen, module = "truefit._core")]
-struct Groups(truefit::Groups<i64>);
-
-#[pymethods]
-impl Groups {
-    #[new]
-    fn new(
-        keys: PyReadonlyArray1<'_, i64>,
-        missing: Option<PyReadonlyArray1<'_, bool>>,
-    ) -> PyResult<Self> {
-        let missing = missing.as_ref().map(|flags| flags.as_slice()).transpose()?;
-        let (py, keys) = (keys.py(), keys.as_slice()?);
-        let groups = compute(py, 2 * keys.len(), || match missing {
-            None => truefit::Groups::new(keys),
-            Some(missing) => truefit::Groups::from_fn(keys.len(), |row| {
-                (missing.get(row) == Some(&false)).then_some(keys[row])
-            }),
-        });
-        groups.map(Self)
-    }
-
-    #[getter]
-    fn keys<'py>(&self, py: Python<'py>) -> List<'py, i64> {
-        self.0.keys().to_pyarray(py)
-    }
-
-    #[getter]
-    fn sizes<'py>(&self, py: Python<'py>) -> List<'py, u32> {
-        self.0.sizes().to_pyarray(py)
-    }
-
-    #[getter]
-    fn indices<'py>(&self, py: Python<'py>) -> List<'py, u32> {
-        self.0.indices().to_pyarray(py)
-    }
-}
-
-/// The distinct rows of code points, sorted and joined, and each row's position among them.
-#[pyfunction]
-fn rank_text<'py>(text: PyReadonlyArray2<'py, u32>) -> PyResult<(List<'py, u32>, List<'py, u32>)> {
-    let (py, points) = (text.py(), text.as_slice()?);
-    let (rows, width) = (text.shape()[0], text.shape()[1]);
-    let key = |row: usize| Some(&points[row * width..][..width]);
-    let groups = compute(py, 10 * rows, || truefit::Groups::from_fn(rows, key))?;
-    let (keys, indices) = groups.into_parts();
-    Ok((keys.concat().into_pyarray(py), indices.into_pyarray(py)))
+    module.add_function(wrap_pyfunction!(fit_groups, module)?)
 }
 
 /// Converts the arguments that both kinds of fit have, and lends `fit` the fitter, x and y.

@@ -33,6 +33,11 @@ pub struct Batch {
     pub(crate) date: Vec<u8>,
 }
 
+/// A key as text. Bytes that are not UTF-8 are escaped, not replaced, so that distinct keys stay distinct.
+pub fn key_text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string().into(), Cow::from)
+}
+
 impl Batch {
     pub(crate) const X: usize = 0;
     pub(crate) const Y: usize = 1;
@@ -69,13 +74,12 @@ impl Batch {
     /// The key of the batch's row `row`, as written: it may hold control characters.
     /// It is empty if no key was requested.
     pub fn key(&self, row: usize) -> Cow<'_, str> {
-        let bytes = self.key_bytes(row);
-        // Bytes that are not UTF-8 are escaped, not replaced, so that distinct keys stay distinct.
-        str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string().into(), Cow::from)
+        key_text(self.key_bytes(row))
     }
 
-    /// Empty if no key was requested.
-    pub(crate) fn key_bytes(&self, row: usize) -> &[u8] {
+    /// The bytes of that key.
+    #[inline]
+    pub fn key_bytes(&self, row: usize) -> &[u8] {
         self.keys.get(row).map_or(&[], |key| &self.key_bytes[key.clone()])
     }
 

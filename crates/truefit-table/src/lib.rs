@@ -42,7 +42,7 @@ mod table;
 mod text;
 mod workbook;
 
-pub use batch::{Batch, Values};
+pub use batch::{Batch, Values, key_text};
 pub use cell::{parse_number, parse_range, parse_time};
 pub use choice::{Choice, Request};
 pub use column::{Column, Kind};

@@ -48,7 +48,7 @@ pub use fit::{
 pub use linalg::{LeastSquares, Matrix, Regression, lstsq, regress};
 pub use models::interpolate::{Interpolant, Interpolation, interpolate};
 pub use models::smooth::{Loess, Smoother, loess, smooth};
-pub use numeric::threads::{interruptible, max_threads};
+pub use numeric::threads::{in_parallel, interruptible, max_threads};
 pub use statistics::{Errors, Estimate, Quality};
 pub use sums::Pass;
 

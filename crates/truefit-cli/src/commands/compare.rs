@@ -8,8 +8,8 @@ use truefit_table::Table;
 
 use crate::arguments::{Compare, Format};
 use crate::failure::Result;
-use crate::input::Source;
-use crate::input::groups::{self, Group};
+use crate::input::groups::{self, Group, Held, Job, Read, Stop};
+use crate::input::{Source, in_order};
 use crate::output::Stdout;
 use crate::output::files::Files;
 use crate::output::results::{self, JSON_SEPARATOR};
@@ -43,21 +43,28 @@ struct Entry<'a> {
     figures: std::collections::BTreeMap<&'static str, f64>,
 }
 
+impl Job for Compare {
+    type Outcome = Vec<Comparison>;
+
+    fn run(&self, source: &Source, read: Read, _: Option<&Held>) -> Result<Self::Outcome, Stop> {
+        Fitter::new(self.model.specification(self.degree, source)?).compare_passes(read)
+    }
+}
+
 pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
     let Compare { data, model, reading, .. } = arguments;
     Files::plan(&[Some(&data.file)], &[])?;
     let table = Table::open(&data.file, &reading.options())?;
     let mut source = Source::new(&table, &model.selection(data, &table), reading)?;
-    let mut groups = groups::solve(&mut source, |source, read| {
-        Fitter::new(model.specification(arguments.degree, source)?).compare_passes(read)
-    })?;
+    let lists = groups::solve(&mut source, arguments)?;
+    let mut groups = in_order(&lists)?;
     let (source, roles) = (&source, results::roles(&source));
     results::check_any(source, &groups)?;
     results::warn(source, &groups, |_| Vec::new());
     if arguments.output.format == Format::Text {
         results::write_preface(out, &data.file, source, &roles)?;
-        return results::write_groups(out, &groups, "\n", |group| {
-            results::group_text(source, group, |rows| Ok(Comparison::table(rows)))
+        return results::write_groups(out, &groups, "\n", |group, text| {
+            results::group_text(source, group, text, |rows| Ok(Comparison::table(rows)))
         });
     }
     groups.retain(|group| group.outcome.is_ok());
@@ -66,7 +73,7 @@ pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
     if arguments.output.format == Format::Json {
         source.account.note_skips();
         return results::write_json(out, &results::data_fields(source), "degrees", |out| {
-            results::write_groups(out, &groups, JSON_SEPARATOR, |group| {
+            results::write_groups(out, &groups, JSON_SEPARATOR, |group, text| {
                 let entry = |row: Comparison| {
                     results::json(&Entry {
                         group: key.map(|_| &*group.key),
@@ -76,7 +83,8 @@ pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
                         figures: FIGURES.into_iter().zip(figures(&row)).collect(),
                     })
                 };
-                Ok(Vec::from_iter(rows(group).into_iter().map(entry)).join(JSON_SEPARATOR))
+                *text += &Vec::from_iter(rows(group).into_iter().map(entry)).join(JSON_SEPARATOR);
+                Ok(())
             })
         });
     }
@@ -84,7 +92,7 @@ pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
     let names = ["degree", "n"].into_iter().chain(FIGURES).chain(["chosen"]).map(String::from);
     let header = key.map(|key| csv_text(&key.name())).into_iter().chain(names);
     out.write_all(results::line(header).as_bytes())?;
-    results::write_groups(out, &groups, "", |group| {
+    results::write_groups(out, &groups, "", |group, text| {
         let line = |row: Comparison| {
             let counts = [row.degree.to_string(), row.quality.n().to_string()];
             let cells = key.map(|_| csv_text(&group.key)).into_iter().chain(counts);
@@ -92,6 +100,7 @@ pub fn run(arguments: &Compare, out: &mut Stdout) -> Result<()> {
                 cells.chain(figures(&row).map(csv_number)).chain([row.is_chosen().to_string()]),
             )
         };
-        Ok(rows(group).into_iter().map(line).collect())
+        text.extend(rows(group).into_iter().map(line));
+        Ok(())
     })
 }

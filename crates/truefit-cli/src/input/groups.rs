@@ -1,23 +1,28 @@
-//! Solving every group of a table from shared readings, without holding the rows.
+//! Running a job on every group of a table, in memory that does not grow with the rows.
 //!
-//! A fit asks for one [`Pass`] over its rows, and for more while its answer is uncertain. Its
-//! requests depend only on the answers so far. So each group's fit is run against a log of answers
-//! and stopped at its first new request, and one reading then answers the requests of all groups.
-//!
-//! A group whose rows were all set aside reads them from there, as often as it needs. A table
-//! without `--by` is one group, with an empty key.
+//! One reading deals the rows into the buckets of a [`Spill`]. A bucket that fits in memory is
+//! grouped by the library. One that does not is dealt again, unless it is a single group, which is
+//! then read in pieces. A table without `--by` is one group with an empty key, read from its file.
 
-use foldhash::{HashMap, HashMapExt};
-use truefit::{Error, Pass};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use truefit::{Column, Error, Groups, Pass, Weighting};
+use truefit_table::key_text;
+use truefit_table::limits::GROUPS as MAX_GROUPS;
 
 use super::Source;
-use super::gather::{FULL_UPDATE, Gathered, Share, check_count, gather, update};
-use super::spill::Spill;
+use super::spill::{Bucket, Row, Spill};
 use crate::failure::{Failure, Result};
-use crate::parallel;
 
-/// Groups that are worth a thread.
-const GROUPS_PER_THREAD: usize = 32;
+/// The buckets that the table is dealt into, and that one of those is if it is too large.
+const BUCKETS: [usize; 2] = [256, 16];
+
+/// The stored bytes that all threads together hold. As columns and groups they take as much again.
+const HELD_BYTES: usize = 16 << 20;
+const MOST_THREADS: usize = 8;
+
+/// The stored bytes of a large group that a pass is given at a time.
+const PIECE_BYTES: usize = 256 << 10;
 
 /// One group and what became of it.
 pub struct Group<T> {
@@ -28,7 +33,7 @@ pub struct Group<T> {
 
 /// Why a job did not finish.
 pub enum Stop {
-    Wants(Box<Pass>),
+    /// By the library, in words that do not yet mention the table.
     Refused(Error),
     Failed(Failure),
 }
@@ -45,10 +50,7 @@ impl From<Failure> for Stop {
     }
 }
 
-/// Gives a pass all the rows of one group.
-pub type Read<'a> = &'a mut dyn FnMut(&mut Pass) -> Result<(), Stop>;
-
-/// A group's rows in memory, in the file's order.
+/// Rows in memory, in the file's order.
 #[derive(Default)]
 pub struct Held {
     pub x: Vec<f64>,
@@ -58,163 +60,200 @@ pub struct Held {
 }
 
 impl Held {
-    pub fn weights(&self) -> Option<truefit::Column<'_>> {
+    pub fn weights(&self) -> Option<Column<'_>> {
         (!self.weights.is_empty()).then(|| (&self.weights).into())
+    }
+
+    fn of<'a>(rows: impl Iterator<Item = Row<'a>>, count: usize) -> Self {
+        let [x, y] = [(); 2].map(|()| Vec::with_capacity(count));
+        let mut held = Self { x, y, weights: Vec::new(), lines: Vec::with_capacity(count) };
+        for row in rows {
+            held.x.push(row.x);
+            held.y.push(row.y);
+            held.weights.extend(row.weight);
+            held.lines.push(row.line);
+        }
+        held
+    }
+
+    fn row(&self, row: usize) -> Row<'static> {
+        let weight = self.weights.get(row).copied();
+        Row { key: &[], x: self.x[row], y: self.y[row], weight, line: self.lines[row] }
+    }
+
+    fn give(&self, pass: &mut Pass, source: &Source) -> Result<(), Stop> {
+        let given = pass.update(&self.x, &self.y, self.weights());
+        Ok(given.map_err(|error| source.explain(error, &self.lines))?)
     }
 }
 
-/// The runs of digits and of other bytes in a key, which compare as people count: SN2 before SN10.
-fn counting_order(key: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
-    let runs = key.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
-    runs.map(|run| match run[0].is_ascii_digit() {
-        true => {
-            let digits = &run[run.iter().take_while(|&&digit| digit == b'0').count()..];
-            (b'0', digits.len(), digits)
+/// Gives a pass all the rows of one group.
+pub type Read<'a> = &'a mut dyn FnMut(&mut Pass) -> Result<(), Stop>;
+
+/// What a command computes for each group.
+pub trait Job: Sync {
+    type Outcome: Send;
+
+    /// Whether it needs all of a group's rows in memory.
+    fn needs_rows(&self) -> bool {
+        false
+    }
+
+    /// The outcome of one group, whose rows are `held` if they are needed.
+    fn run(&self, source: &Source, read: Read, held: Option<&Held>) -> Result<Self::Outcome, Stop>;
+
+    /// The outcomes of those of many `groups` that are quicker to compute together, in their order.
+    fn run_together(
+        &self,
+        _: &Source,
+        _groups: &Groups<&[u8]>,
+        _: &Held,
+    ) -> Result<Vec<Option<Self::Outcome>>> {
+        Ok(Vec::new())
+    }
+}
+
+/// The outcome of `job` for every group, in lists of no set order.
+pub fn solve<J: Job>(source: &mut Source, job: &J) -> Result<Vec<Vec<Group<J::Outcome>>>> {
+    if source.reader.key().is_none() {
+        return Ok(vec![vec![solve_whole(source, job)?]]);
+    }
+    let (spill, buckets) = loop {
+        let spill = Spill::new(source.weighting != Weighting::Equal);
+        let mut buckets = Vec::from_iter((0..BUCKETS[0]).map(|_| Bucket::default()));
+        let account = source.scan_in_order(false, |rows| {
+            let weights = rows.numbers.first().map(|weights| &**weights);
+            let points = rows.x.iter().zip(&*rows.y).zip(&*rows.lines).enumerate();
+            points.into_iter().try_for_each(|(row, ((&x, &y), &line))| {
+                let weight = weights.map(|weights| weights[row]);
+                spill.deal(Row { key: rows.key(row), x, y, weight, line }, &mut buckets, 0)
+            })
+        })?;
+        if source.accept(account)? {
+            break (spill, buckets);
         }
-        false => (run[0], 0, &[][..]),
+    };
+    let threads = truefit::max_threads().min(MOST_THREADS);
+    let room = HELD_BYTES / threads;
+    let solver = BucketSolver { source, job, spill: &spill, room, groups: AtomicUsize::new(0) };
+    let buckets = Vec::from_iter(buckets.into_iter().filter(|bucket| bucket.rows > 0));
+    let solve = |bucket| solver.solve(bucket, 1);
+    truefit::in_parallel(threads, buckets.into_iter(), solve)?.into_iter().collect()
+}
+
+fn explained<T>(source: &Source, outcome: Result<T, Stop>, lines: &[u64]) -> Result<T> {
+    outcome.map_err(|stop| match stop {
+        Stop::Refused(error) => source.explain(error, lines),
+        Stop::Failed(failure) => failure,
     })
 }
 
-/// The groups in order of their keys: by number if every key is one, and otherwise as people count.
-fn sorted<T>(groups: HashMap<Box<str>, T>) -> Vec<(Box<str>, T)> {
-    let are_numbers = groups.keys().all(|key| key.parse::<f64>().is_ok());
-    let number = |key: &str| if are_numbers { key.parse().unwrap_or(0.0) } else { 0.0 };
-    let mut groups = Vec::from_iter(groups.into_iter().map(|group| (number(&group.0), group)));
-    groups.sort_unstable_by(|(first, (a, _)), (second, (b, _))| {
-        let by_count = || counting_order(a).cmp(counting_order(b));
-        f64::total_cmp(first, second).then_with(by_count).then_with(|| a.cmp(b))
-    });
-    groups.into_iter().map(|(_, group)| group).collect()
+fn run_held<J: Job>(source: &Source, job: &J, held: &Held) -> Result<J::Outcome> {
+    let read = &mut |pass: &mut Pass| held.give(pass, source);
+    explained(source, job.run(source, read, job.needs_rows().then_some(held)), &held.lines)
 }
 
-/// Runs `job` on each group's rows, all held in memory.
-pub fn solve_in_memory<T: Send>(
-    source: &mut Source,
-    job: impl Fn(&Source, &Held) -> Result<T> + Sync,
-) -> Result<Vec<Group<T>>> {
-    let groups = loop {
-        let mut groups: HashMap<Box<str>, Held> = HashMap::new();
-        let account = source.scan_in_order(false, |rows| {
-            for (key, run) in rows.runs() {
-                let held = match groups.get_mut(&*key) {
-                    Some(held) => held,
-                    None => groups.entry(key.into()).or_default(),
-                };
-                held.x.extend_from_slice(&rows.x[run.clone()]);
-                held.y.extend_from_slice(&rows.y[run.clone()]);
-                if let Some(weights) = rows.numbers.first() {
-                    held.weights.extend_from_slice(&weights[run.clone()]);
+fn solve_whole<J: Job>(source: &mut Source, job: &J) -> Result<Group<J::Outcome>> {
+    let outcome = if job.needs_rows() {
+        let super::Columns { x, y, mut numbers, lines } = source.collect()?;
+        run_held(source, job, &Held { x, y, weights: numbers.pop().unwrap_or_default(), lines })
+    } else {
+        loop {
+            let mut first = None;
+            let read = &mut |pass: &mut Pass| {
+                let (given, account) = source.give(pass)?;
+                match source.keeps_axis(first.get_or_insert(account)) {
+                    true => Ok(given?),
+                    false => Err(Error::DataChanged.into()),
                 }
-                held.lines.extend_from_slice(&rows.lines[run]);
-            }
-            check_count(groups.len())
-        })?;
-        if source.accept(account)? {
-            break groups;
-        }
-    };
-    let source = &*source;
-    let solve = |(key, held): (Box<str>, Held)| Group {
-        key,
-        rows: held.x.len() as u64,
-        outcome: job(source, &held),
-    };
-    Ok(parallel::map(sorted(groups), GROUPS_PER_THREAD, solve))
-}
-
-/// The first request of `job`, which is the same for all groups. It fails if the options are wrong.
-pub fn first_request<T>(job: impl FnOnce(Read) -> Result<T, Stop>) -> Result<Box<Pass>> {
-    match job(&mut |pass| Err(Stop::Wants(Box::new(pass.clone())))) {
-        Err(Stop::Wants(request)) => Ok(request),
-        Err(Stop::Refused(error)) => Err(error.into()),
-        Err(Stop::Failed(failure)) => Err(failure),
-        Ok(_) => unreachable!("a fit reads its rows"),
-    }
-}
-
-/// A job that waits for a reading.
-struct Unfinished {
-    answers: Vec<Pass>,
-    request: Box<Pass>,
-}
-
-/// Runs `job` on one group as far as the `answers` and the latest reading's `share` take it.
-fn advance<T>(
-    source: &Source,
-    job: impl FnOnce(&Source, Read) -> Result<T, Stop>,
-    mut answers: Vec<Pass>,
-    share: Share,
-    spill: &Spill,
-) -> Result<Result<T>, Unfinished> {
-    if let Some((line, error)) = share.fault.map(|fault| *fault) {
-        return Ok(Err(source.explain_by(error, |_| line)));
-    }
-    let mut add_spilled = |pass: &mut Pass| -> Result<(), Stop> {
-        spill.read(&share.chains, FULL_UPDATE, |rows| Ok(update(pass, rows)?))
-    };
-    let result = match share.pass {
-        None => job(source, &mut add_spilled),
-        Some(mut pass) => add_spilled(&mut pass).and_then(|()| {
-            answers.push(*pass);
-            let mut log = answers.iter();
-            job(source, &mut |pass| {
-                let wanted = || Stop::Wants(Box::new(pass.clone()));
-                *pass = log.next().ok_or_else(wanted)?.clone();
-                Ok(())
-            })
-        }),
-    };
-    match result {
-        Ok(value) => Ok(Ok(value)),
-        Err(Stop::Refused(error)) => Ok(Err(source.explain(error, &[]))),
-        Err(Stop::Failed(failure)) => Ok(Err(failure)),
-        Err(Stop::Wants(request)) => Err(Unfinished { answers, request }),
-    }
-}
-
-/// Runs `job` on each group, with as many readings as the most demanding group needs.
-pub fn solve<T: Send>(
-    source: &mut Source,
-    job: impl Fn(&Source, Read) -> Result<T, Stop> + Sync,
-) -> Result<Vec<Group<T>>> {
-    let first = first_request(|read| job(source, read))?;
-    let Gathered { shares, mut spill } = loop {
-        let (gathered, account) = gather(source, |_| Some(&first))?;
-        if source.accept(account)? {
-            break gathered;
-        }
-    };
-    let source = &*source;
-    let (mut groups, mut ready) = (Vec::with_capacity(shares.len()), Vec::new());
-    for (key, share) in sorted(shares) {
-        let (rows, outcome) = (share.rows, Err(Failure::Data(String::new())));
-        ready.push((groups.len(), Vec::new(), share));
-        groups.push(Group { key, rows, outcome });
-    }
-    loop {
-        let steps = parallel::map(ready, GROUPS_PER_THREAD, |(index, answers, share)| {
-            (index, advance(source, &job, answers, share, &spill))
-        });
-        let mut waiting = Vec::new();
-        for (index, step) in steps {
-            match step {
-                Ok(outcome) => groups[index].outcome = outcome,
-                Err(unfinished) => waiting.push((index, unfinished)),
+            };
+            let outcome = explained(source, job.run(source, read, None), &[]);
+            // Without an account, the options or the file were refused before any row was used.
+            let Some(account) = first else {
+                return outcome.and(Err(Error::DataChanged.into()));
+            };
+            if source.accept(account)? {
+                break outcome;
             }
         }
-        if waiting.is_empty() {
-            return Ok(groups);
+    };
+    Ok(Group { key: "".into(), rows: source.account.used(), outcome })
+}
+
+struct BucketSolver<'a, J> {
+    source: &'a Source<'a>,
+    job: &'a J,
+    spill: &'a Spill,
+    /// The most stored bytes that one thread holds.
+    room: usize,
+    /// How many have been met.
+    groups: AtomicUsize,
+}
+
+impl<J: Job> BucketSolver<'_, J> {
+    fn solve(&self, bucket: Bucket, round: u64) -> Result<Vec<Group<J::Outcome>>> {
+        let Self { source, job, spill, room, .. } = *self;
+        let mut groups = Vec::new();
+        if bucket.bytes() <= room || !bucket.is_mixed && job.needs_rows() {
+            spill.read(&bucket, usize::MAX, |bytes| {
+                self.solve_held(bytes, bucket.rows as usize).map(|solved| groups = solved)
+            })?;
+        } else if bucket.is_mixed {
+            let mut parts = Vec::from_iter((0..BUCKETS[1]).map(|_| Bucket::default()));
+            spill.read(&bucket, PIECE_BYTES, |bytes| {
+                spill.rows(bytes).try_for_each(|row| spill.deal(row, &mut parts, round))
+            })?;
+            for part in parts.into_iter().filter(|part| part.rows > 0) {
+                groups.extend(self.solve(part, round + 1)?);
+            }
+        } else {
+            self.count(1)?;
+            let read = &mut |pass: &mut Pass| {
+                spill.read(&bucket, PIECE_BYTES, |bytes| {
+                    match Held::of(spill.rows(bytes), bytes.len() / 28) {
+                        piece if piece.x.is_empty() => Ok(()),
+                        piece => piece.give(pass, source),
+                    }
+                })
+            };
+            let outcome = explained(source, job.run(source, read, None), &[]);
+            groups.push(Group {
+                key: key_text(&bucket.first_key).into(),
+                rows: bucket.rows,
+                outcome,
+            });
         }
-        let requests: HashMap<&str, &Pass> = (waiting.iter())
-            .map(|(index, unfinished)| (&*groups[*index].key, &*unfinished.request))
-            .collect();
-        let (mut gathered, _) = gather(source, |key| requests.get(key).copied())?;
-        let answered = waiting.into_iter().map(|(index, Unfinished { answers, .. })| {
-            let share = gathered.shares.remove(&groups[index].key);
-            let share = share.filter(|share| share.rows == groups[index].rows);
-            Ok((index, answers, share.ok_or(Error::DataChanged)?))
-        });
-        ready = answered.collect::<Result<_>>()?;
-        spill = gathered.spill;
+        Ok(groups)
+    }
+
+    fn solve_held(&self, bytes: &[u8], rows: usize) -> Result<Vec<Group<J::Outcome>>> {
+        let mut keys = Vec::with_capacity(rows);
+        let held = Held::of(self.spill.rows(bytes).inspect(|row| keys.push(row.key)), rows);
+        let groups = Groups::of_text(rows, |row| Some(keys[row]))?;
+        self.count(groups.keys().len())?;
+        let mut together = self.job.run_together(self.source, &groups, &held)?.into_iter();
+        let (mut order, mut end) = (Vec::new(), 0);
+        let solve = |(key, &size): (&&[u8], &u32)| {
+            end += size as usize;
+            let alone = || {
+                if order.is_empty() {
+                    order = groups.rows_in_order();
+                }
+                let own = order[end - size as usize..end].iter().map(|&row| held.row(row as usize));
+                run_held(self.source, self.job, &Held::of(own, size as usize))
+            };
+            let outcome = together.next().flatten().map_or_else(alone, Ok);
+            Group { key: key_text(key).into(), rows: size.into(), outcome }
+        };
+        Ok(groups.keys().iter().zip(groups.sizes()).map(solve).collect())
+    }
+
+    fn count(&self, more: usize) -> Result<()> {
+        match self.groups.fetch_add(more, Relaxed) + more {
+            ..=MAX_GROUPS => Ok(()),
+            _ => Err(Failure::Data(format!(
+                "--by gives more groups than the limit of {MAX_GROUPS}; name a column with fewer values"
+            ))),
+        }
     }
 }

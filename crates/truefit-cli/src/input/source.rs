@@ -7,10 +7,10 @@ use std::borrow::Cow;
 use std::io::{self, IsTerminal};
 use std::ops::{Range, RangeInclusive};
 
-use truefit::{Error, TimeAxis, TimeUnit, WeightRule, Weighting};
+use truefit::{Error, Pass, TimeAxis, TimeUnit, WeightRule, Weighting};
 use truefit_table::{
-    Batch, Choice, Column, Kind, Reader, Report, Request, Scan, Table, Values, parse_number,
-    parse_range, parse_time,
+    Batch, Choice, Column, Kind, Reader, Report, Request, Scan, Table, Values, key_text,
+    parse_number, parse_range, parse_time,
 };
 
 use super::{Account, Selection, Variable};
@@ -37,19 +37,22 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// Each stretch of rows in one group, with the group's key. Without `--by` the key is empty.
+    /// The key of a row. Without `--by` it is empty.
+    #[inline]
+    pub fn key(&self, row: usize) -> &[u8] {
+        self.batch.key_bytes(self.picked.as_ref().map_or(row, |picked| picked[row]))
+    }
+
+    /// Each stretch of rows in one group, with the group's key.
     pub fn runs(&self) -> impl Iterator<Item = (Cow<'_, str>, Range<usize>)> {
-        let key = |row: usize| match self.has_keys {
-            true => (self.batch).key(self.picked.as_ref().map_or(row, |picked| picked[row])),
-            false => Cow::Borrowed(""),
-        };
+        let key = |row: usize| self.key(row);
         let mut next = Some((key(0), 0));
         std::iter::from_fn(move || {
             let (current, start) = next.take()?;
             let later = (start + 1..self.lines.len()).take_while(|_| self.has_keys);
             next = (later.map(|row| (key(row), row))).find(|(key, _)| *key != current);
             let end = next.as_ref().map_or(self.lines.len(), |&(_, row)| row);
-            Some((current, start..end))
+            Some((key_text(current), start..end))
         })
     }
 }
@@ -188,16 +191,40 @@ impl<'t> Source<'t> {
                 ),
             }));
         }
-        let mut is_valid = true;
-        if let (Some(guess), Some(times), false) =
-            (self.variable.axis, account.times, self.is_settled)
-        {
-            let axis = self.axis_over(times);
-            is_valid = axis == guess;
-            self.variable.axis = Some(axis.with_utc(account.report.has_offsets));
+        let is_valid = self.keeps_axis(&account);
+        if let (Some(times), false) = (account.times, self.is_settled) {
+            self.variable.axis = Some(self.axis_over(times).with_utc(account.report.has_offsets));
         }
         (self.account, self.is_settled) = (account, true);
         Ok(is_valid)
+    }
+
+    /// Whether x has the meaning that a reading with this `account` would give it.
+    pub fn keeps_axis(&self, account: &Account) -> bool {
+        self.is_settled
+            || account.times.is_none_or(|times| Some(self.axis_over(times)) == self.variable.axis)
+    }
+
+    /// Gives every row to an empty `pass`. The inner error is about the first row that it refuses.
+    pub fn give(&self, pass: &mut Pass) -> Result<(Result<()>, Account)> {
+        let request = pass.clone();
+        let (shares, account) = self.scan(
+            || Ok(request.clone()),
+            |share: &mut Result<Pass, (u64, Error)>, rows| {
+                let weights = rows.numbers.first().map(|weights| (&**weights).into());
+                if let Ok(Err(error)) =
+                    share.as_mut().map(|it| it.update(&*rows.x, &*rows.y, weights))
+                {
+                    *share = Err((rows.lines[error.row().unwrap_or(0)], error));
+                }
+            },
+        )?;
+        let faults = shares.iter().filter_map(|share| share.as_ref().err());
+        if let Some((line, error)) = faults.min_by_key(|(line, _)| line) {
+            return Ok((Err(self.explain_by(error.clone(), |_| *line)), account));
+        }
+        shares.into_iter().flatten().try_for_each(|share| pass.merge(share))?;
+        Ok((Ok(()), account))
     }
 
     /// Folds the rows, in no set order, into a state for each thread.

@@ -1,32 +1,53 @@
-//! Rows set aside by group, in memory while they are few and then in a temporary file.
+//! Rows dealt into buckets by their keys, in memory while they are few and then in a temporary file.
 //!
-//! A group's rows are a chain of chunks, each of which starts with the link to the one before. So
-//! the memory that a group takes does not grow with its rows.
+//! All the rows of a group go to one bucket, in the file's order. Dealing looks nothing up, so it
+//! costs the same for any number of groups.
 
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
-use std::sync::{Mutex, PoisonError};
+use std::hash::BuildHasher;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use foldhash::fast::FixedState;
 use tempfile::SpooledTempFile;
 
 use crate::failure::{Failure, Result};
 
-/// The bytes that are kept in memory.
+/// The bytes of the file that are kept in memory, and about those that a bucket writes at a time.
 const MEMORY_BYTES: usize = 4 << 20;
-const WORD: usize = size_of::<u64>();
+const CHUNK_BYTES: usize = 32 << 10;
 
-/// The x, y and weights of some rows. The weights may be empty.
-pub type Chunk = [Vec<f64>; 3];
+/// A stored row starts with x, y, its line and the length of its key. A weight and the key follow.
+const HEAD_BYTES: usize = 28;
 
-/// Where a chunk is. The default is the end of a chain.
-#[derive(Clone, Copy, Default)]
-pub struct Link {
-    offset: u64,
-    rows: u64,
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub key: &'a [u8],
+    pub x: f64,
+    pub y: f64,
+    pub weight: Option<f64>,
+    pub line: u64,
+}
+
+#[derive(Default)]
+pub struct Bucket {
+    pub rows: u64,
+    pub first_key: Vec<u8>,
+    /// Whether some row has another key.
+    pub is_mixed: bool,
+    /// The place and length of each run of whole rows in the file, and the rows after those.
+    chunks: Vec<(u64, usize)>,
+    tail: Vec<u8>,
+}
+
+impl Bucket {
+    pub fn bytes(&self) -> usize {
+        self.chunks.iter().map(|chunk| chunk.1).sum::<usize>() + self.tail.len()
+    }
 }
 
 pub struct Spill {
     file: Mutex<SpooledTempFile>,
-    columns: usize,
+    has_weights: bool,
 }
 
 fn failed(error: io::Error) -> Failure {
@@ -35,76 +56,85 @@ fn failed(error: io::Error) -> Failure {
     ))
 }
 
-/// Adds chunks to the end of a [`Spill`].
-pub struct Appender<'a> {
-    out: BufWriter<&'a mut SpooledTempFile>,
-    offset: u64,
-}
-
-impl Appender<'_> {
-    /// Makes `chunk` the new `head` of its chain.
-    pub fn push(&mut self, head: &mut Link, chunk: [&[f64]; 3]) -> Result<()> {
-        let earlier = [head.offset, head.rows];
-        (head.offset, head.rows) = (self.offset, chunk[0].len() as u64);
-        let values = chunk.into_iter().flatten().map(|value| value.to_bits());
-        earlier.into_iter().chain(values).try_for_each(|word| {
-            self.offset += WORD as u64;
-            self.out.write_all(&word.to_ne_bytes()).map_err(failed)
-        })
-    }
-}
-
 impl Spill {
     pub fn new(has_weights: bool) -> Self {
-        Self {
-            file: Mutex::new(SpooledTempFile::new(MEMORY_BYTES)),
-            columns: 2 + usize::from(has_weights),
+        Self { file: Mutex::new(SpooledTempFile::new(MEMORY_BYTES)), has_weights }
+    }
+
+    fn file(&self) -> MutexGuard<'_, SpooledTempFile> {
+        self.file.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds `row` to one of the `buckets`. Each `round` of dealing parts the keys in another way.
+    #[inline]
+    pub fn deal(&self, row: Row, buckets: &mut [Bucket], round: u64) -> Result<()> {
+        let hash = FixedState::with_seed(round).hash_one(row.key);
+        let bucket = &mut buckets[(((hash >> 32) * buckets.len() as u64) >> 32) as usize];
+        if bucket.rows == 0 {
+            bucket.first_key = row.key.into();
         }
+        bucket.is_mixed = bucket.is_mixed || bucket.first_key != row.key;
+        bucket.rows += 1;
+        let mut head = [0; HEAD_BYTES];
+        head[..8].copy_from_slice(&row.x.to_ne_bytes());
+        head[8..16].copy_from_slice(&row.y.to_ne_bytes());
+        head[16..24].copy_from_slice(&row.line.to_ne_bytes());
+        head[24..].copy_from_slice(&(row.key.len() as u32).to_ne_bytes());
+        bucket.tail.extend_from_slice(&head);
+        if let Some(weight) = row.weight {
+            bucket.tail.extend_from_slice(&weight.to_ne_bytes());
+        }
+        bucket.tail.extend_from_slice(row.key);
+        // Writing a little early mostly spares the buffer from doubling.
+        if bucket.tail.len() > CHUNK_BYTES - 256 {
+            let mut file = self.file();
+            bucket.chunks.push((file.seek(SeekFrom::End(0)).map_err(failed)?, bucket.tail.len()));
+            file.write_all(&bucket.tail).map_err(failed)?;
+            bucket.tail.clear();
+        }
+        Ok(())
     }
 
-    pub fn append(&self, fill: impl FnOnce(&mut Appender) -> Result<()>) -> Result<()> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut appender = Appender {
-            offset: file.seek(SeekFrom::End(0)).map_err(failed)?,
-            out: BufWriter::with_capacity(1 << 16, &mut *file),
-        };
-        fill(&mut appender)?;
-        appender.out.flush().map_err(failed)
-    }
-
-    /// Shows `visit` the rows of the chains that start at `heads`, `least` or more at a time.
+    /// Shows `visit` the stored rows of a bucket in order, about `at_once` bytes at a time.
     pub fn read<E: From<Failure>>(
         &self,
-        heads: &[Link],
-        least: usize,
-        mut visit: impl FnMut([&[f64]; 3]) -> Result<(), E>,
+        bucket: &Bucket,
+        at_once: usize,
+        mut visit: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (mut rows, mut bytes) = (Chunk::default(), Vec::new());
-        for &(mut link) in heads {
-            while link.rows > 0 {
-                let count = link.rows as usize;
-                bytes.resize(WORD * (2 + self.columns * count), 0);
-                self.read_at(link.offset, &mut bytes).map_err(failed)?;
-                let (earlier, values) = bytes.as_chunks::<WORD>().0.split_at(2);
-                [link.offset, link.rows] = [earlier[0], earlier[1]].map(u64::from_ne_bytes);
-                for (column, values) in rows.iter_mut().zip(values.chunks(count)) {
-                    column.extend(values.iter().copied().map(f64::from_ne_bytes));
-                }
-                if rows[0].len() >= least {
-                    visit(rows.each_ref().map(Vec::as_slice))?;
-                    rows.iter_mut().for_each(Vec::clear);
-                }
+        let mut bytes = Vec::with_capacity(bucket.bytes().min(at_once.saturating_add(CHUNK_BYTES)));
+        for &(place, length) in &bucket.chunks {
+            let start = bytes.len();
+            bytes.resize(start + length, 0);
+            let mut file = self.file();
+            let read = file
+                .seek(SeekFrom::Start(place))
+                .and_then(|_| file.read_exact(&mut bytes[start..]));
+            drop(file);
+            read.map_err(failed)?;
+            if bytes.len() >= at_once {
+                visit(&bytes)?;
+                bytes.clear();
             }
         }
-        match rows[0].is_empty() {
-            true => Ok(()),
-            false => visit(rows.each_ref().map(Vec::as_slice)),
-        }
+        bytes.extend_from_slice(&bucket.tail);
+        visit(&bytes)
     }
 
-    fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(bytes)
+    /// The rows in `bytes` that [`Spill::read`] showed.
+    pub fn rows<'a>(&self, mut bytes: &'a [u8]) -> impl Iterator<Item = Row<'a>> + use<'a> {
+        let has_weights = self.has_weights;
+        std::iter::from_fn(move || {
+            let (head, mut rest) = bytes.split_first_chunk::<HEAD_BYTES>()?;
+            let (words, length) = head.as_chunks::<8>();
+            let weight = match has_weights {
+                true => Some(f64::from_ne_bytes(rest.split_off(..8)?.try_into().ok()?)),
+                false => None,
+            };
+            let key = rest.split_off(..u32::from_ne_bytes(length.try_into().ok()?) as usize)?;
+            bytes = rest;
+            let [x, y] = [words[0], words[1]].map(f64::from_ne_bytes);
+            Some(Row { key, x, y, weight, line: u64::from_ne_bytes(words[2]) })
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! What `fit`, `compare` and `regress` print about their data and their fits.
 
 use std::io::Write;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use serde::Serialize;
@@ -9,17 +10,17 @@ use truefit::{Errors, Estimate, Quality, TimeAxis, WeightRule, Weighting};
 use truefit_table::Column;
 
 use super::Stdout;
-use super::table::{csv_number, csv_text};
+use super::table::csv_text;
 use crate::console::{self, printable};
 use crate::failure::{Failure, Result};
 use crate::input::groups::Group;
 use crate::input::{ROW_NUMBER, Source};
-use crate::parallel;
 
 /// Warnings about groups that are shown one by one.
 const WARNINGS_SHOWN: usize = 20;
-/// Groups that are rendered at a time.
-const BLOCK: usize = 1024;
+/// The tasks that are rendered before they are written, and the groups in one.
+const TASKS: usize = 64;
+const TASK_GROUPS: RangeInclusive<usize> = 16..=256;
 
 /// One entry of `fits`. Every key is always there, and what is undefined becomes `null`.
 #[derive(Serialize)]
@@ -71,7 +72,7 @@ impl Entry<'_> {
             degrees_of_freedom: quality.map(Quality::degrees_of_freedom),
             r_squared: quality.map(Quality::r_squared),
             adjusted_r_squared: quality.map(Quality::adjusted_r_squared),
-            r_squared_kind: quality.map(r_squared_kind),
+            r_squared_kind: quality.map(|quality| r_squared_kind(quality.is_centred())),
             chi_squared: quality.and_then(Quality::chi_squared),
             chi_squared_p_value: quality.and_then(Quality::chi_squared_p_value),
             f_statistic: quality.map(Quality::f_statistic),
@@ -89,11 +90,23 @@ impl Entry<'_> {
     }
 }
 
-fn r_squared_kind(quality: &Quality) -> &'static str {
-    match quality.is_centred() {
-        true => "centred",
-        false => "uncentred",
-    }
+fn r_squared_kind(is_centred: bool) -> &'static str {
+    if is_centred { "centred" } else { "uncentred" }
+}
+
+/// One fit in a CSV table. What it lacks is an empty cell.
+#[derive(Default)]
+pub struct CsvRow<'a> {
+    pub group: &'a str,
+    pub degree: Option<usize>,
+    pub n: u64,
+    pub coefficients: &'a [f64],
+    pub std_errors: &'a [f64],
+    pub intervals: &'a [[f64; 2]],
+    /// The RSS, the residual deviation, R², AIC and BIC.
+    pub figures: &'a [f64],
+    pub is_centred: Option<bool>,
+    pub error: &'a str,
 }
 
 /// The columns of a CSV table with a row for each fit.
@@ -104,50 +117,87 @@ pub struct CsvColumns<'a> {
     pub has_intervals: bool,
 }
 
-impl CsvColumns<'_> {
+impl<'a> CsvColumns<'a> {
+    pub fn of_powers(source: &'a Source, terms: usize, has_intervals: bool) -> Self {
+        Self { source, terms: (0..terms).map(|power| format!("a{power}")).collect(), has_intervals }
+    }
+
     pub fn header(&self) -> String {
-        let cells = self.cells(&Entry::new(None, &[]));
-        line(cells.into_iter().map(|(name, _)| csv_text(&name)))
+        let key = self.source.reader.key().map(|key| key.name());
+        let suffixes =
+            &["", "_std_error", "_low", "_high"][..if self.has_intervals { 4 } else { 2 }];
+        let terms = suffixes
+            .iter()
+            .flat_map(|suffix| self.terms.iter().map(move |term| format!("{term}{suffix}")));
+        let figures = ["rss", "residual_sd", "r_squared", "r_squared_kind", "aic", "bic"];
+        let time = self.source.variable.axis.into_iter().flat_map(|_| ["origin", "unit"]);
+        let rest = figures.into_iter().chain(time).chain(key.as_ref().map(|_| "error"));
+        let names = key.into_iter().chain(["degree", "n"].map(String::from)).chain(terms);
+        line(names.chain(rest.map(String::from)).map(|name| csv_text(&name)))
     }
 
     pub fn row(&self, entry: &Entry) -> String {
-        line(self.cells(entry).into_iter().map(|(_, cell)| cell))
+        let figures = [entry.rss, entry.residual_sd, entry.r_squared, entry.aic, entry.bic];
+        let row = CsvRow {
+            group: entry.group.unwrap_or_default(),
+            degree: entry.degree,
+            n: entry.n,
+            coefficients: &entry.coefficients,
+            std_errors: &entry.std_errors,
+            intervals: &entry.intervals,
+            figures: &figures.map(|figure| figure.unwrap_or(f64::NAN)),
+            is_centred: entry.r_squared_kind.map(|kind| kind == r_squared_kind(true)),
+            error: entry.error.unwrap_or_default(),
+        };
+        let mut text = String::new();
+        self.write(&row, &mut text);
+        text
     }
 
-    fn cells(&self, entry: &Entry) -> Vec<(String, String)> {
-        let number = |value: Option<f64>| value.map_or_else(String::new, csv_number);
-        let text = |text: Option<&str>| csv_text(text.unwrap_or_default());
-        let key = self.source.reader.key();
-        let mut cells = Vec::from_iter(key.map(|key| (key.name(), text(entry.group))));
-        let degree = entry.degree.map(|degree| degree.to_string());
-        cells.push(("degree".into(), degree.unwrap_or_default()));
-        cells.push(("n".into(), entry.n.to_string()));
-        let mut per_term = |suffix: &str, value: &dyn Fn(usize) -> Option<f64>| {
-            let terms = self.terms.iter().enumerate();
-            cells.extend(terms.map(|(k, term)| (format!("{term}{suffix}"), number(value(k)))));
-        };
-        per_term("", &|k| entry.coefficients.get(k).copied());
-        per_term("_std_error", &|k| entry.std_errors.get(k).copied());
-        if self.has_intervals {
-            per_term("_low", &|k| Some(entry.intervals.get(k)?[0]));
-            per_term("_high", &|k| Some(entry.intervals.get(k)?[1]));
+    pub fn write(&self, row: &CsvRow, out: &mut String) {
+        fn cell(out: &mut String, text: &str) {
+            out.push_str(text);
+            out.push(',');
         }
-        let figures = [
-            ("rss", number(entry.rss)),
-            ("residual_sd", number(entry.residual_sd)),
-            ("r_squared", number(entry.r_squared)),
-            ("r_squared_kind", text(entry.r_squared_kind)),
-            ("aic", number(entry.aic)),
-            ("bic", number(entry.bic)),
-        ];
-        let time = self.source.variable.axis.into_iter().flat_map(|axis| {
-            let origin = axis.format_instant(axis.origin);
-            [("origin", origin), ("unit", axis.unit.to_string())]
-        });
-        let error = key.map(|_| ("error", text(entry.error)));
-        let rest = figures.into_iter().chain(time).chain(error);
-        cells.extend(rest.map(|(name, cell)| (name.to_owned(), cell)));
-        cells
+        fn numbers<'a>(out: &mut String, values: impl Iterator<Item = &'a f64>, count: usize) {
+            for &value in values.chain(std::iter::repeat(&f64::NAN)).take(count) {
+                if !value.is_nan() {
+                    out.push_str(zmij::Buffer::new().format(value));
+                }
+                out.push(',');
+            }
+        }
+        let text = |out: &mut String, text: &str| match text
+            .bytes()
+            .all(|it| it.is_ascii_alphanumeric() || it == b'_')
+        {
+            true => cell(out, text),
+            false => cell(out, &csv_text(text)),
+        };
+        let (has_key, terms, mut digits) =
+            (self.source.reader.key().is_some(), self.terms.len(), itoa::Buffer::new());
+        if has_key {
+            text(out, row.group);
+        }
+        cell(out, row.degree.map_or("", |degree| digits.format(degree)));
+        cell(out, digits.format(row.n));
+        numbers(out, row.coefficients.iter(), terms);
+        numbers(out, row.std_errors.iter(), terms);
+        for end in (0..2).filter(|_| self.has_intervals) {
+            numbers(out, row.intervals.iter().map(|ends| &ends[end]), terms);
+        }
+        numbers(out, row.figures.iter(), 3);
+        cell(out, row.is_centred.map_or("", r_squared_kind));
+        numbers(out, row.figures.iter().skip(3), 2);
+        if let Some(axis) = self.source.variable.axis {
+            cell(out, &axis.format_instant(axis.origin));
+            cell(out, axis.unit.name());
+        }
+        if has_key {
+            text(out, row.error);
+        }
+        out.pop();
+        out.push('\n');
     }
 }
 
@@ -156,18 +206,32 @@ pub fn line(cells: impl IntoIterator<Item = String>) -> String {
     Vec::from_iter(cells).join(",") + "\n"
 }
 
-/// Writes `render` of each group, with `separator` between them.
+/// Writes what `render` adds to a text for each group, with `separator` between them.
 pub fn write_groups<T: Sync>(
     out: &mut Stdout,
-    groups: &[Group<T>],
+    groups: &[&Group<T>],
     separator: &str,
-    render: impl Fn(&Group<T>) -> Result<String> + Sync,
+    render: impl Fn(&Group<T>, &mut String) -> Result<()> + Sync,
 ) -> Result<()> {
-    let mut lead = "";
-    for block in groups.chunks(BLOCK) {
-        for text in parallel::map(block.iter().collect(), 16, &render) {
-            write!(out, "{lead}{}", text?)?;
-            lead = separator;
+    let size = (groups.len() / TASKS).clamp(*TASK_GROUPS.start(), *TASK_GROUPS.end());
+    let render = |groups: &[&Group<T>]| {
+        // The groups lie anywhere in memory, and loads that do not wait for each other overlap.
+        let key_bytes = groups
+            .iter()
+            .filter(|group| group.outcome.is_ok())
+            .filter_map(|it| it.key.bytes().next());
+        std::hint::black_box(key_bytes.max());
+        let mut text = String::with_capacity(256 * groups.len());
+        for group in groups {
+            text.push_str(separator);
+            render(group, &mut text)?;
+        }
+        Ok::<_, Failure>(text)
+    };
+    let mut skipped = separator.len();
+    for block in groups.chunks(TASKS * size) {
+        for text in truefit::in_parallel(truefit::max_threads(), block.chunks(size), render)? {
+            out.write_all(&text?.as_bytes()[std::mem::take(&mut skipped)..])?;
         }
     }
     Ok(())
@@ -304,22 +368,23 @@ pub fn group_name(source: &Source, key: &str) -> Option<String> {
     Some(printable(&format!("{} = {key}", column.name())))
 }
 
-/// A group's part of a report.
+/// Adds a group's part of a report to `text`.
 pub fn group_text<T>(
     source: &Source,
     group: &Group<T>,
+    text: &mut String,
     render: impl FnOnce(&T) -> Result<String>,
-) -> Result<String> {
-    let heading = group_name(source, &group.key).map(|name| format!("== {name} ==\n\n"));
-    let body = match &group.outcome {
+) -> Result<()> {
+    text.extend(group_name(source, &group.key).map(|name| format!("== {name} ==\n\n")));
+    *text += &match &group.outcome {
         Ok(result) => render(result)?,
         Err(failure) => format!("Not fitted: {}\n", printable(failure.message())),
     };
-    Ok(heading.unwrap_or_default() + &body)
+    Ok(())
 }
 
 /// Fails if no group has a result.
-pub fn check_any<T>(source: &Source, groups: &[Group<T>]) -> Result<()> {
+pub fn check_any<T>(source: &Source, groups: &[&Group<T>]) -> Result<()> {
     match groups.first().map(|first| (first, &first.outcome)) {
         Some((first, Err(failure))) if groups.iter().all(|group| group.outcome.is_err()) => {
             source.account.note_skips();
@@ -335,7 +400,7 @@ pub fn check_any<T>(source: &Source, groups: &[Group<T>]) -> Result<()> {
 }
 
 /// Warns of each group that has no result, and then of the `warnings` of those that have one.
-pub fn warn<T>(source: &Source, groups: &[Group<T>], warnings: impl Fn(&T) -> Vec<String>) {
+pub fn warn<T>(source: &Source, groups: &[&Group<T>], warnings: impl Fn(&T) -> Vec<String>) {
     let failures = groups.iter().filter_map(|group| {
         let failure = group.outcome.as_ref().err()?;
         Some((group, format!("not fitted: {}", failure.message())))

@@ -11,7 +11,6 @@ use crate::arguments::Format;
 use crate::console::printable;
 use crate::failure::Result;
 use crate::input::Variable;
-use crate::parallel;
 
 /// Cells that are gathered before they are formatted.
 const BLOCK_CELLS: usize = 1 << 17;
@@ -162,11 +161,14 @@ impl<'a> TableWriter<'a> {
     fn flush(&mut self) -> Result<()> {
         let (layout, columns) = (&self.layout, &self.pending);
         let least = CELLS_PER_THREAD.div_ceil(columns.len());
-        let mut parts = parallel::over_parts(columns[0].len(), least, |rows| {
+        let count = columns[0].len();
+        let starts = (0..count.max(1)).step_by(least);
+        let mut parts = truefit::in_parallel(truefit::max_threads(), starts, |start| {
+            let rows = start..count.min(start + least);
             let mut text = Vec::with_capacity(rows.len() * columns.len() * 24);
             rows.for_each(|row| layout.write_row(columns, row, &mut text));
             text
-        });
+        })?;
         if !std::mem::replace(&mut self.has_started, true) {
             // In JSON each row starts with the comma that ends the one before.
             let comma = usize::from(parts[0].starts_with(b",\n"));

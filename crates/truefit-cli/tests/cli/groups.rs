@@ -107,3 +107,47 @@ fn many_interleaved_groups_keep_their_own_rows() {
         assert_eq!(numbers(found), expected.coefficients());
     }
 }
+
+#[test]
+fn a_crowd_of_groups_has_the_table_that_whole_fits_give() {
+    const GROUPS: u32 = 12_000;
+    let mut text = "key,x,y\n".to_owned();
+    for row in 0..5 * GROUPS - 3 {
+        // The last group's x never changes.
+        let x = if row % GROUPS == GROUPS - 1 { 1 } else { 1 + row / GROUPS };
+        writeln!(text, "well {},{x},{}", row % GROUPS, 2 + u64::from(row).pow(2) % 101).unwrap();
+    }
+    let folder = Folder::with(&text);
+    let line = "fit data.csv -d 2 --by key --through 0,1 --weights 1/y --format csv";
+    let crowd = folder.run(line);
+    assert_has(&crowd.err, &["well 11999: not fitted", "groups were not checked"]);
+    let (crowd, whole) = (crowd.done(), folder.run(&format!("{line} --residuals out.csv")).done());
+    assert_eq!(crowd.lines().count(), GROUPS as usize + 1);
+    for (index, (ours, theirs)) in crowd.lines().zip(whole.lines()).enumerate() {
+        assert!(index == 0 || ours.starts_with(&format!("well {},2,", index - 1)), "{ours}");
+        assert_eq!(ours.split(',').count(), theirs.split(',').count());
+        for (column, (a, b)) in ours.split(',').zip(theirs.split(',')).enumerate().filter(|(_, (a, b))| a != b) {
+            let [a, b] = [a, b].map(|cell| cell.parse::<f64>().unwrap());
+            assert!(column > 5 && (a - b).abs() <= 1e-11 * (1.0 + b.abs()), "{ours} {theirs}");
+        }
+    }
+}
+
+#[test]
+fn a_group_too_large_to_hold_is_read_in_pieces_beside_small_ones() {
+    // A long key makes a few rows outgrow a thread's share of the memory.
+    let (long, mut text) = ("k".repeat(500), "key,x,y\n".to_owned());
+    let x = Vec::from_iter((0..36_000).map(f64::from));
+    let y = Vec::from_iter(x.iter().map(|x| x * x % 1009.0));
+    for (row, (x, y)) in x.iter().zip(&y).enumerate() {
+        writeln!(text, "{long},{x},{y}").unwrap();
+        if row < 4000 {
+            writeln!(text, "{},{x},{y}", row / 2).unwrap();
+        }
+    }
+    let fits = &Folder::with(&text).json("fit data.csv -d 1 --by key")["fits"];
+    for (index, rows) in [(0, 0..2), (1999, 3998..4000), (2000, 0..x.len())] {
+        let expected = truefit::fit(&x[rows.clone()], &y[rows], 1).unwrap();
+        assert_eq!(numbers(&fits[index]["coefficients"]), expected.coefficients());
+    }
+}

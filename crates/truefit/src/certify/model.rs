@@ -28,11 +28,6 @@ pub(super) struct Family {
 }
 
 impl Model {
-    #[inline]
-    pub(crate) fn plain(degree: usize) -> Self {
-        Self { degree, penalties: Vec::new(), family: None }
-    }
-
     /// The polynomials with a term for each of `penalties`.
     pub(crate) fn penalised(penalties: Vec<Scaled>) -> Self {
         Self { degree: penalties.len() - 1, penalties, family: None }

@@ -1,6 +1,7 @@
 //! From a key in each row to the number of the row's group.
 
-use std::hash::Hash;
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 
 use foldhash::HashMap;
 
@@ -72,11 +73,7 @@ impl<K: Key> Groups<K> {
             return Self::from_fn(keys.len(), |row| Some(keys[row].clone()));
         }
         let groups = Groups::from_fn(keys.len(), |row| Some(Borrowed(&keys[row])))?;
-        Ok(Self {
-            keys: groups.keys.iter().map(|key| key.0.clone()).collect(),
-            indices: groups.indices,
-            sizes: groups.sizes,
-        })
+        Ok(groups.map_keys(|_, key| key.0.clone()))
     }
 
     /// Groups `rows` rows by `key(row)`. A row whose key is `None` is in no group.
@@ -115,6 +112,31 @@ impl<K: Key> Groups<K> {
         let mut indices = self.indices.clone();
         renumber(&mut indices, &self.keys.iter().map(find).collect::<Vec<_>>());
         indices
+    }
+
+    /// The rows of the first group in their own order, then those of the second, and so on.
+    pub fn rows_in_order(&self) -> Vec<u32> {
+        let mut count = 0;
+        let mut next = Vec::with_capacity(self.sizes.len());
+        for size in &self.sizes {
+            next.push(count as usize);
+            count += size;
+        }
+        let mut rows = vec![0; count as usize];
+        for (&index, row) in self.indices.iter().zip(0..) {
+            if let Some(next) = next.get_mut(index as usize) {
+                rows[*next] = row;
+                *next += 1;
+            }
+        }
+        rows
+    }
+
+    /// The same groups under other keys, which `rename` makes from each position and key. They
+    /// must be in the same order.
+    pub fn map_keys<Other>(self, rename: impl Fn(usize, &K) -> Other) -> Groups<Other> {
+        let keys = self.keys.iter().enumerate().map(|(index, key)| rename(index, key)).collect();
+        Groups { keys, indices: self.indices, sizes: self.sizes }
     }
 
     /// The keys and the indices.
@@ -217,6 +239,88 @@ impl<K: Key> Groups<K> {
         Ok(Self { keys, indices, sizes })
     }
 }
+
+impl<'a> Groups<&'a [u8]> {
+    /// What [`Groups::from_fn`] gives, more quickly where most keys are short.
+    ///
+    /// # Errors
+    /// If there are 2^32 rows or more.
+    pub fn of_text(rows: usize, key: impl Fn(usize) -> Option<&'a [u8]> + Sync) -> Result<Self> {
+        Error::check_limit("the number of grouped rows", NO_GROUP as usize, rows)?;
+        let threads = threads::worthwhile(5.0 * rows as f64);
+        let groups = Groups::by_hashing(rows, &|row| key(row).map(Text::new), threads)?;
+        Ok(groups.map_keys(|_, key| key.bytes))
+    }
+}
+
+/// Bytes with a copy of the first 16, by which they can mostly be compared without being looked up.
+#[derive(Clone, Eq)]
+struct Text<'a> {
+    /// In the order of the bytes, with zeros after their end.
+    head: [u64; 2],
+    bytes: &'a [u8],
+}
+
+impl<'a> Text<'a> {
+    const HEAD: usize = 16;
+
+    #[inline(always)]
+    fn new(bytes: &'a [u8]) -> Self {
+        // Loads that overlap cost less than a copy whose length varies.
+        let word =
+            |bytes: &[u8]| match (bytes.first_chunk(), bytes.first_chunk().zip(bytes.last_chunk()))
+            {
+                (Some(&eight), _) => u64::from_be_bytes(eight),
+                (_, Some((&first, &last))) => {
+                    let [first, last] =
+                        [first, last].map(|four| u64::from(u32::from_be_bytes(four)));
+                    first << 32 | last << (64 - 8 * bytes.len())
+                }
+                _ => bytes
+                    .iter()
+                    .zip([56, 48, 40])
+                    .map(|(&byte, shift)| u64::from(byte) << shift)
+                    .sum(),
+            };
+        Self { head: [word(bytes), word(bytes.get(8..).unwrap_or_default())], bytes }
+    }
+}
+
+impl PartialEq for Text<'_> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        (self.head, self.bytes.len()) == (other.head, other.bytes.len())
+            && (self.bytes.len() <= Self::HEAD || self.bytes == other.bytes)
+    }
+}
+
+impl Ord for Text<'_> {
+    #[inline(always)]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.head.cmp(&other.head).then_with(|| match self == other {
+            true => Ordering::Equal,
+            false => self.bytes.cmp(other.bytes),
+        })
+    }
+}
+
+impl PartialOrd for Text<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Text<'_> {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self.bytes.len() {
+            ..=Self::HEAD => self.head.into_iter().for_each(|word| state.write_u64(word)),
+            _ => state.write(self.bytes),
+        }
+    }
+}
+
+impl Key for Text<'_> {}
 
 /// A key that need not be copied for every row.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -6,7 +6,7 @@ use crate::MAX_DEGREE;
 use crate::certify::Model;
 use crate::data::{WeightRule, Weighting};
 use crate::error::{Error, Result};
-use crate::statistics::Errors;
+use crate::statistics::{Baseline, Errors};
 
 /// The highest degree that an automatic choice tries, unless the `through` points need more.
 const HIGHEST_AUTOMATIC: usize = 10;
@@ -66,6 +66,17 @@ impl Specification {
     /// The degree, or the highest that a choice could give.
     pub fn highest_degree(&self) -> usize {
         self.fixed_degree().unwrap_or_else(|| self.highest_automatic_degree())
+    }
+
+    /// Whether R² measures y from its mean, as it does unless every curve is 0 at x = 0.
+    ///
+    /// # Errors
+    /// As for [`Specification::check`].
+    pub fn is_centred(&self) -> Result<bool> {
+        Ok(matches!(
+            self.model(self.highest_degree())?.baseline(),
+            Baseline::Mean | Baseline::Unnested
+        ))
     }
 
     pub(super) fn highest_automatic_degree(&self) -> usize {

@@ -14,6 +14,8 @@ const WORK_PER_THREAD: f64 = 80_000.0;
 
 thread_local! {
     static STOP_REQUESTED: Cell<Option<fn() -> bool>> = const { Cell::new(None) };
+    /// Whether this thread is one of several that have enough tasks of their own.
+    static IS_AMONG_OTHERS: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The most threads that a call may use: one for each core, capped by `TRUEFIT_THREADS`.
@@ -55,6 +57,7 @@ pub(crate) fn checkpoint() -> Result<()> {
 pub(crate) fn worthwhile(nanoseconds: f64) -> usize {
     match (nanoseconds / WORK_PER_THREAD) as usize {
         0 | 1 => 1,
+        _ if IS_AMONG_OTHERS.get() => 1,
         shares => shares.min(max_threads()),
     }
 }
@@ -111,4 +114,34 @@ pub(crate) fn for_each<Task>(
     run: impl Fn(Task) -> Result<()> + Sync,
 ) -> Result<()> {
     fold(threads, tasks, || (), |(), task| run(task)).map(drop)
+}
+
+/// The result of `work` on each of `tasks`, in order, from at most `threads` threads that end with
+/// the call. If there are tasks enough to keep those busy, fits within them start no more.
+///
+/// ```
+/// let x = [0.0, 1.0, 2.0, 3.0];
+/// let fits = truefit::in_parallel(truefit::max_threads(), 0..3, |degree| truefit::fit(&x, &x, degree))?;
+/// assert_eq!(fits[1].clone()?.coefficients(), [0.0, 1.0]);
+/// # Ok::<(), truefit::Error>(())
+/// ```
+///
+/// # Errors
+/// If it is [interrupted](interruptible).
+pub fn in_parallel<Task, T: Send>(
+    threads: usize,
+    tasks: impl ExactSizeIterator<Item = Task> + Send,
+    work: impl Fn(Task) -> T + Sync,
+) -> Result<Vec<T>> {
+    let is_busy = IS_AMONG_OTHERS.get() || tasks.len() >= 4 * threads;
+    let shares =
+        fold(threads.min(tasks.len()), tasks.enumerate(), Vec::new, |done, (index, task)| {
+            let before = IS_AMONG_OTHERS.replace(is_busy);
+            done.push((index, work(task)));
+            IS_AMONG_OTHERS.set(before);
+            Ok(())
+        })?;
+    let mut done = Vec::from_iter(shares.into_iter().flatten());
+    done.sort_unstable_by_key(|(index, _)| *index);
+    Ok(done.into_iter().map(|(_, result)| result).collect())
 }

@@ -11,5 +11,5 @@ pub use errors::Errors;
 pub(crate) use errors::Inference;
 pub use inference::Estimate;
 pub(crate) use inference::critical_value;
-pub(crate) use quality::Baseline;
 pub use quality::Quality;
+pub(crate) use quality::{Baseline, information_criteria, log_likelihood};

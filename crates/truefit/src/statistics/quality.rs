@@ -103,21 +103,17 @@ impl Quality {
 
     /// The normal log-likelihood, maximised over the scale of the errors as well.
     pub fn log_likelihood(&self) -> f64 {
-        if self.degrees_of_freedom() == 0.0 {
-            return f64::NAN;
-        }
-        let n = self.n as f64;
-        0.5 * (self.log_weight_sum - n * ((self.rss * (TAU / n)).ln() + 1.0))
+        log_likelihood(self.n, self.freedom, self.rss, self.log_weight_sum)
     }
 
     /// Akaike's information criterion. Lower is better.
     pub fn aic(&self) -> f64 {
-        2.0 * (self.parameters - self.log_likelihood())
+        information_criteria(self.n, self.parameters, self.log_likelihood())[0]
     }
 
     /// The Bayesian information criterion. Lower is better.
     pub fn bic(&self) -> f64 {
-        self.parameters * (self.n as f64).ln() - 2.0 * self.log_likelihood()
+        information_criteria(self.n, self.parameters, self.log_likelihood())[1]
     }
 
     pub(crate) fn residual_variance(&self) -> Scaled {
@@ -133,4 +129,19 @@ impl Quality {
             _ => self.residual_variance(),
         }
     }
+}
+
+/// See [`Quality::log_likelihood`].
+pub(crate) fn log_likelihood(n: u64, freedom: f64, rss: Scaled, log_weight_sum: f64) -> f64 {
+    let n = n as f64;
+    if freedom == 0.0 {
+        f64::NAN
+    } else {
+        0.5 * (log_weight_sum - n * ((rss * (TAU / n)).ln() + 1.0))
+    }
+}
+
+/// AIC and BIC.
+pub(crate) fn information_criteria(n: u64, parameters: f64, log_likelihood: f64) -> [f64; 2] {
+    [2.0 * (parameters - log_likelihood), parameters * (n as f64).ln() - 2.0 * log_likelihood]
 }

@@ -11,6 +11,7 @@ mod lstsq;
 mod many;
 mod matrices;
 mod nist;
+mod options;
 mod oracle;
 mod polynomial;
 mod promise;

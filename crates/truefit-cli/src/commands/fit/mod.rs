@@ -1,5 +1,6 @@
 //! `truefit fit`.
 
+mod brief;
 mod print;
 mod residuals;
 
@@ -11,20 +12,20 @@ use truefit_table::Table;
 use crate::arguments::{self, Format, USUAL_LEVEL};
 use crate::console;
 use crate::failure::{Failure, Result};
-use crate::input::Source;
-use crate::input::groups::{self, Group, Held, Read, Stop};
+use crate::input::groups::{self, Held, Job, Read, Stop};
+use crate::input::{Source, in_order};
 use crate::output::files::Files;
 use crate::output::picture::{self, Picture};
 use crate::output::{Stdout, results};
 
 /// The fits of one group, one for each degree.
-struct Fits {
+struct Fitted {
     fits: Vec<Fit>,
     /// For each fit that is robust, the lines of its outliers.
     outlier_lines: Vec<Vec<u64>>,
 }
 
-impl Fits {
+impl Fitted {
     /// A fit to report on. It keeps what is derived from it, which would add up over many groups.
     fn copy(&self, index: usize) -> Fit {
         self.fits[index].clone()
@@ -62,7 +63,24 @@ pub fn run(arguments: &arguments::Fit, out: &mut Stdout) -> Result<()> {
     )?;
     let table = Table::open(&data.file, &reading.options())?;
     let mut source = Source::new(&table, &arguments.model.selection(data, &table), reading)?;
-    let groups = solve(arguments, &mut source)?;
+    // Wrong options are refused before the file is read.
+    let job = Fitting(arguments);
+    (0..job.count())
+        .try_for_each(|index| Ok::<_, Failure>(job.specification(index, &source)?.check()?))?;
+    if brief::is_enough(arguments) {
+        return brief::run(arguments, &mut source, out);
+    }
+    let mut lists = groups::solve(&mut source, &job)?;
+    // Only now is it known what x stands for.
+    let [x, y] = source.labels();
+    for fitted in lists.iter_mut().flatten().flat_map(|group| &mut group.outcome) {
+        let named = std::mem::take(&mut fitted.fits).into_iter().map(|fit| fit.with_names(&x, &y));
+        fitted.fits = match source.variable.axis {
+            Some(axis) => named.map(|fit| fit.with_time_axis(axis)).collect(),
+            None => named.collect(),
+        };
+    }
+    let groups = in_order(&lists)?;
     results::check_any(&source, &groups)?;
 
     let only = groups[0].outcome.as_ref().ok().map(|only| &only.fits[0]);
@@ -156,64 +174,50 @@ fn check(arguments: &arguments::Fit) -> Result<()> {
     Ok(())
 }
 
-fn solve(arguments: &arguments::Fit, source: &mut Source) -> Result<Vec<Group<Fits>>> {
-    let degrees = &arguments.degree.0;
-    let [x, y] = source.labels();
-    let named = |fit: Fit, source: &Source| {
-        let fit = fit.without_rows().with_names(&x, &y);
-        match source.variable.axis {
-            Some(axis) => fit.with_time_axis(axis),
-            None => fit,
-        }
-    };
-    let streamed = |source: &Source, read: Read| -> Result<Fits, Stop> {
-        let fitter = fitter(arguments, degrees.first().copied(), source)?;
-        let fits = match degrees.len() {
-            0 | 1 => vec![fitter.fit_passes(read)?],
-            _ => fitter.fit_degrees(degrees, read)?,
-        };
-        Ok(Fits {
-            fits: fits.into_iter().map(|fit| named(fit, source)).collect(),
-            outlier_lines: Vec::new(),
-        })
-    };
-    if !arguments.robust {
-        return groups::solve(source, streamed);
+/// The fits that the arguments ask for, as a job for each group.
+struct Fitting<'a>(&'a arguments::Fit);
+
+impl Fitting<'_> {
+    /// The number of fits of a group.
+    fn count(&self) -> usize {
+        self.0.degree.0.len().max(1)
     }
-    // Wrong options are refused before the file is read.
-    groups::first_request(|read| streamed(source, read))?;
-    groups::solve_in_memory(source, |source, rows: &Held| {
-        let fit = |index: usize| {
-            let fitter = fitter(arguments, degrees.get(index).copied(), source)?;
-            match fitter
-                .weighted(source.weighting, rows.weights())
-                .robust(true)
-                .fit(&rows.x, &rows.y)
-            {
-                Ok(fit) => Ok(named(fit, source)),
-                Err(error) => Err(source.explain(error, &rows.lines)),
-            }
-        };
-        let fits: Vec<_> = (0..degrees.len().max(1)).map(fit).collect::<Result<_>>()?;
-        let lines = |fit: &Fit| {
-            let outliers = fit.robustness().into_iter().flat_map(|it| &it.outliers);
-            outliers.map(|&row| rows.lines[row]).collect()
-        };
-        Ok(Fits { outlier_lines: fits.iter().map(lines).collect(), fits })
-    })
+
+    fn specification(&self, index: usize, source: &Source) -> Result<Specification> {
+        let arguments::Fit { degree, powers, robust, errors, model, .. } = self.0;
+        let shared = model.specification(degree.0.get(index).copied(), source)?;
+        Ok(Specification { powers: powers.clone(), robust: *robust, errors: *errors, ..shared })
+    }
 }
 
-fn fitter<'a>(
-    arguments: &arguments::Fit,
-    degree: Option<usize>,
-    source: &Source,
-) -> Result<Fitter<'a>> {
-    let specification = Specification {
-        powers: arguments.powers.clone(),
-        errors: arguments.errors,
-        ..arguments.model.specification(degree, source)?
-    };
-    // Only a report shows the errors that hold, for which a file may be read once more.
-    let reports = arguments.output.format == Format::Text && arguments.equation.is_none();
-    Ok(Fitter::new(specification).checked(reports))
+impl Job for Fitting<'_> {
+    type Outcome = Fitted;
+
+    fn needs_rows(&self) -> bool {
+        self.0.robust
+    }
+
+    fn run(&self, source: &Source, read: Read, held: Option<&Held>) -> Result<Fitted, Stop> {
+        // Only a report shows the errors that hold, for which a file may be read once more.
+        let reports = self.0.output.format == Format::Text && self.0.equation.is_none();
+        let fitter =
+            |index| Ok::<_, Stop>(Fitter::new(self.specification(index, source)?).checked(reports));
+        let (mut fits, mut outlier_lines) = (Vec::new(), Vec::new());
+        match held {
+            None if self.count() == 1 => fits = vec![fitter(0)?.fit_passes(read)?],
+            None => fits = fitter(0)?.fit_degrees(&self.0.degree.0, read)?,
+            Some(rows) => {
+                for index in 0..self.count() {
+                    let fit = fitter(index)?
+                        .weighted(source.weighting, rows.weights())
+                        .fit(&rows.x, &rows.y)?;
+                    let outliers = fit.robustness().into_iter().flat_map(|it| &it.outliers);
+                    outlier_lines.push(outliers.map(|&row| rows.lines[row]).collect());
+                    fits.push(fit);
+                }
+            }
+        }
+        fits.shrink_to_fit();
+        Ok(Fitted { fits: fits.into_iter().map(Fit::without_rows).collect(), outlier_lines })
+    }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use truefit::Fit;
 
-use super::Fits;
+use super::Fitted;
 use crate::arguments::{self, Format, USUAL_LEVEL};
 use crate::failure::Result;
 use crate::input::Source;
@@ -15,7 +15,7 @@ use crate::output::results::{self, CsvColumns, Entry, JSON_SEPARATOR};
 pub fn print(
     arguments: &arguments::Fit,
     source: &Source,
-    groups: &[Group<Fits>],
+    groups: &[&Group<Fitted>],
     out: &mut Stdout,
 ) -> Result<()> {
     let level = arguments.level.unwrap_or(USUAL_LEVEL);
@@ -27,8 +27,8 @@ pub fn print(
                 source,
                 &settings(arguments, source),
             )?;
-            results::write_groups(out, groups, "\n", |group| {
-                results::group_text(source, group, |fits| summaries(fits, level))
+            results::write_groups(out, groups, "\n", |group, text| {
+                results::group_text(source, group, text, |fits| summaries(fits, level))
             })
         }
         Format::Json => {
@@ -37,9 +37,11 @@ pub fn print(
             results::set_field(&mut fields, "errors", arguments.errors.name());
             fields.push(("level", level.into()));
             results::write_json(out, &fields, "fits", |out| {
-                results::write_groups(out, groups, JSON_SEPARATOR, |group| {
+                results::write_groups(out, groups, JSON_SEPARATOR, |group, text| {
                     let entries = entries(arguments, group)?;
-                    Ok(Vec::from_iter(entries.iter().map(results::json)).join(JSON_SEPARATOR))
+                    *text +=
+                        &Vec::from_iter(entries.iter().map(results::json)).join(JSON_SEPARATOR);
+                    Ok(())
                 })
             })
         }
@@ -47,15 +49,13 @@ pub fn print(
             results::note_preface(source, &results::roles(source));
             let fits = groups.iter().flat_map(|group| &group.outcome);
             let highest = fits.flat_map(|it| &it.fits).map(Fit::degree).max();
-            let columns = CsvColumns {
-                source,
-                terms: (0..=highest.unwrap_or(0)).map(|k| format!("a{k}")).collect(),
-                has_intervals: arguments.level.is_some(),
-            };
+            let columns =
+                CsvColumns::of_powers(source, highest.unwrap_or(0) + 1, arguments.level.is_some());
             out.write_all(columns.header().as_bytes())?;
-            results::write_groups(out, groups, "", |group| {
+            results::write_groups(out, groups, "", |group, text| {
                 let entries = entries(arguments, group)?;
-                Ok(entries.iter().map(|entry| columns.row(entry)).collect())
+                text.extend(entries.iter().map(|entry| columns.row(entry)));
+                Ok(())
             })
         }
     }
@@ -71,7 +71,7 @@ fn settings(arguments: &arguments::Fit, source: &Source) -> Vec<(&'static str, S
     settings
 }
 
-fn summaries(group: &Fits, level: f64) -> Result<String> {
+fn summaries(group: &Fitted, level: f64) -> Result<String> {
     let summary = |index: usize| {
         let outliers = group.outlier_lines.get(index).map(Vec::as_slice);
         group.copy(index).summary_with(level, outliers)
@@ -85,7 +85,7 @@ fn summaries(group: &Fits, level: f64) -> Result<String> {
 }
 
 /// An entry for each degree, whether or not the group could be fitted.
-fn entries<'a>(arguments: &arguments::Fit, group: &'a Group<Fits>) -> Result<Vec<Entry<'a>>> {
+fn entries<'a>(arguments: &arguments::Fit, group: &'a Group<Fitted>) -> Result<Vec<Entry<'a>>> {
     let entry = |index: usize| {
         let mut entry = match &group.outcome {
             Ok(fits) => fitted(arguments, fits, index)?,
@@ -103,7 +103,7 @@ fn entries<'a>(arguments: &arguments::Fit, group: &'a Group<Fits>) -> Result<Vec
     (0..arguments.degree.0.len().max(1)).map(entry).collect()
 }
 
-fn fitted<'a>(arguments: &arguments::Fit, group: &'a Fits, index: usize) -> Result<Entry<'a>> {
+fn fitted<'a>(arguments: &arguments::Fit, group: &'a Fitted, index: usize) -> Result<Entry<'a>> {
     let fit = group.copy(index);
     let estimates = fit.estimates(arguments.level.unwrap_or(USUAL_LEVEL))?;
     let mut entry = Entry::new(Some(fit.quality()), &estimates);

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use truefit::{Fit, WeightRule, Weighting};
 use truefit_plot::{Band, Curve, Series};
 
-use super::Fits;
+use super::Fitted;
 use crate::arguments::Format;
 use crate::failure::Result;
 use crate::input::groups::Group;
@@ -22,13 +22,13 @@ const MOST_BANDS: usize = 6;
 const POOLED: usize = truefit_plot::CURVED_SERIES;
 
 /// The number of fits in each group.
-fn fits_per_group(groups: &[Group<Fits>]) -> usize {
+fn fits_per_group(groups: &[&Group<Fitted>]) -> usize {
     let fitted = groups.iter().find_map(|group| group.outcome.as_ref().ok());
     fitted.map_or(1, |group| group.fits.len())
 }
 
 /// A series for each fit of each group, with its curve and as yet no points.
-pub fn curves(source: &Source, groups: &[Group<Fits>], level: f64) -> Result<Vec<Series>> {
+pub fn curves(source: &Source, groups: &[&Group<Fitted>], level: f64) -> Result<Vec<Series>> {
     let each = fits_per_group(groups);
     let mut all = Vec::new();
     for (group, index) in groups.iter().flat_map(|group| (0..each).map(move |it| (group, it))) {
@@ -57,7 +57,7 @@ pub fn curves(source: &Source, groups: &[Group<Fits>], level: f64) -> Result<Vec
 
 fn headings(
     source: &Source,
-    groups: &[Group<Fits>],
+    groups: &[&Group<Fitted>],
     degrees: &[usize],
     is_weighted: bool,
 ) -> Vec<Heading> {
@@ -104,7 +104,7 @@ fn roots(rows: &Rows, weighting: Weighting, rule: Option<WeightRule>) -> Vec<f64
 /// Writes each row with its residuals to `file`, and adds it to `series`.
 pub fn trace(
     source: &Source,
-    groups: &[Group<Fits>],
+    groups: &[&Group<Fitted>],
     degrees: &[usize],
     file: Option<&mut File>,
     mut series: Option<&mut Vec<Series>>,

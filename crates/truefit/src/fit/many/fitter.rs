@@ -7,6 +7,7 @@ use crate::data::{Column, Columns, Groups, Key, Layout, Weighting};
 use crate::error::{Error, Result};
 use crate::fit::Fitter;
 use crate::fit::specification::option_methods;
+use crate::statistics::{information_criteria, log_likelihood};
 
 /// Fits each series of the array `y`. [`ManyFitter`] has the options.
 ///
@@ -120,6 +121,53 @@ impl<'a> ManyFitter<'a> {
             partition::fit(job, &columns, groups.indices(), groups.sizes())
         };
         self.run(Goal::Everything, [x, y], fit).map(Fits::new)
+    }
+
+    /// The AIC and BIC of each of the `fits` that [`ManyFitter::fit_groups`] gave for these rows.
+    ///
+    /// # Errors
+    /// If the lengths differ; and with a ridge or `robust`, whose figures the fits do not keep.
+    pub fn information_criteria<'b, K: Key>(
+        &self,
+        fits: &Fits,
+        groups: &Groups<K>,
+        x: impl Into<Column<'b>>,
+        y: impl Into<Column<'b>>,
+    ) -> Result<Vec<[f64; 2]>> {
+        let specification = &self.0.specification;
+        if specification.robust || specification.ridge != 0.0 {
+            let option = if specification.robust { "robust" } else { "ridge" };
+            let reason = "many fits do not keep what they need; fit each group alone";
+            return Err(Error::ConflictingOptions { options: [option, "AIC and BIC"], reason });
+        }
+        Error::check_length("the fits", groups.keys().len(), fits.len())?;
+        let degree = specification.highest_degree();
+        let constraints = degree + 1 - self.0.model(degree)?.unknowns();
+        let mut log_weights = vec![0.0; fits.len()];
+        self.0.with_columns(x.into(), y.into(), |columns| {
+            Error::check_length("keys", columns.len(), groups.indices().len())?;
+            let mut scratch = Default::default();
+            let block = columns.block(0..columns.len(), &mut scratch);
+            for (row, &index) in groups.indices().iter().enumerate().take(block.weights.len()) {
+                if let (Some([.., weight]), Some(sum)) =
+                    (block.row(row), log_weights.get_mut(index as usize))
+                {
+                    *sum += weight.ln() * f64::from(columns.weighting.power());
+                }
+            }
+            Ok(())
+        })?;
+        let criteria = |(series, log_weights): (usize, f64)| {
+            let (n, terms) = (fits.n()[series], fits.degree_of(series).map(|degree| degree + 1));
+            let parameters = terms.map_or(f64::NAN, |terms| terms as f64 - constraints as f64);
+            let rss = fits.rss()[series].into();
+            information_criteria(
+                n,
+                parameters,
+                log_likelihood(n, n as f64 - parameters, rss, log_weights),
+            )
+        };
+        Ok(log_weights.into_iter().enumerate().map(criteria).collect())
     }
 
     /// Lends `fit` the job and the weight column, if the options make sense.
