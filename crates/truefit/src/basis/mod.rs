@@ -26,6 +26,11 @@ impl Basis {
         *self == Self::Powers
     }
 
+    /// That of Chebyshev terms, or 0 for powers.
+    pub(crate) fn stretch(self) -> f64 {
+        if let Self::Chebyshev { stretch } = self { stretch } else { 0.0 }
+    }
+
     /// Whether a stored basis is one that a fit can have.
     pub(crate) fn is_valid(self) -> bool {
         !matches!(self, Self::Chebyshev { stretch } if !(0.25..=2.0).contains(&stretch))

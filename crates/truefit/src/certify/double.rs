@@ -2,12 +2,10 @@
 
 use super::acceptance::{self, VARIANCE_TOLERANCE};
 use super::bound::Design;
-use super::factor::Factor;
 use super::model::Model;
 use super::rounding::Quanta;
-use super::solution::{Detail, Precision, Solution, Solved, baseline_squares, framed_curve};
-use crate::basis::{Basis, chebyshev};
-use crate::curve::Centred;
+use super::solution::{Detail, Precision, Solution, Solved, baseline_squares};
+use crate::basis::Basis;
 use crate::numeric::simd::fused;
 use crate::numeric::{Double, Scaled, Terms, filled};
 use crate::sums::PowerSums;
@@ -117,29 +115,4 @@ pub(super) fn conclude(
         frame: *frame,
         detail: Detail::Double(solved),
     })
-}
-
-/// The curve that these sums of the terms of `basis` give, with no bound on its error.
-pub(super) fn sketch(
-    sums: &PowerSums<Double, f64>,
-    basis: Basis,
-    degree: usize,
-) -> Option<Centred> {
-    let PowerSums { frame, moments, .. } = sums;
-    let mut terms = Terms::from(&moments.cross[..=degree]);
-    fused!({
-        let factor = Factor::new(
-            degree + 1,
-            #[inline(always)]
-            |row, column| match basis {
-                Basis::Powers => moments.powers[row + column],
-                Basis::Chebyshev { .. } => chebyshev::product(&moments.powers, row, column),
-            },
-        );
-        factor.map(
-            #[inline(always)]
-            |factor| factor.solve(&mut terms),
-        )
-    })?;
-    Some(framed_curve(frame, basis, terms))
 }

@@ -14,8 +14,6 @@ use super::rounding::{NEGLIGIBLE_BITS, Quanta, Rounding};
 use super::solution::{Needs, Precision, Solution};
 use super::solver::{HIGHEST_POWER_DEGREE, Solver, Tier};
 use super::{chebyshev, double};
-use crate::basis::Basis;
-use crate::curve::Centred;
 use crate::error::{Error, Result};
 use crate::numeric::Scaled;
 use crate::numeric::threads;
@@ -25,7 +23,7 @@ use crate::sums::{Curve, ExactSums, ResidualSums, Task};
 const MOST_DOUBLINGS: usize = 2;
 
 /// Below this degree the Chebyshev basis gains too few bits to be worth a reading.
-const LOWEST_CHEBYSHEV_DEGREE: usize = 7;
+pub(crate) const LOWEST_CHEBYSHEV_DEGREE: usize = 7;
 
 /// The share of y's range by which a curve that is not certified may be wrong.
 const INVISIBLE: f64 = 1e-6;
@@ -108,16 +106,6 @@ impl Solver<'_> {
             return Ok(ControlFlow::Break(solution));
         }
         Ok(ControlFlow::Continue(true))
-    }
-
-    /// The curve of a plain `model` from the first sums that suit it, which may be far off and is
-    /// not checked.
-    pub(crate) fn sketch(&mut self, model: &Model) -> Option<Centred> {
-        if let Some(sums) = self.double_sums(model) {
-            return double::sketch(sums, Basis::Powers, model.degree);
-        }
-        let sums = self.chebyshev_sums().ok()??;
-        double::sketch(&sums.finish(), sums.basis(), model.degree)
     }
 
     /// Whether the RSS is as certain as `needs` asks. One that is negligible becomes zero.

@@ -9,6 +9,8 @@ pub(crate) mod acceptance;
 mod big;
 pub(crate) mod bound;
 mod chebyshev;
+#[cfg(test)]
+mod coverage;
 mod damping;
 mod double;
 mod escalate;
@@ -22,9 +24,10 @@ mod solution;
 mod solver;
 mod spread;
 
+pub(crate) use escalate::LOWEST_CHEBYSHEV_DEGREE;
 pub(crate) use model::Model;
 pub(crate) use projection::Projection;
 pub use solution::Precision;
-pub(crate) use solution::{Needs, Solution, framed_curve};
+pub(crate) use solution::{Needs, Solution};
 pub(crate) use solver::{HIGHEST_POWER_DEGREE, Reader, Solver};
 pub(crate) use spread::{Covariance, Form};

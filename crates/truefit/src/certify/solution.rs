@@ -256,7 +256,7 @@ pub(super) fn baseline_squares<T: Real>(
 }
 
 /// The curve whose framed y has these terms.
-pub(crate) fn framed_curve(
+pub(super) fn framed_curve(
     Frame { x, y, .. }: &Frame,
     basis: Basis,
     mut terms: Terms<Double>,

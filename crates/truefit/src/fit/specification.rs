@@ -6,7 +6,7 @@ use crate::MAX_DEGREE;
 use crate::certify::Model;
 use crate::data::{WeightRule, Weighting};
 use crate::error::{Error, Result};
-use crate::statistics::Errors;
+use crate::statistics::{Baseline, Errors};
 
 /// The highest degree that an automatic choice tries, unless the `through` points need more.
 const HIGHEST_AUTOMATIC: usize = 10;
@@ -68,6 +68,17 @@ impl Specification {
         self.fixed_degree().unwrap_or_else(|| self.highest_automatic_degree())
     }
 
+    /// Whether R² measures y from its mean, as it does unless every curve is 0 at x = 0.
+    ///
+    /// # Errors
+    /// As for [`Specification::check`].
+    pub fn is_centred(&self) -> Result<bool> {
+        Ok(matches!(
+            self.model(self.highest_degree())?.baseline(),
+            Baseline::Mean | Baseline::Unnested
+        ))
+    }
+
     pub(super) fn highest_automatic_degree(&self) -> usize {
         self.pinned().len().clamp(HIGHEST_AUTOMATIC, MAX_DEGREE)
     }
@@ -78,6 +89,21 @@ impl Specification {
         pinned.sort_by(f64::total_cmp);
         pinned.dedup();
         pinned
+    }
+
+    /// Refuses a `model` whose unknowns need some of the `distinct` x at which every curve is the
+    /// same. Only fractions could otherwise prove it singular.
+    #[inline]
+    pub(super) fn check_rank(&self, model: &Model, distinct: &[f64]) -> Result<()> {
+        if model.is_plain() || model.is_penalised() || distinct.len() > model.degree {
+            return Ok(());
+        }
+        let is_free = |&&x: &&f64| {
+            self.through.iter().all(|point| point.0 != x)
+                && (x != 0.0 || self.powers.as_ref().is_none_or(|powers| powers.contains(&0)))
+        };
+        let range = distinct.iter().filter(is_free).count() + 1..=distinct.len();
+        if range.contains(&model.unknowns()) { Err(Error::Singular) } else { Ok(()) }
     }
 
     /// What the weights mean, whether a column or a rule gives them.

@@ -1,7 +1,7 @@
 //! What all the series of one call share.
 
 use super::table::{Figures, Goal};
-use crate::certify::Model;
+use crate::certify::{LOWEST_CHEBYSHEV_DEGREE, Model};
 use crate::data::Weighting;
 use crate::error::Result;
 use crate::fit::{Fitter, Specification};
@@ -26,7 +26,8 @@ impl<'a> Job<'a> {
             models.extend((0..degree).rev().map_while(|lower| fitter.model(lower).ok()));
         }
         let has_notes = is_automatic || specification.robust;
-        let figures = Figures { terms: degree + 1, goal, has_notes };
+        let has_stretch = degree >= LOWEST_CHEBYSHEV_DEGREE;
+        let figures = Figures { terms: degree + 1, goal, has_notes, has_stretch };
         Ok(Self { figures, weighting: fitter.weighting(), specification, models })
     }
 

@@ -14,7 +14,7 @@ use crate::basis::Basis;
 use crate::certify::acceptance::{self, VARIANCE_TOLERANCE, unless_moderate};
 use crate::certify::bound::Estimate;
 use crate::certify::rounding::{NEGLIGIBLE_BITS, Quanta};
-use crate::certify::{Projection, framed_curve};
+use crate::certify::Projection;
 use crate::data::Weighting;
 use crate::error::Result;
 use crate::fit::polyfit::{Evaluation, ROUNDOFF, Trial};
@@ -206,8 +206,10 @@ impl<S: Simd> Outcome<'_, S> {
         put(figures.r_squared(), explained / (explained + rss));
         put(figures.centre(), frame.x.centre);
         let mut untabulated = self.curve_rounding.unless_less(zero.filled(ROUNDOFF));
-        if !self.basis().is_powers() {
-            untabulated = zero.filled(f64::NAN);
+        let (basis, x_scale) = (self.basis(), frame.x.scale());
+        if let Some(figure) = figures.stretch() {
+            put(figure, x_scale * zero.filled(basis.stretch()));
+            untabulated = untabulated + unless_moderate(x_scale, 800);
         }
         for (power, &term) in estimate.unknowns.iter().enumerate() {
             let exponent = frame.coefficient_exponent(power);
@@ -219,7 +221,8 @@ impl<S: Simd> Outcome<'_, S> {
             if power == 0 {
                 term = term - Double::new(frame.y.origin());
             }
-            let unit = term.high.if_equal(zero, zero.filled(1.0), Vector::two_to(exponent));
+            let unit = Vector::two_to(if basis.is_powers() { exponent } else { frame.y.exponent });
+            let unit = term.high.if_equal(zero, zero.filled(1.0), unit);
             untabulated = untabulated + unless_moderate(unit, 800);
             put(figures.curve_term(power), term.high * unit);
             put(figures.curve_term(power) + 1, term.low * unit);
@@ -253,23 +256,11 @@ impl<S: Simd> Outcome<'_, S> {
                 high: value.high.0[lane],
                 low: value.low.0[lane],
             };
-            let curve = self.shared.filter(|_| doubts.0[lane] == 0.0).and_then(
-                |(projection, coordinates, _)| {
-                    let frame = Frame {
-                        y: Axis::for_y(self.ranges[1].map(|end| end.0[lane])),
-                        ..projection.frame
-                    };
-                    if self.curve_rounding.0[lane] < ROUNDOFF {
-                        Some(framed_curve(
-                            &frame,
-                            projection.basis,
-                            self.estimate.unknowns.iter().map(own).collect(),
-                        ))
-                    } else {
-                        projection.long_curve(&Vec::from_iter(coordinates.iter().map(own)), &frame)
-                    }
-                },
-            );
+            let shared = self.shared.filter(|_| doubts.0[lane] == 0.0);
+            let curve = shared.and_then(|(projection, coordinates, _)| {
+                let y = Axis::for_y(self.ranges[1].map(|end| end.0[lane]));
+                projection.long_curve(&Vec::from_iter(coordinates.iter().map(own)), &Frame { y, ..projection.frame })
+            });
             if curve.is_none() {
                 doubts.0[lane] = f64::NAN;
             }

@@ -25,6 +25,8 @@ pub(super) struct Figures {
     pub(super) goal: Goal,
     /// Whether the degree is chosen or the fit is robust, so that three [notes](Self::notes) follow.
     pub(super) has_notes: bool,
+    /// Whether a curve may be in Chebyshev terms, so that its [stretch](Self::stretch) is among them.
+    pub(super) has_stretch: bool,
 }
 
 impl Figures {
@@ -55,9 +57,14 @@ impl Figures {
         self.rss() + 3
     }
 
-    /// The high part of the double-double that multiplies `(x - centre)^power`. The low part follows.
+    /// What `x - centre` is multiplied by for Chebyshev terms, or 0 if the terms are its powers.
+    pub(super) fn stretch(self) -> Option<usize> {
+        self.has_stretch.then_some(self.centre() + 1)
+    }
+
+    /// The high part of the double-double that multiplies a term. The low part follows.
     pub(super) fn curve_term(self, power: usize) -> usize {
-        self.centre() + 1 + 2 * power
+        self.centre() + 1 + usize::from(self.has_stretch) + 2 * power
     }
 
     /// The series' own degree. Its number of outliers follows, and then 1 if it converged.

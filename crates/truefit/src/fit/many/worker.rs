@@ -6,7 +6,7 @@ use super::job::Job;
 use super::lanes::{BatchFitter, batch_fitter};
 use super::table::{Exceptions, Figures, Goal, Part};
 use crate::certify::Projection;
-use crate::curve::{Centred, Digits};
+use crate::curve::Centred;
 use crate::data::{Column, Columns, Weighting};
 use crate::error::Result;
 use crate::fit::{Fit, Fitter, polyfit};
@@ -140,11 +140,15 @@ impl<'j> Worker<'j> {
         let figures = self.figures;
         let mut put = |figure: usize, value: f64| part.figures[figure][place] = value;
         let curve = fit.polynomial().centred();
-        let mut tabulated = true;
+        let stretch = curve.terms.doubles().map_or(0.0, |(basis, _)| basis.stretch());
+        let mut tabulated = stretch == 0.0 || figures.has_stretch && curve.x_exponent.abs() <= 800;
+        if let Some(figure) = figures.stretch() {
+            put(figure, times_power_of_two(stretch, -curve.x_exponent));
+        }
         for (power, &coefficient) in fit.coefficients().iter().enumerate() {
             put(power, coefficient);
             put(figures.std_error(power), fit.std_errors()[power]);
-            let term = unscaled_term(curve, power);
+            let term = unscaled_term(curve, power).filter(|_| tabulated);
             let [high, low] = term.unwrap_or([f64::NAN; 2]);
             put(figures.curve_term(power), high);
             put(figures.curve_term(power) + 1, low);
@@ -192,14 +196,10 @@ fn count_rows(columns: &Columns) -> u64 {
     (0..columns.len()).step_by(BLOCK).map(count).sum()
 }
 
-/// The double-double that multiplies `(x - centre)^power`, if one holds it with room to spare.
-fn unscaled_term(curve: &Centred, power: usize) -> Option<[f64; 2]> {
-    let exponent = curve.y_exponent - curve.x_exponent * power as i32;
-    match &curve.terms {
-        Digits::Double(terms) if exponent.abs() <= 800 => {
-            let parts: [f64; 2] = terms[power].into();
-            Some(parts.map(|part| times_power_of_two(part, exponent)))
-        }
-        _ => None,
-    }
+/// What multiplies a term in x less the centre, if a double-double holds it with room to spare.
+fn unscaled_term(curve: &Centred, index: usize) -> Option<[f64; 2]> {
+    let (basis, terms) = curve.terms.doubles()?;
+    let exponent = curve.y_exponent - if basis.is_powers() { curve.x_exponent * index as i32 } else { 0 };
+    let parts: [f64; 2] = terms[index].into();
+    (exponent.abs() <= 800).then(|| parts.map(|part| times_power_of_two(part, exponent)))
 }
