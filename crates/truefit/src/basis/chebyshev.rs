@@ -130,17 +130,17 @@ pub(crate) fn of_powers(powers: &[Big], stretch: f64) -> Vec<Big> {
 
 /// Row k holds the coefficients of `T[k](stretch·(s + origin))` in s.
 #[inline(always)]
-pub(crate) fn shifted(stretch: f64, origin: f64, terms: usize) -> Staircase<Double> {
-    let mut rows = Staircase::filled(1, terms, &Double::new(1.0));
-    let zero = Double::default();
+pub(crate) fn shifted<T: Real>(stretch: f64, origin: &T, terms: usize) -> Staircase<T> {
+    let (mut rows, zero) =
+        (Staircase::filled(1, terms, &origin.constant(1.0)), origin.constant(0.0));
     for k in 1..terms {
-        let slope = if k == 1 { stretch } else { 2.0 * stretch };
-        let level = Double::product(slope, origin);
+        let slope = origin.constant(if k == 1 { stretch } else { 2.0 * stretch });
+        let level = slope.times(origin);
         for power in 0..=k {
-            let at = |row: usize, power: usize| rows.row(row).get(power).copied().unwrap_or(zero);
-            let before = if k == 1 { zero } else { at(k - 2, power) };
-            let raised = at(k - 1, power.wrapping_sub(1)).loose_multiple(slope);
-            let entry = level.product_less(&at(k - 1, power), &before) + raised;
+            let at = |row: usize, power: usize| rows.row(row).get(power).unwrap_or(&zero);
+            let before = if k == 1 { &zero } else { at(k - 2, power) };
+            let entry = level.product_less(at(k - 1, power), before);
+            let entry = entry.plus_product(&slope, at(k - 1, power.wrapping_sub(1)));
             rows.set(k, power, entry);
         }
     }

@@ -8,7 +8,7 @@ pub(crate) mod powers;
 
 use serde::{Deserialize, Serialize};
 
-use crate::numeric::{Big, Double, Lanes, Real, UNIT_SQUARED};
+use crate::numeric::{Big, Double, Lanes, Real, Staircase, UNIT_SQUARED};
 
 /// Polynomials of rising degree in a centred, scaled variable u.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,6 +80,29 @@ impl Basis {
     #[inline(always)]
     pub(crate) fn size(self, term: usize, radius: f64) -> f64 {
         if self.is_powers() { radius.powi(term as i32) } else { 1.0 }
+    }
+
+    /// The first `terms` terms at u.
+    #[inline(always)]
+    pub(crate) fn values<T: Real>(self, u: &T, terms: usize) -> Vec<T> {
+        let z = if self.is_powers() { u.clone() } else { u.times(&u.constant(self.stretch())) };
+        let (twice, mut values) = (z.plus(&z), Vec::with_capacity(terms));
+        for _ in 0..terms {
+            values.push(match &values[..] {
+                [] => u.constant(1.0),
+                [.., before, last] if !self.is_powers() => twice.product_less(last, before),
+                [.., last] => z.times(last),
+            });
+        }
+        values
+    }
+
+    /// Row k holds the coefficients in s of term k at `u = s + origin`.
+    pub(crate) fn shifted<T: Real>(self, origin: &T, terms: usize) -> Staircase<T> {
+        match self {
+            Self::Powers => powers::shifted_powers(origin, terms),
+            Self::Chebyshev { stretch } => chebyshev::shifted(stretch, origin, terms),
+        }
     }
 
     /// The terms of u times a curve.

@@ -40,7 +40,8 @@ impl Attempt {
                 #[inline(always)]
                 |i, j| chebyshev::product(&moments.powers, i, j),
             )?;
-            let (rows, sizes) = (chebyshev::shifted(stretch, origin, terms), filled(&1.0, terms));
+            let (rows, sizes) =
+                (chebyshev::shifted(stretch, &Double::new(origin), terms), filled(&1.0, terms));
             let design = Design::new(factor, rows, terms, sizes, &moments.powers[0], *error);
             let offset = [Double::new(-frame.y.origin())];
             let estimate = design.solve(&moments.cross, &moments.squares, frame.y.radius, &offset);

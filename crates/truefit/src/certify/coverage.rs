@@ -4,20 +4,21 @@ use fastrand::Rng;
 
 use super::{Model, Needs, Projection, Solution, Solver, chebyshev};
 use crate::data::{Block, Columns, Weighting};
-use crate::numeric::{Big, Real};
+use crate::numeric::{Big, Real, Scaled};
 use crate::sums::frame::Axis;
 use crate::sums::{ExactSums, Frame, Pass, Task};
 
 /// The largest share of its bound that the error of any coefficient takes up.
-fn share(found: &[(Big, crate::numeric::Scaled)], truth: &Solution) -> f64 {
+fn share(found: &[(Big, Scaled)], truth: &Solution) -> f64 {
     let shares = found.iter().zip(truth.unrounded()).map(|((value, bound), (exact, _))| {
         (value.minus(&exact).to_scaled().abs() / *bound).value()
     });
     shares.max_by(f64::total_cmp).unwrap()
 }
 
-/// That share for a Chebyshev attempt, for its correction and for a projection, where each is made.
-fn shares(rng: &mut Rng) -> [Option<f64>; 3] {
+/// That share for a Chebyshev attempt, for a projection, and for the correction of each, where
+/// they are made.
+fn shares(rng: &mut Rng) -> [Option<f64>; 4] {
     let degree = rng.usize(2..=40);
     let (rows, kind) = (degree * rng.usize(2..8), rng.u8(..3));
     let (start, width) = [(0.0, 10.0), (-1.0, 2.0), (400.0, 300.0), (-0.3, 1.1)][rng.usize(..4)];
@@ -57,25 +58,35 @@ fn shares(rng: &mut Rng) -> [Option<f64>; 3] {
         judge(&attempt)
     });
     let block = Block { x: &x, y: &vec![0.0; rows], weights: &weights, weighting };
-    let projected = Projection::new(&block, degree, 1).unwrap().map(|projection| {
-        let frame = Frame { y: Axis::for_y(first.extent.y), ..projection.frame };
-        let v = |row: usize| y[row].mul_add(frame.y.scale(), frame.y.origin());
-        let estimate = projection.solve(v, frame.y.radius, frame.y.origin()).estimate;
-        let unframed = |power: usize| {
-            let exponent = frame.coefficient_exponent(power);
-            let value = Big::from(estimate.coefficients[power]).times_power_of_two(exponent);
-            (value, (estimate.coefficient_errors[power], exponent).into())
-        };
-        share(&Vec::from_iter((0..=degree).map(unframed)), &truth)
-    });
-    [plain, corrected, projected]
+    let projection = Projection::new(&block, degree, 1).unwrap();
+    let projected = |refines: bool| {
+        projection.as_ref().map(|projection| {
+            let frame = Frame { y: Axis::for_y(first.extent.y), ..projection.frame };
+            let v = |row: usize| y[row].mul_add(frame.y.scale(), frame.y.origin());
+            let mut estimate = projection.solve(v, frame.y.radius, frame.y.origin()).estimate;
+            if refines {
+                projection.refine(&mut estimate, v, frame.y.origin());
+            }
+            let squares = |value: f64| Scaled::new(value, frame.squares_exponent());
+            let (rss, rss_error) =
+                (squares(estimate.minimum.high), squares(estimate.minimum_error));
+            assert!((rss - truth.rss).abs() <= rss_error + truth.rss * 1e-15);
+            let unframed = |power: usize| {
+                let exponent = frame.coefficient_exponent(power);
+                let value = Big::from(estimate.coefficients[power]).times_power_of_two(exponent);
+                (value, (estimate.coefficient_errors[power], exponent).into())
+            };
+            share(&Vec::from_iter((0..=degree).map(unframed)), &truth)
+        })
+    };
+    [plain, corrected, projected(false), projected(true)]
 }
 
 #[test]
 fn the_bounds_cover_the_true_errors() {
     let scale = std::env::var("TRUEFIT_TEST_SCALE").map_or(1, |text| text.parse().unwrap());
     let all = Vec::from_iter((0..60 * scale).map(|seed| shares(&mut Rng::with_seed(seed))));
-    for method in 0..3 {
+    for method in 0..4 {
         let made = Vec::from_iter(all.iter().filter_map(|shares| shares[method]));
         let worst = made.iter().copied().max_by(f64::total_cmp).unwrap();
         println!("method {method}: {} made, the worst at {worst:.1e} of its bound", made.len());

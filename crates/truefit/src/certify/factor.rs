@@ -3,6 +3,8 @@
 //! The leading rows of the factor are the factor of the leading block, so one factorisation
 //! serves every lower degree. Row m of `inv(L)` holds the m-th orthogonal polynomial.
 
+use dashu_base::Sign;
+
 use crate::numeric::{Real, Staircase, Terms, filled};
 
 /// The factor of a symmetric positive definite matrix.
@@ -31,10 +33,7 @@ impl<T: Real> Factor<T> {
         for row in 0..size {
             let mut pivot = entry(row, row);
             for column in 0..row {
-                let mut value = entry(row, column);
-                for (earlier, above) in scaled.iter().zip(lower.row(column)) {
-                    value = value.minus_product(earlier, above);
-                }
+                let value = entry(row, column).plus_dot(Sign::Negative, &scaled, lower.row(column));
                 let multiplier = value.times(&reciprocals[column]);
                 pivot = pivot.minus_product(&value, &multiplier);
                 lower.set(row, column, multiplier);

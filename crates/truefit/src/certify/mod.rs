@@ -19,6 +19,7 @@ mod framed;
 mod model;
 mod orthonormalise;
 mod projection;
+mod refinement;
 pub(crate) mod rounding;
 mod solution;
 mod solver;

@@ -307,6 +307,7 @@ impl<T: Long> Solved<T> {
             frame: *frame,
             extent: Default::default(),
             rows: Vec::new(),
+            u: (0..points.count).map(|row| at(&points.u, row)).collect(),
             weights: Vec::new(),
             total_weight: total_weight * (1.0 + 1e-9),
             table: weighted.chunks(GROUP).map(group).collect(),
@@ -321,6 +322,7 @@ impl<T: Long> Solved<T> {
             long,
             solution: solution.clone(),
             damping: Default::default(),
+            precise: Default::default(),
         })
     }
 }

@@ -19,6 +19,7 @@ use std::sync::OnceLock;
 
 use super::bound::{Estimate, MARGIN};
 use super::damping::Damping;
+use super::refinement::Precise;
 use super::solution::Solution;
 use crate::basis::Basis;
 use crate::curve::Centred;
@@ -38,13 +39,15 @@ pub(crate) struct Projection {
     pub(crate) extent: Extent,
     /// The rows that count.
     pub(crate) rows: Vec<usize>,
-    /// The framed weight of each of those, or nothing if they are equal.
+    /// The framed x of each of those.
+    pub(super) u: Vec<Double>,
+    /// The framed weight of each, or nothing if they are equal.
     pub(super) weights: Vec<Double>,
     pub(crate) total_weight: f64,
     /// `w·q[j]` in each row, for a group of j at a time.
     pub(super) table: Vec<Vec<[Double; GROUP]>>,
     /// E for a series of norm 1.
-    pub(super) error: f64,
+    pub(crate) error: f64,
     /// The q in the user's x, scaled as the frame is.
     pub(super) in_x: Conversion,
     /// For each coefficient, a bound on the norm of the errors of those.
@@ -57,6 +60,7 @@ pub(crate) struct Projection {
     /// Of a series of zeros.
     pub(super) solution: Solution,
     pub(super) damping: OnceLock<Damping>,
+    pub(super) precise: OnceLock<Precise>,
 }
 
 /// From coordinates to other terms.

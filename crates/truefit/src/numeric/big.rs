@@ -5,12 +5,13 @@ use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 use serde::{Deserialize, Serialize};
 
+use super::fixed_sum::FixedSum;
 use super::{Double, Real, Scaled};
 
 /// `mantissa * 2^exponent`.
 ///
 /// An operation keeps the larger precision of its operands, and errs by less than
-/// `2^(2 - precision)` of its result. Precision 0 marks an exact number: sums and products of
+/// `2^(2 - precision)` of its result, or for a sum of products of their magnitudes. Precision 0 marks an exact number: sums and products of
 /// exact numbers are exact.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -101,6 +102,38 @@ impl Big {
         }
     }
 
+    /// `self ± Σ a·b`, to the largest precision among them of the largest term.
+    fn plus_products<'a>(
+        &self,
+        sign: Sign,
+        pairs: impl Iterator<Item = (&'a Self, &'a Self)> + Clone,
+    ) -> Self {
+        let top =
+            |it: &Self| (!it.is_zero()).then(|| it.exponent + bit_length(&it.mantissa) as i32);
+        let (mut precision, mut highest, mut longest) = (self.precision, top(self), 0);
+        for (a, b) in pairs.clone() {
+            precision = precision.max(a.precision).max(b.precision);
+            highest = highest.max(top(a).zip(top(b)).map(|(a, b)| a + b));
+            longest = longest
+                .max(a.mantissa.as_sign_words().1.len() + b.mantissa.as_sign_words().1.len());
+        }
+        let Some(mut sum) = highest.and_then(|highest| FixedSum::new(highest, precision, longest))
+        else {
+            return pairs.fold(self.with_precision(precision), |sum, (a, b)| {
+                sum.sum(sign * (&a.mantissa * &b.mantissa), a.exponent + b.exponent, precision)
+            });
+        };
+        let (own_sign, own) = self.mantissa.as_sign_words();
+        sum.add(own_sign, own, self.exponent);
+        for (a, b) in pairs {
+            let ((first, a_words), (second, b_words)) =
+                (a.mantissa.as_sign_words(), b.mantissa.as_sign_words());
+            sum.add_product(sign * first * second, a_words, b_words, a.exponent + b.exponent);
+        }
+        let (mantissa, exponent) = sum.finish();
+        Self::truncated(mantissa, exponent, precision)
+    }
+
     /// `self + mantissa * 2^exponent`.
     fn sum(&self, mantissa: IBig, exponent: i32, precision: usize) -> Self {
         let precision = precision.max(self.precision);
@@ -158,15 +191,36 @@ impl Real for Big {
     }
 
     fn plus_product(&self, a: &Self, b: &Self) -> Self {
-        self.sum(&a.mantissa * &b.mantissa, a.exponent + b.exponent, a.precision.max(b.precision))
+        self.plus_products(Sign::Positive, [(a, b)].into_iter())
     }
 
     fn minus_product(&self, a: &Self, b: &Self) -> Self {
-        self.sum(
-            -(&a.mantissa * &b.mantissa),
-            a.exponent + b.exponent,
-            a.precision.max(b.precision),
-        )
+        self.plus_products(Sign::Negative, [(a, b)].into_iter())
+    }
+
+    fn plus_dot(&self, sign: Sign, a: &[Self], b: &[Self]) -> Self {
+        self.plus_products(sign, a.iter().zip(b))
+    }
+
+    fn add_rows<'a>(
+        out: &mut [Self],
+        sign: Sign,
+        weights: &[Self],
+        row: impl Fn(usize) -> &'a [Self],
+    ) {
+        let mut pairs = Vec::with_capacity(weights.len());
+        for (column, out) in out.iter_mut().enumerate() {
+            pairs.clear();
+            pairs.extend(
+                weights
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(k, weight)| Some((row(k).get(column)?, weight))),
+            );
+            if !pairs.is_empty() {
+                *out = out.plus_products(sign, pairs.iter().copied());
+            }
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod big;
 pub(crate) mod buffers;
 mod double_double;
+mod fixed_sum;
 mod lanes;
 mod quadruple;
 mod real;

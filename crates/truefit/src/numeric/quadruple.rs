@@ -23,6 +23,12 @@ impl<V: Lanes> Quadruple<V> {
         Self([high, low, high.filled(0.0), high.filled(0.0)])
     }
 
+    /// The first three limbs, which miss it by under 2^-149 of itself.
+    #[inline(always)]
+    pub(crate) fn leading(self) -> [V; 3] {
+        [self.0[0], self.0[1], self.0[2]]
+    }
+
     /// The first two limbs, and a bound on the rest.
     #[inline(always)]
     pub(crate) fn split(self) -> (Double<V>, V) {

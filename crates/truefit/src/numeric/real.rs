@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul};
 
-use dashu_base::Inverse;
+use dashu_base::{Inverse, Sign};
 use dashu_ratio::RBig;
 
 use super::{Big, Double, Lanes, Scaled, UNIT_SQUARED};
@@ -35,16 +35,47 @@ pub(crate) trait Real: Clone {
     fn product_less(&self, a: &Self, b: &Self) -> Self {
         self.times(a).minus(b)
     }
+
+    /// `self ± Σ a[k]·b[k]`, over the length of the shorter.
+    #[inline(always)]
+    fn plus_dot(&self, sign: Sign, a: &[Self], b: &[Self]) -> Self {
+        let mut sum = self.clone();
+        for (a, b) in a.iter().zip(b) {
+            sum = if sign == Sign::Positive {
+                sum.plus_product(a, b)
+            } else {
+                sum.minus_product(a, b)
+            };
+        }
+        sum
+    }
+
+    /// Adds `± Σ weights[k]·row(k)` to `out`. A row may be shorter than `out`.
+    #[inline(always)]
+    fn add_rows<'a>(
+        out: &mut [Self],
+        sign: Sign,
+        weights: &[Self],
+        row: impl Fn(usize) -> &'a [Self],
+    ) where
+        Self: 'a,
+    {
+        for (k, weight) in weights.iter().enumerate() {
+            for (out, entry) in out.iter_mut().zip(row(k)) {
+                *out = if sign == Sign::Positive {
+                    out.plus_product(entry, weight)
+                } else {
+                    out.minus_product(entry, weight)
+                };
+            }
+        }
+    }
 }
 
 /// The inner product over the length of the shorter, of which the first is not empty.
 #[inline(always)]
 pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
-    let mut sum = a[0].constant(0.0);
-    for (a, b) in a.iter().zip(b) {
-        sum = sum.plus_product(a, b);
-    }
-    sum
+    a[0].constant(0.0).plus_dot(Sign::Positive, a, b)
 }
 
 /// A type in which error bounds are computed: a few correct digits are enough.

@@ -1,5 +1,6 @@
 //! Triangular matrices, in any number type.
 
+use dashu_base::Sign;
 use smallvec::SmallVec;
 
 use super::{Real, filled};
@@ -59,11 +60,13 @@ impl<T: Real> Staircase<T> {
     /// Adds `Σ weights[i] * row(i)` to `out`.
     #[inline(always)]
     pub(crate) fn combine(&self, weights: &[T], out: &mut [T]) {
-        for (row, weight) in weights.iter().enumerate() {
-            for (out, entry) in out.iter_mut().zip(self.row(row)) {
-                *out = out.plus_product(entry, weight);
-            }
-        }
+        T::add_rows(
+            out,
+            Sign::Positive,
+            weights,
+            #[inline(always)]
+            |row| self.row(row),
+        );
     }
 
     /// The inverse, with its diagonal, of the unit lower triangle that has these rows below its own.
@@ -73,11 +76,14 @@ impl<T: Real> Staircase<T> {
         for row in 0..size {
             let (above, own) = inverse.entries.split_at_mut(Self::start(1, row));
             own[..row].fill(one.constant(0.0));
-            for (k, multiplier) in self.row(row).iter().enumerate() {
-                for (entry, above) in own[..=k].iter_mut().zip(&above[Self::start(1, k)..]) {
-                    *entry = entry.minus_product(multiplier, above);
-                }
-            }
+            let above = &*above;
+            T::add_rows(
+                &mut own[..row],
+                Sign::Negative,
+                self.row(row),
+                #[inline(always)]
+                |k| &above[Self::start(1, k)..][..=k],
+            );
         }
         inverse
     }

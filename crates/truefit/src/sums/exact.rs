@@ -53,12 +53,12 @@ impl ExactSums {
             }
             return;
         }
+        let bits = self.sigma_bits.unwrap_or(0).max(106);
         let weight = |value: Big| match block.weighting {
             Weighting::Equal | Weighting::Relative => value,
             Weighting::Root => value.times(&value),
             Weighting::Sigma => {
-                let variance =
-                    value.times(&value).with_precision(self.sigma_bits.unwrap_or(0).max(106));
+                let variance = value.times(&value).with_precision(bits);
                 variance.pivot_reciprocal().unwrap_or_default()
             }
         };
@@ -86,7 +86,10 @@ impl ExactSums {
         let mut sums = Moments {
             powers: signed(&weights, 2 * degree + 1, false).collect(),
             cross: signed(&weighted_y, degree + 1, y_is_negative).collect(),
-            squares: Big::new(weighted_y.iter().zip(&y).map(|(a, b)| a * b).sum::<UBig>().into(), 0),
+            squares: Big::new(
+                weighted_y.iter().zip(&y).map(|(a, b)| a * b).sum::<UBig>().into(),
+                0,
+            ),
         };
         sums.rescale([x_unit, y_unit, weight_unit], Big::times_power_of_two);
         self.moments.add(&sums);
@@ -139,7 +142,9 @@ fn kind(&[x, y, _]: &[f64; 3]) -> (i32, bool, bool) {
 fn whole(values: impl Iterator<Item = Big>) -> (Vec<UBig>, i32) {
     let values = Vec::from_iter(values);
     let unit = values.iter().filter(|it| !it.is_zero()).map(|it| it.parts().1).min().unwrap_or(0);
-    let multiple = |(mantissa, exponent): (&IBig, i32)| mantissa.unsigned_abs() << (exponent - unit).max(0) as usize;
+    let multiple = |(mantissa, exponent): (&IBig, i32)| {
+        mantissa.unsigned_abs() << (exponent - unit).max(0) as usize
+    };
     (values.iter().map(Big::parts).map(multiple).collect(), unit)
 }
 
@@ -157,7 +162,8 @@ fn power_sums(starts: &[UBig], x: &[u64], count: usize) -> Vec<UBig> {
         for (row, words) in starts.iter().map(UBig::as_words).enumerate() {
             limbs.resize(limbs.len().max(words.len().div_ceil(WORDS)), [0; ROWS]);
             for (index, &word) in words.iter().enumerate() {
-                limbs[index / WORDS][row] |= (u128::from(word) << (index % WORDS * Word::BITS as usize)) as u64;
+                limbs[index / WORDS][row] |=
+                    (u128::from(word) << (index % WORDS * Word::BITS as usize)) as u64;
             }
         }
         for sum in &mut sums {

@@ -45,7 +45,11 @@ fn wave(n: usize) -> (Vec<f64>, Vec<f64>) {
 #[test]
 fn fits_and_their_curves_are_the_oracles() {
     for mut rng in seeds(14) {
-        let problem = Problem { weights: Vec::new(), weighting: Weighting::Equal, ..problem(&mut rng, 7..=24) };
+        let problem = Problem {
+            weights: Vec::new(),
+            weighting: Weighting::Equal,
+            ..problem(&mut rng, 7..=24)
+        };
         let (fit, answer) = (problem.fit().unwrap(), problem.answer().unwrap());
         problem.assert_promise(&fit, &answer);
         let size = problem.y.iter().fold(0.0, |most: f64, y| most.max(y.abs()));
@@ -72,10 +76,17 @@ fn a_series_in_a_batch_is_its_fit_alone() {
         for (series, (y, curve)) in y.chunks(n).zip(curves.chunks(n)).enumerate() {
             let problem = Problem { y: y.to_vec(), ..first.clone() };
             let alone = problem.fit().unwrap();
-            assert_eq!(bits(&fits.coefficients_of(series)), bits(alone.coefficients()), "{problem:?}");
+            assert_eq!(
+                bits(&fits.coefficients_of(series)),
+                bits(alone.coefficients()),
+                "{problem:?}"
+            );
             let errors = fits.std_errors()[series..].iter().step_by(SERIES).zip(alone.std_errors());
             for (ours, its) in errors.chain([(&fits.rss()[series], &alone.rss())]) {
-                assert!(ours.is_nan() && its.is_nan() || (ours - its).abs() <= 2e-12 * its, "{problem:?}");
+                assert!(
+                    ours.is_nan() && its.is_nan() || (ours - its).abs() <= 2e-12 * its,
+                    "{problem:?}"
+                );
             }
             let size = y.iter().chain(curve).fold(0.0, |most: f64, y| most.max(y.abs()));
             for (&x, value) in first.x.iter().zip(curve) {
@@ -130,16 +141,23 @@ fn damped_coefficients_carry_the_curve_alone_and_in_a_batch() {
     for (n, degree) in [(40, 8), (300, 30)] {
         let (x, y) = wave(n);
         let x = Vec::from_iter(x.iter().map(|x| if degree == 8 { 1900.0 + x / 7.0 } else { *x }));
-        let rss = |terms: &[f64]| x.iter().zip(&y).map(|(&x, y)| (y - horner(terms, x)).powi(2)).sum::<f64>();
+        let rss = |terms: &[f64]| {
+            x.iter().zip(&y).map(|(&x, y)| (y - horner(terms, x)).powi(2)).sum::<f64>()
+        };
         let (plain, exact) = (polyfit(&x, &y, degree, None).unwrap(), fit(&x, &y, degree).unwrap());
         assert!(plain.is_adjusted() && rss(plain.coefficients()) < rss(exact.coefficients()));
         // They must do as well as the exact ones of any lower degree.
         for lower in 0..degree {
-            assert!(rss(plain.coefficients()) <= 1.1 * rss(fit(&x, &y, lower).unwrap().coefficients()));
+            assert!(
+                rss(plain.coefficients()) <= 1.1 * rss(fit(&x, &y, lower).unwrap().coefficients())
+            );
         }
         let layout = Layout::along(&[30, n], 1).unwrap();
         let all = polyfit_many((&x).into(), (&y.repeat(30)).into(), layout, degree, None).unwrap();
         assert_eq!(all.adjusted(), 30);
-        assert_eq!(Vec::from_iter(all.coefficients().iter().copied().step_by(30)), plain.coefficients());
+        assert_eq!(
+            Vec::from_iter(all.coefficients().iter().copied().step_by(30)),
+            plain.coefficients()
+        );
     }
 }

@@ -45,10 +45,9 @@ impl<'a, S: Simd> Rows<'a, S> {
         Self { simd, batch, first }
     }
 
-    /// The same x and weights, with a y that has no gaps of its own.
     #[inline(always)]
-    pub(super) fn without_y(&self) -> Self {
-        Self { batch: Batch { y: self.batch.x, ..self.batch }, ..*self }
+    pub(super) fn y(&self, row: usize) -> Vector<S> {
+        self.lanes_of(&self.batch.y[row])
     }
 
     /// Runs `work` as one function for this instruction set.
@@ -87,7 +86,7 @@ impl<'a, S: Simd> Rows<'a, S> {
             _ => self.lanes_of(&self.batch.weights[row]),
         };
         let x = self.lanes_of(&self.batch.x[row]);
-        [x, self.lanes_of(&self.batch.y[row]), weight]
+        [x, self.y(row), weight]
     }
 
     #[inline(always)]

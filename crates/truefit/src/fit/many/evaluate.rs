@@ -232,7 +232,13 @@ impl Fits {
                 (&gathered[..], owners.len())
             }
         };
-        let tile = Tile { values, step, terms, has_stretch: self.0.figures.has_stretch, one: matches!(owners, Owners::One(_)) };
+        let tile = Tile {
+            values,
+            step,
+            terms,
+            has_stretch: self.0.figures.has_stretch,
+            one: matches!(owners, Owners::One(_)),
+        };
         let overflowed = vectorised!(simd => tile.kernel(simd, x, y, out));
         if !overflowed && self.0.exceptions.curves.is_empty() {
             return;
@@ -302,7 +308,10 @@ impl Tile<'_> {
             let x = Vector::load_padded(simd, &x[at..], f64::NAN);
             let u = Double::sum(x, -get(0));
             let first = 1 + usize::from(self.has_stretch);
-            let term = { #[inline(always)] |k: usize| Double::from([get(first + 2 * k), get(first + 2 * k + 1)]) };
+            let term = {
+                #[inline(always)]
+                |k: usize| Double::from([get(first + 2 * k), get(first + 2 * k + 1)])
+            };
             let stretch = if self.has_stretch { get(1) } else { zero };
             let mut value = Double::new(zero.filled(f64::NAN));
             if stretch.any_less(zero.filled(f64::MIN_POSITIVE)) {

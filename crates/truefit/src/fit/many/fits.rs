@@ -242,7 +242,8 @@ impl Fits {
             serde_json::from_slice(&bytes[..end]).map_err(|error| Error::malformed(KIND, error))?;
         let (body, series) = (&bytes[end + 1..], header.series);
         let (terms, has_notes) = (header.degree.min(MAX_DEGREE) + 1, header.has_notes);
-        let figures = Figures { terms, goal: Goal::Everything, has_notes, has_stretch: header.has_stretch };
+        let figures =
+            Figures { terms, goal: Goal::Everything, has_notes, has_stretch: header.has_stretch };
         let valid = |(at, curve): &(usize, Centred)| {
             *at < series && curve.is_sound() && curve.len() <= terms
         };

@@ -4,15 +4,12 @@
 //! factor and solve. Series that share x and weights need only be projected. Either way the
 //! [`Outcome`] is then judged by the rule of a single fit.
 
-use std::cell::OnceCell;
-
 use fearless_simd::prelude::*;
 
 use super::batch::{Batch, Record, Rows, WIDTH};
 use super::outcome::Outcome;
-use super::retry::Retry;
 use super::table::{Figures, Goal};
-use crate::certify::acceptance::VARIANCE_TOLERANCE;
+use crate::certify::acceptance::{VARIANCE_TOLERANCE, measured_rss_error};
 use crate::certify::bound::Design;
 use crate::certify::{HIGHEST_POWER_DEGREE, Projection};
 use crate::data::Weighting;
@@ -40,8 +37,7 @@ pub(super) fn batch_fitter<'a>(
     }
     macro_rules! boxed {
         ($simd:expr) => {{
-            let (simd, retry) = ($simd, OnceCell::new());
-            Some(Box::new(LaneFitter { simd, figures, weighting, projection, retry })
+            Some(Box::new(LaneFitter { simd: $simd, figures, weighting, projection })
                 as Box<dyn BatchFitter>)
         }};
     }
@@ -60,8 +56,6 @@ struct LaneFitter<'a, S: Simd> {
     figures: Figures,
     weighting: Weighting,
     projection: Option<&'a Projection>,
-    /// For the shared x, made when a series first needs it.
-    retry: OnceCell<Retry<Vector<S>>>,
 }
 
 impl<S: Simd> BatchFitter for LaneFitter<'_, S> {
@@ -91,7 +85,7 @@ impl<S: Simd> LaneFitter<'_, S> {
                 let (scale, origin) = (y.scale(), y.origin());
                 let projected = projection.solve(
                     #[inline(always)]
-                    |row| rows.lanes_of(&rows.batch.y[row]).fma(scale, origin),
+                    |row| rows.y(row).fma(scale, origin),
                     y.radius,
                     origin,
                 );
@@ -111,7 +105,13 @@ impl<S: Simd> LaneFitter<'_, S> {
                     spreads: &spreads,
                     sensitivity: doubts.filled(projection.sensitivity()),
                     curve_rounding: projected.curve_rounding,
-                    shared: Some((projection, &projected.coordinates, &self.retry)),
+                    explained_error: measured_rss_error(
+                        projected.estimate.explained(),
+                        projection.error,
+                        projected.estimate.curve_error,
+                        doubts,
+                    ),
+                    shared: Some((projection, &projected.coordinates)),
                 };
                 outcome.record(self.figures, doubts, record);
                 true
@@ -175,6 +175,8 @@ impl<S: Simd> LaneFitter<'_, S> {
                     sensitivity: design.sensitivity,
                     // The unknowns are the curve's terms themselves.
                     curve_rounding: count.filled(0.0),
+                    // It is the difference of two minima.
+                    explained_error: estimate.minimum_error + estimate.minimum_error,
                     shared: None,
                 };
                 let doubts = design.distortion().unless_less(count.filled(VARIANCE_TOLERANCE));

@@ -3,18 +3,16 @@
 //! A doubt is a NaN. The tests are those by which a single fit [accepts](crate::certify::acceptance)
 //! an attempt.
 
-use std::cell::OnceCell;
-
 use fearless_simd::prelude::*;
 
 use super::batch::{Record, Rows};
-use super::retry::Retry;
+use super::retry;
 use super::table::{Figures, Goal};
 use crate::basis::Basis;
+use crate::certify::Projection;
 use crate::certify::acceptance::{self, VARIANCE_TOLERANCE, unless_moderate};
 use crate::certify::bound::Estimate;
 use crate::certify::rounding::{NEGLIGIBLE_BITS, Quanta};
-use crate::certify::Projection;
 use crate::data::Weighting;
 use crate::error::Result;
 use crate::fit::polyfit::{Evaluation, ROUNDOFF, Trial};
@@ -25,8 +23,8 @@ use crate::sums::{Frame, span};
 /// An error in R² that counts as none.
 const NEGLIGIBLE_R_SQUARED: f64 = 1e-24;
 
-/// The projection of series that share x, their coordinates in it, and their second attempt.
-type Shared<'a, V> = (&'a Projection, &'a [Double<V>], &'a OnceCell<Retry<V>>);
+/// The projection of series that share x, and their coordinates in it.
+type Shared<'a, V> = (&'a Projection, &'a [Double<V>]);
 
 /// A framed solution in each lane.
 pub(super) struct Outcome<'a, S: Simd, V: Lanes = Vector<S>> {
@@ -45,37 +43,92 @@ pub(super) struct Outcome<'a, S: Simd, V: Lanes = Vector<S>> {
     pub(super) sensitivity: V,
     /// A bound on what the curve's terms have lost to rounding.
     pub(super) curve_rounding: V,
+    /// A bound on the error of what the terms after the constant explain.
+    pub(super) explained_error: V,
     pub(super) shared: Option<Shared<'a, V>>,
 }
 
 impl<S: Simd> Outcome<'_, S> {
     /// Records the figures, with any further `doubts` about them.
+    #[inline(always)]
+    pub(super) fn record(&self, figures: Figures, doubts: Vector<S>, record: &mut Record) {
+        let mut coefficients: Terms<_> = filled(&doubts.filled(f64::NAN), figures.terms);
+        let Estimate { coefficients: values, coefficient_errors: errors, .. } = self.estimate;
+        let unrounded = self.round(values, errors, &mut coefficients);
+        let wanting = doubts
+            .if_equal(doubts, unrounded, doubts.filled(0.0))
+            .0
+            .is_nan()
+            .to_bitmask()
+            .count_ones();
+        // One miss among noisy series is chance, and that series is soon fitted alone.
+        match self.shared {
+            Some((projection, _)) if wanting > 1 => {
+                self.refine(projection, figures, coefficients, doubts, record)
+            }
+            None if wanting > 0 && retry::pays(wanting, self.rows.len(), figures.terms) => {
+                let (values, errors) =
+                    retry::solve(self.rows, &self.frame, self.weighting, figures.terms);
+                let unrounded = self.round(&values, &errors, &mut coefficients);
+                self.finish(figures, coefficients, unrounded, doubts, record);
+            }
+            _ => self.finish(figures, coefficients, unrounded, doubts, record),
+        }
+    }
+
     #[inline(never)]
-    pub(super) fn record(&self, figures: Figures, mut doubts: Vector<S>, record: &mut Record) {
+    fn refine(
+        &self,
+        projection: &Projection,
+        figures: Figures,
+        mut coefficients: Terms<Vector<S>>,
+        doubts: Vector<S>,
+        record: &mut Record,
+    ) {
         self.rows.step(
             #[inline(always)]
             || {
-                let (rows, zero) = (self.rows, doubts.filled(0.0));
+                let (rows, mut estimate) = (self.rows, self.estimate.clone());
+                let (scale, origin) = (self.frame.y.scale(), self.frame.y.origin());
+                projection.refine(
+                    &mut estimate,
+                    #[inline(always)]
+                    |row| rows.y(row).fma(scale, origin),
+                    origin,
+                );
+                let unrounded = self.round(
+                    &estimate.coefficients,
+                    &estimate.coefficient_errors,
+                    &mut coefficients,
+                );
+                Outcome { estimate: &estimate, ..*self }.finish(
+                    figures,
+                    coefficients,
+                    unrounded,
+                    doubts,
+                    record,
+                );
+            },
+        );
+    }
+
+    /// Records the `coefficients`, of which some may be `unrounded`, and all else.
+    #[inline(never)]
+    fn finish(
+        &self,
+        figures: Figures,
+        mut coefficients: Terms<Vector<S>>,
+        unrounded: Vector<S>,
+        doubts: Vector<S>,
+        record: &mut Record,
+    ) {
+        self.rows.step(
+            #[inline(always)]
+            || {
+                let (rows, zero, mut doubts) = (self.rows, doubts.filled(0.0), doubts + unrounded);
                 if figures.goal == Goal::Everything {
                     doubts = self.describe(figures, doubts, record);
                 }
-                let mut coefficients: Terms<_> = filled(&zero, figures.terms);
-                let Estimate { coefficients: values, coefficient_errors: errors, .. } =
-                    self.estimate;
-                let mut unrounded = self.round(values, errors, &mut coefficients);
-                let wanting =
-                    doubts.if_equal(doubts, unrounded, zero).0.is_nan().to_bitmask().count_ones();
-                if wanting > 0
-                    && Retry::<Vector<S>>::pays(
-                        wanting,
-                        rows.len(),
-                        figures.terms,
-                        self.shared.is_some(),
-                    )
-                {
-                    unrounded = self.retry(&mut coefficients);
-                }
-                doubts = doubts + unrounded;
                 if figures.goal == Goal::Plain {
                     let [x, y, _] = self.ranges;
                     let evaluation =
@@ -100,7 +153,7 @@ impl<S: Simd> Outcome<'_, S> {
         );
     }
 
-    /// Writes the coefficients, given the framed ones and their errors, and returns the doubts.
+    /// Writes the coefficients that the framed ones and their errors settle, and returns the doubts.
     #[inline(never)]
     fn round(
         &self,
@@ -120,37 +173,9 @@ impl<S: Simd> Outcome<'_, S> {
                         &quanta,
                         &self.frame,
                         power,
-                    );
+                    )
+                    .or_else(*out);
                     doubts = out.fma(zero, doubts);
-                }
-                doubts
-            },
-        )
-    }
-
-    /// The same from a second attempt, for the lanes that the first left in doubt.
-    #[inline(never)]
-    fn retry(&self, coefficients: &mut [Vector<S>]) -> Vector<S> {
-        self.rows.step(
-            #[inline(always)]
-            || {
-                let (framing, own) = (self.frame.framing(self.weighting), OnceCell::new());
-                let (kept, rows) = match self.shared {
-                    Some((.., kept)) => (kept, &self.rows.without_y()),
-                    None => (&own, self.rows),
-                };
-                let (weighting, radius) = (self.weighting, self.frame.x.radius);
-                let retry = kept.get_or_init(|| {
-                    Retry::new(rows, &framing, radius, weighting, coefficients.len())
-                });
-                let (values, errors) =
-                    retry.solve(self.rows, &framing, self.frame.y.radius, weighting);
-                let mut second = coefficients.to_vec();
-                self.round(&values, &errors, &mut second);
-                let mut doubts = radius.filled(0.0);
-                for (first, second) in coefficients.iter_mut().zip(second) {
-                    *first = first.or_else(second);
-                    doubts = first.fma(radius.filled(0.0), doubts);
                 }
                 doubts
             },
@@ -181,14 +206,10 @@ impl<S: Simd> Outcome<'_, S> {
         let freedom = self.count - zero.filled(figures.terms as f64);
         let (mut rss, explained) = (self.rss(freedom, doubts), estimate.explained());
         if figures.terms > 1 {
-            // The explained sum is the difference of two minima, and R² may be tiny.
+            // R² may be tiny.
             let allowed = explained * zero.filled(VARIANCE_TOLERANCE)
                 + rss * zero.filled(NEGLIGIBLE_R_SQUARED);
-            rss = allowed.if_less(
-                estimate.minimum_error + estimate.minimum_error,
-                zero.filled(f64::NAN),
-                rss,
-            );
+            rss = allowed.if_less(self.explained_error, zero.filled(f64::NAN), rss);
         }
         let (variance, root_exponent) = (rss / freedom, frame.squares_exponent().halved());
         let deviation = variance.sqrt();
@@ -257,9 +278,12 @@ impl<S: Simd> Outcome<'_, S> {
                 low: value.low.0[lane],
             };
             let shared = self.shared.filter(|_| doubts.0[lane] == 0.0);
-            let curve = shared.and_then(|(projection, coordinates, _)| {
+            let curve = shared.and_then(|(projection, coordinates)| {
                 let y = Axis::for_y(self.ranges[1].map(|end| end.0[lane]));
-                projection.long_curve(&Vec::from_iter(coordinates.iter().map(own)), &Frame { y, ..projection.frame })
+                projection.long_curve(
+                    &Vec::from_iter(coordinates.iter().map(own)),
+                    &Frame { y, ..projection.frame },
+                )
             });
             if curve.is_none() {
                 doubts.0[lane] = f64::NAN;
@@ -317,18 +341,11 @@ impl<S: Simd> Outcome<'_, S> {
                         (value.taken_from(point.v), point.full_weight(*weighting).high);
                     total = total.loose_sum(Double::new(weight * residual * residual));
                 }
-                let evaluation = basis.evaluation_error(terms, self.frame.x.radius, f64::INFINITY);
-                let (rss, noise) =
-                    (total.value(), (evaluation + self.curve_rounding) * self.total_weight.sqrt());
-                [
-                    rss,
-                    acceptance::measured_rss_error(
-                        rss,
-                        8.0 * f64::EPSILON,
-                        noise,
-                        self.estimate.curve_error,
-                    ),
-                ]
+                let (rss, root_weight) = (total.value(), self.total_weight.sqrt());
+                let noise =
+                    basis.evaluation_error(terms, self.frame.x.radius, f64::INFINITY) * root_weight;
+                let distance = self.curve_rounding.fma(root_weight, self.estimate.curve_error);
+                [rss, acceptance::measured_rss_error(rss, 8.0 * f64::EPSILON, noise, distance)]
             },
         )
     }
@@ -391,7 +408,7 @@ impl<S: Simd> Trial<Vector<S>> for &Outcome<'_, S> {
 
     #[inline(always)]
     fn damped(&self) -> Option<Vec<Terms<Vector<S>>>> {
-        let (projection, coordinates, _) = self.shared?;
+        let (projection, coordinates) = self.shared?;
         Some(projection.damping().solve(coordinates, &self.frame))
     }
 }

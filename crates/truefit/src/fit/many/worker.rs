@@ -199,7 +199,8 @@ fn count_rows(columns: &Columns) -> u64 {
 /// What multiplies a term in x less the centre, if a double-double holds it with room to spare.
 fn unscaled_term(curve: &Centred, index: usize) -> Option<[f64; 2]> {
     let (basis, terms) = curve.terms.doubles()?;
-    let exponent = curve.y_exponent - if basis.is_powers() { curve.x_exponent * index as i32 } else { 0 };
+    let exponent =
+        curve.y_exponent - if basis.is_powers() { curve.x_exponent * index as i32 } else { 0 };
     let parts: [f64; 2] = terms[index].into();
     (exponent.abs() <= 800).then(|| parts.map(|part| times_power_of_two(part, exponent)))
 }
