@@ -69,7 +69,7 @@ def evaluation(degree: int) -> Result:
 
 def memory_limit() -> Result:
     program = command.build("benches/peers/Cargo.toml", "truefit-peers")
-    row = json.loads(subprocess.check_output([program, "sums"]))
+    row = json.loads(subprocess.check_output([program, "--plain-sums", "10000000:3"]))
     return Result(row["ours"], row["peer"], row["peer_name"])
 
 

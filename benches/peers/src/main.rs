@@ -1,7 +1,8 @@
 //! Times `truefit::fit` beside the other crates, and prints one line of JSON for each workload.
 //!
 //! `benches/run.py` runs this and formats the results. Arguments of the form `N:DEGREE` choose
-//! the workloads; `--escalation` counts how often ordinary data needs a second reading instead.
+//! the workloads. After `--plain-sums` the peer is a loop of a cubic's inexact sums, and
+//! `--escalation` counts how often ordinary data needs long numbers instead.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -53,6 +54,34 @@ fn race(n: usize, degree: usize) {
     );
 }
 
+/// The sums of a cubic in plain doubles, on every core: as fast as the data can be read.
+fn plain_sums(x: &[f64], y: &[f64]) -> Vec<[f64; 10]> {
+    let sum = |(x, y): (&[f64], &[f64])| {
+        let mut sums = [0f64; 10];
+        fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => for (&x, &y) in x.iter().zip(y) {
+            let (square, cube) = (x * x, x * x * x);
+            let terms = [x, square, cube, square * square, square * cube, cube * cube, y, x * y, square * y, cube * y];
+            for (sum, term) in sums.iter_mut().zip(terms) {
+                *sum = sum.algebraic_add(term);
+            }
+        });
+        sums
+    };
+    let share = x.len().div_ceil(truefit::max_threads());
+    std::thread::scope(|scope| {
+        let pieces = x.chunks(share).zip(y.chunks(share));
+        let threads = Vec::from_iter(pieces.map(|piece| scope.spawn(move || sum(piece))));
+        threads.into_iter().map(|thread| thread.join().expect("a sum cannot fail")).collect()
+    })
+}
+
+fn memory_limit(n: usize, degree: usize) {
+    let (x, y) = data(n, 0);
+    let ours = seconds(|| truefit::fit(black_box(&x), &y, degree).expect("the data is valid"));
+    let peer = seconds(|| plain_sums(black_box(&x), &y));
+    println!(r#"{{"ours": {ours:e}, "peer": {peer:e}, "peer_name": "plain sums"}}"#);
+}
+
 fn escalation(n: usize, degree: usize) {
     let runs = (100_000_000 / n).min(5000) as u64;
     let escalates = |&seed: &u64| {
@@ -66,8 +95,11 @@ fn escalation(n: usize, degree: usize) {
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let measure =
-        if arguments.iter().any(|argument| argument == "--escalation") { escalation } else { race };
+    let measure = match arguments.first().map(String::as_str) {
+        Some("--escalation") => escalation,
+        Some("--plain-sums") => memory_limit,
+        _ => race,
+    };
     for (n, degree) in arguments.iter().filter_map(|argument| argument.split_once(':')) {
         measure(n.parse().expect("N is a number"), degree.parse().expect("DEGREE is a number"));
     }
