@@ -45,10 +45,9 @@ impl Batch {
 
     /// Each row's x, or no numbers if x was not requested.
     pub fn x(&self) -> Values<'_> {
-        if self.times.is_empty() {
-            Values::Numbers(&self.numbers[Self::X])
-        } else {
-            Values::Times(&self.times)
+        match &self.times[..] {
+            [] => Values::Numbers(&self.numbers[Self::X]),
+            times => Values::Times(times),
         }
     }
 
@@ -79,8 +78,11 @@ impl Batch {
         self.keys.get(row).map_or(&[], |key| &self.key_bytes[key.clone()])
     }
 
-    pub(crate) fn new(further: usize) -> Self {
-        Self { numbers: vec![Vec::new(); Self::FURTHER + further], ..Self::default() }
+    pub(crate) fn new(last_slot: Option<usize>) -> Self {
+        Self {
+            numbers: vec![Vec::new(); last_slot.unwrap_or(0).max(Self::Y) + 1],
+            ..Self::default()
+        }
     }
 
     pub(crate) fn push_key(&mut self, key: &[u8]) {

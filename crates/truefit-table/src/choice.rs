@@ -2,7 +2,7 @@
 
 use crate::column::{Column, Kind};
 use crate::error::{Error, Result};
-use crate::evident::{Search, is_aside, unreadable};
+use crate::evident::{Search, unreadable};
 use crate::joined;
 use crate::table::Table;
 
@@ -56,77 +56,49 @@ pub(crate) struct Chosen<'a> {
     pub left_over: Vec<&'a Column>,
 }
 
-/// Whether a column that [looks idle](crate::profile::Profile::is_idle) is so to the last row.
-pub(crate) type StaysIdle<'f> = &'f dyn Fn(&Column) -> Result<bool>;
-
-pub(crate) fn choose<'a>(
-    table: &'a Table,
-    request: &Request,
-    stays_idle: StaysIdle,
-) -> Result<Chosen<'a>> {
-    let (x, wants_x) = named_x(table, &request.x)?;
-    let mut chosen = Chosen {
-        x,
+pub(crate) fn choose<'a>(table: &'a Table, request: &Request) -> Result<Chosen<'a>> {
+    let x = named_x(table, &request.x)?;
+    let opens_x = x.is_none();
+    let chosen = Chosen {
+        x: x.unwrap_or_default(),
         y: if let Choice::Named(name) = &request.y { Some(table.column(name)?) } else { None },
         numbers: request.numbers.iter().map(|name| table.column(name)).collect::<Result<_>>()?,
         key: request.key.as_ref().map(|name| table.column(name)).transpose()?,
         left_over: Vec::new(),
     };
-    let mut is_taken = vec![false; table.columns().len()];
-    let taken = chosen.x.iter().chain(&chosen.y).chain(&chosen.key).chain(&chosen.numbers);
-    taken.for_each(|column| is_taken[column.index] = true);
-    let mut free = Vec::from_iter(table.columns().iter().filter(|column| !is_taken[column.index]));
-    free.sort_by_key(|column| !column.is_index);
-    let mut search =
-        Search { table, free, wants_x, wants_y: request.y == Choice::Evident, stays_idle };
-    search.by_name_or_time(&mut chosen)?;
-    search.by_order(&mut chosen, request.y == Choice::Unused)?;
-    let rest = search.free.iter().filter(|it| it.kind() == Kind::Number && !is_aside(it));
-    if request.all_numbers {
-        chosen.numbers.extend(rest);
-    } else if request.y == Choice::Evident {
-        chosen.left_over.extend(rest);
-    }
-    if let Some(column) = chosen.y.iter().chain(&chosen.numbers).find(|column| column.is_time()) {
-        return Err(Error::data(format!(
-            "{} holds dates or times, which can only be x",
-            column.mention()
-        )));
-    }
+    let chosen = Search { table, request, opens_x, chosen }.complete()?;
+    let numbers = || chosen.y.iter().chain(&chosen.numbers);
+    let is_unreadable = |it: &&&Column| it.kind == Kind::Text && it.profile().values().count() == 0;
     let plain_x = chosen.x.first().filter(|_| table.options.date_format.is_none());
-    let mut values = plain_x.into_iter().chain(&chosen.y).chain(&chosen.numbers);
-    match values.find(|it| it.kind() == Kind::Text && it.profile.values().next().is_none()) {
-        Some(column) if plain_x.is_some_and(|x| x.index == column.index) => {
-            Err(Error::data(unreadable(column) + "; for other dates give")
-                .offer("date_format", &[""]))
-        }
-        Some(column) => Err(Error::data(unreadable(column))),
-        None => Ok(chosen),
+    if let Some(column) = numbers().find(|column| column.is_time()) {
+        Err(Error::data(column.mention() + " holds dates or times, which can only be x"))
+    } else if let Some(x) = plain_x.filter(is_unreadable) {
+        Err(Error::data(unreadable(x) + "; for other dates give").ask("date_format"))
+    } else if let Some(column) = numbers().find(is_unreadable) {
+        Err(Error::data(unreadable(column)))
+    } else {
+        Ok(chosen)
     }
 }
 
-/// The columns that the call names as x, and whether it leaves x open.
-fn named_x<'a>(table: &'a Table, x: &Choice) -> Result<(Vec<&'a Column>, bool)> {
+/// The columns that the call names as x, unless it leaves x open.
+fn named_x<'a>(table: &'a Table, x: &Choice) -> Result<Option<Vec<&'a Column>>> {
     let (columns, options) = (table.columns(), &table.options);
-    Ok(match (x, &options.date) {
-        (Choice::Unused, _) => (Vec::new(), false),
-        (_, Some(list)) => (table.listed(list)?, false),
-        _ if options.step.is_some() => (Vec::new(), false),
-        (Choice::Evident, _) => (Vec::new(), true),
-        (Choice::Named(name), _)
-            if name.trim() == "0" && columns.iter().all(|it| it.name() != "0") =>
-        {
-            (Vec::new(), false)
-        }
+    let is_counter = |name: &str| name.trim() == "0" && columns.iter().all(|it| it.name() != "0");
+    Ok(Some(match (x, &options.date) {
+        (Choice::Unused, _) => Vec::new(),
+        (_, Some(list)) => table.listed(list)?,
+        _ if options.step.is_some() => Vec::new(),
+        (Choice::Evident, _) => return Ok(None),
+        (Choice::Named(name), _) if is_counter(name) => Vec::new(),
         (Choice::Named(name), _) => {
             let x = table.column(name)?;
             // A date and the time of day after it are one x.
             let is_pair = |[date, clock]: &&[Column; 2]| {
-                joined::takes_time(date, clock) && [date.index, clock.index].contains(&x.index)
+                [date.index, clock.index].contains(&x.index) && joined::takes_time(date, clock)
             };
-            let pair =
-                columns.array_windows().find(is_pair).filter(|_| options.date_format.is_none());
-            (pair.map_or(vec![x], Vec::from_iter), false)
+            let pair = columns.array_windows().find(is_pair);
+            pair.filter(|_| options.date_format.is_none()).map_or(vec![x], Vec::from_iter)
         }
-    })
+    }))
 }

@@ -1,6 +1,9 @@
 //! A table's columns, and the finding of one by name or number.
 
+use std::sync::{Arc, OnceLock};
+
 use crate::error::{Error, Result, list, printable, quote};
+use crate::parquet::Parquet;
 use crate::profile::Profile;
 
 /// What a column holds, judged by its first rows.
@@ -29,7 +32,10 @@ pub struct Column {
     pub(crate) aliases: Vec<String>,
     /// Whether it is a data frame's index, which counts as coming first wherever it is stored.
     pub(crate) is_index: bool,
-    pub(crate) profile: Profile,
+    pub(crate) kind: Kind,
+    pub(crate) sampled: OnceLock<Profile>,
+    /// A file that vouches for its numbers, and how many rows to sample if that is ever needed.
+    pub(crate) deferred: Option<(Arc<Parquet>, usize)>,
 }
 
 impl Column {
@@ -55,7 +61,7 @@ impl Column {
 
     /// What it holds.
     pub fn kind(&self) -> Kind {
-        self.profile.kind
+        self.kind
     }
 
     /// Whether it holds dates or times.
@@ -73,6 +79,13 @@ impl Column {
         self.name.as_ref().map_or_else(|| self.name(), |name| format!("column {}", quote(name)))
     }
 
+    /// What its first cells say. Any damage to them is for a scan to report.
+    pub(crate) fn profile(&self) -> &Profile {
+        let cells =
+            || self.deferred.as_ref().and_then(|(file, rows)| file.sample(self.index, *rows).ok());
+        self.sampled.get_or_init(|| Profile::of(cells().unwrap_or_default(), &[]))
+    }
+
     /// The words of its header, in lower case.
     pub(crate) fn words(&self) -> Vec<String> {
         let words = self.name.as_deref().unwrap_or_default().split(|c: char| !c.is_alphabetic());
@@ -82,7 +95,7 @@ impl Column {
 
 /// Adds the list of `columns` to an error.
 pub(crate) fn listing(mut error: Error, columns: &[Column]) -> Error {
-    let entry = |it: &Column| (it.name.as_ref().map(quote), quote(it.profile.example()));
+    let entry = |it: &Column| (it.name.as_ref().map(quote), quote(it.profile().example()));
     error.columns = columns.iter().map(entry).collect();
     error
 }
@@ -111,31 +124,20 @@ pub(crate) fn find<'a>(columns: &'a [Column], wanted: &str) -> Result<&'a Column
             [column] => return Ok(column),
             ref several => {
                 let numbers = list(several.iter().map(|column| column.number().to_string()));
-                let example = several[0].number();
-                return Err(Error::usage(format!(
-                    "{wanted} names columns {numbers}; choose one by its place, such as 'column {example}'"
-                )));
+                let advice =
+                    format!("choose one by its place, such as 'column {}'", several[0].number());
+                return Err(Error::usage(format!("{wanted} names columns {numbers}; {advice}")));
             }
         }
     }
     let absent = |hint: &str| Error::usage(format!("there is no column {wanted}{hint}"));
-    let labels = columns.iter().take(4).flat_map(|column| &column.profile.cells);
+    let labels = columns.iter().take(4).flat_map(|column| &column.profile().cells);
     let error = if columns.iter().any(|it| it.name().contains(char::REPLACEMENT_CHARACTER)) {
-        absent("; the header is not UTF-8, so use a number or name its").offer("encoding", &[""])
+        absent("; the header is not UTF-8, so use a number or name its").ask("encoding")
     } else if number.is_none() && labels.map(printable).any(|label| is_wanted(&label)) {
-        absent(", but there is such a row; if the series run along rows, give")
-            .offer("transpose", &[""])
+        absent(", but there is such a row; if the series run along rows, give").ask("transpose")
     } else {
         absent("")
     };
     Err(listing(error, columns))
-}
-
-/// What [`find`] takes for `column` and no other: its name if that will do.
-pub(crate) fn reference(columns: &[Column], column: &Column) -> String {
-    let finds = |it: &String| find(columns, it).is_ok_and(|found| found.index == column.index);
-    let name =
-        column.name.clone().filter(|name| !name.starts_with('-') && !name.contains('\u{fffd}'));
-    let found = name.into_iter().chain([column.number().to_string()]).find(finds);
-    found.unwrap_or_else(|| format!("column {}", column.number()))
 }

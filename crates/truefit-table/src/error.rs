@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::{fmt, io, panic};
 
+use crate::limits::COLUMNS;
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Options that together settle an [`Error`]: each a field of [`Options`](crate::Options) or
@@ -59,10 +61,7 @@ impl Error {
     }
 
     pub(crate) fn too_wide() -> Self {
-        Self::limit(format!(
-            "the table has more than the limit of {} columns",
-            crate::limits::COLUMNS
-        ))
+        Self::limit(format!("the table has more than the limit of {COLUMNS} columns"))
     }
 
     pub(crate) fn io(error: io::Error) -> Self {
@@ -83,6 +82,11 @@ impl Error {
     pub(crate) fn offer(mut self, option: &'static str, values: &[&str]) -> Self {
         self.remedies.extend(values.iter().map(|&value| vec![(option, value.to_owned())]));
         self
+    }
+
+    /// Adds the remedy of an option whose value the user must supply.
+    pub(crate) fn ask(self, option: &'static str) -> Self {
+        self.offer(option, &[""])
     }
 
     pub(crate) fn of_call(self) -> Self {
@@ -171,7 +175,6 @@ pub(crate) fn decode<T, E: fmt::Display>(
         Ok(Err(error)) => printable(error.to_string()),
         Err(_) => "it is damaged".to_owned(),
     };
-    Err(Error::data(format!(
-        "cannot read this file as {format} ({cause}); save it again, or as CSV"
-    )))
+    let advice = "save it again, or as CSV";
+    Err(Error::data(format!("cannot read this file as {format} ({cause}); {advice}")))
 }

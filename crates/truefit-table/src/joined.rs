@@ -6,11 +6,11 @@ use crate::batch::Batch;
 use crate::cell::is_missing;
 use crate::cell::time::{self, DAY, SECOND};
 use crate::column::{Column, Kind};
-use crate::conventions::{loses_digits, settle_date_order};
 use crate::error::{Error, Result, printable, quote};
 use crate::field::Slot;
 use crate::options::DateOrder;
 use crate::profile::DATE_WORDS;
+use crate::survey;
 use crate::table::Table;
 
 /// What one of the columns gives.
@@ -26,20 +26,20 @@ pub(crate) enum Part {
 }
 
 impl Part {
-    /// The usual names of its column, and its highest value.
+    /// The usual names of its column, and the least value that is too high.
     fn traits(self) -> (&'static [&'static str], f64) {
         match self {
-            Self::Year => (&["year", "yr", "yyyy", "yy", "jahr", "année", "año", "年"], 9999.0),
+            Self::Year => (&["year", "yr", "yyyy", "yy", "jahr", "année", "año", "年"], 1e4),
             Self::Month => {
-                (&["month", "mon", "mo", "mm", "mn", "monat", "mois", "mes", "月"], 12.0)
+                (&["month", "mon", "mo", "mm", "mn", "monat", "mois", "mes", "月"], 13.0)
             }
             Self::Day => {
-                (&["day", "dy", "dd", "da", "day of month", "tag", "jour", "día", "日"], 31.0)
+                (&["day", "dy", "dd", "da", "day of month", "tag", "jour", "día", "日"], 32.0)
             }
-            Self::DayOfYear => (&["doy", "day of year", "dayofyear", "yday", "jday"], 366.0),
-            Self::Hour => (&["hour", "hr", "hh", "stunde", "heure", "hora", "时"], 24.0),
-            Self::Minute => (&["minute", "min", "mi", "mn", "mm", "分"], 59.0),
-            Self::Second => (&["second", "sec", "ss", "秒"], 60.0),
+            Self::DayOfYear => (&["doy", "day of year", "dayofyear", "yday", "jday"], 367.0),
+            Self::Hour => (&["hour", "hr", "hh", "stunde", "heure", "hora", "时"], 25.0),
+            Self::Minute => (&["minute", "min", "mi", "mn", "mm", "分"], 60.0),
+            Self::Second => (&["second", "sec", "ss", "秒"], 61.0),
         }
     }
 
@@ -49,16 +49,13 @@ impl Part {
 
     /// Whether a column has its name and, bar the odd slip, its values.
     fn fits(self, column: &Column) -> bool {
-        let fits = |(cell, value): (&Vec<u8>, &f64)| match self {
-            Self::Month if time::month(cell).is_some() => true,
-            _ => {
-                (0.0..self.traits().1 + 1.0).contains(value)
-                    && (value.fract() == 0.0 || self == Self::Second)
-            }
+        let fits = |(cell, value): (&Vec<u8>, &f64)| {
+            (0.0..self.traits().1).contains(value) && (value.fract() == 0.0 || self == Self::Second)
+                || self == Self::Month && time::month(cell).is_some()
         };
-        let cells = column.profile.cells.iter().zip(&column.profile.numbers);
+        let cells = || column.profile().cells.iter().zip(&column.profile().numbers);
         self.names(column)
-            && 10 * cells.filter(|&it| fits(it)).count() > 9 * column.profile.filled().count()
+            && 10 * cells().filter(|&it| fits(it)).count() > 9 * column.profile().filled().count()
     }
 
     /// The part that `column` gives, if it comes after this one.
@@ -76,7 +73,7 @@ impl Part {
 
     /// The instant that the larger parts give, moved on by this one.
     pub fn apply(self, instant: i128, value: f64) -> Option<i128> {
-        let whole = (0.0..self.traits().1 + 1.0).contains(&value).then_some(value as i16)?;
+        let whole = (0.0..self.traits().1).contains(&value).then_some(value as i16)?;
         let after = |unit: i128, count: f64| (count * unit as f64).round() as i128;
         let date = || time::civil(instant).map(|time| time.date().with());
         let date = match self {
@@ -106,15 +103,15 @@ pub(crate) fn is_named_as_time(column: &Column) -> bool {
 }
 
 fn is_bare_date(column: &Column) -> bool {
-    column.kind() == Kind::Date && !column.profile.has_time_of_day
+    column.kind() == Kind::Date && !column.profile().has_time_of_day
 }
 
 /// Whether `clock` is the time of day of `date`. One with gaps is left out if the dates alone tell the
 /// rows apart, so that all rows are read alike.
 pub(crate) fn takes_time(date: &Column, clock: &Column) -> bool {
-    let is_needless = clock.profile.filled().count() < date.profile.filled().count()
-        && date.profile.cells.array_windows().all(|[a, b]| a != b);
-    is_bare_date(date) && clock.kind() == Kind::Clock && !is_needless
+    let has_gaps = || clock.profile().filled().count() < date.profile().filled().count();
+    let is_needless = || has_gaps() && date.profile().cells.array_windows().all(|[a, b]| a != b);
+    is_bare_date(date) && clock.kind == Kind::Clock && !is_needless()
 }
 
 /// The times that the `free` columns give, each as its columns from the largest part down.
@@ -137,10 +134,9 @@ pub(crate) fn times<'a>(free: &[&'a Column]) -> Vec<Vec<&'a Column>> {
             let Some(at) = free.iter().position(follows) else { break };
             last = part.next(free[at]).filter(|_| !free[at].is_time());
             let next = free.remove(at);
-            parts.extend(
-                (!next.is_time() || !parts[0].is_time() || takes_time(parts[0], next))
-                    .then_some(next),
-            );
+            if !next.is_time() || !parts[0].is_time() || takes_time(parts[0], next) {
+                parts.push(next);
+            }
         }
         times.extend((parts.len() > 1 || parts[0].is_time()).then_some(parts));
     }
@@ -148,66 +144,70 @@ pub(crate) fn times<'a>(free: &[&'a Column]) -> Vec<Vec<&'a Column>> {
     times
 }
 
-/// How to read each of the columns that give x.
-pub(crate) fn x_slots(table: &Table, x: &[&Column], counts: Option<bool>) -> Result<Vec<Slot>> {
-    let (options, Some(first)) = (&table.options, x.first()) else { return Ok(Vec::new()) };
-    if options.date_format.is_some() {
-        return Ok((1..=x.len()).map(|count| Slot::Pattern(count == x.len())).collect());
-    }
-    let is_count = || {
-        counts.map_or_else(
-            || loses_digits(table, first, 1e-3),
-            |it| Ok(it && first.profile.wide_spread().is_some()),
-        )
+/// The one column that stands for the `parts` of x, and how to read each of them.
+pub(crate) fn read_as<'a>(
+    table: &Table,
+    parts: &[&'a Column],
+    counts: Option<bool>,
+) -> Result<(Option<Column>, Vec<(&'a Column, Slot)>)> {
+    let (options, Some(&first)) = (&table.options, parts.first()) else {
+        return Ok((None, vec![]));
     };
-    let (slot, mut part) = match (first.kind(), options.date_order) {
-        _ if first.profile.is_serial => (Slot::Serial, Some(Part::Day)),
-        (Kind::Date, Some(order)) => (Slot::Time(order), Some(Part::Day)),
-        (Kind::Date, None) => (Slot::Time(settle_date_order(table, first)?), Some(Part::Day)),
-        (Kind::Clock, _) => (Slot::Time(DateOrder::Dmy), None),
-        _ if x.len() > 1 || options.date.is_some() => (Slot::Part(Part::Year), Some(Part::Year)),
-        _ if is_count()? => (Slot::Count, None),
-        _ => (Slot::Number(Batch::X), None),
+    let is_count = || match counts {
+        Some(counts) => Ok(counts && first.profile().wide_spread().is_some()),
+        None => survey::loses_digits(table, first, 1e-3),
     };
-    let further = x[1..].iter().map(|column| {
-        part = part.and_then(|part| part.next(column));
-        match (column.kind(), part.take_if(|_| column.is_time()).or(part)) {
-            (Kind::Clock, Some(Part::Hour)) => Ok(Slot::TimeOfDate),
-            (Kind::Number | Kind::Text, Some(part)) => Ok(Slot::Part(part)),
-            _ => Err(Error::usage(format!(
-                "{} is out of place in a date, which runs year, month, day, hour, minute, second",
-                column.mention()
-            ))),
+    let order = || options.date_order.map_or_else(|| survey::date_order(table, first), Ok);
+    let (slot, kind, mut part) = match (first.kind, &options.date_format) {
+        (_, Some(pattern)) => (Slot::Pattern(parts.len() == 1), kind_by(pattern, parts)?, None),
+        _ if first.profile().is_serial => (Slot::Serial, Kind::Date, Some(Part::Day)),
+        (Kind::Date, _) => (Slot::Time(order()?), Kind::Date, Some(Part::Day)),
+        (kind, _) if kind == Kind::Clock || first.profile().is_days => {
+            (Slot::Time(DateOrder::Dmy), Kind::Clock, None)
         }
-    });
-    std::iter::once(Ok(slot)).chain(further).collect()
+        _ if parts.len() > 1 || options.date.is_some() => {
+            (Slot::Part(Part::Year), Kind::Date, Some(Part::Year))
+        }
+        _ if is_count()? => (Slot::Count, Kind::Date, None),
+        (kind, _) => (Slot::Number(Batch::X), kind, None),
+    };
+    let (mut x, mut slots) = (first.clone(), vec![(first, slot)]);
+    x.kind = kind;
+    x.unit.take_if(|_| first.profile().is_days);
+    for &column in &parts[1..] {
+        part = part.and_then(|part| part.next(column));
+        let slot = match (column.kind, part.take_if(|_| column.is_time()).or(part)) {
+            _ if options.date_format.is_some() => Slot::Pattern(slots.len() + 1 == parts.len()),
+            (Kind::Clock, Some(Part::Hour)) => Slot::TimeOfDate,
+            (Kind::Number | Kind::Text, Some(part)) => Slot::Part(part),
+            _ => {
+                let cause =
+                    " is out of place in a date, which runs year, month, day, hour, minute, second";
+                return Err(Error::usage(column.mention() + cause));
+            }
+        };
+        if slot != Slot::TimeOfDate || slots.len() > 1 {
+            (x.name, x.unit) = (Some(format!("{}, {}", x.name(), column.name())), None);
+        }
+        slots.push((column, slot));
+    }
+    Ok((Some(x), slots))
 }
 
-/// The one column that stands for those that give x.
-pub(crate) fn x_column(table: &Table, parts: &[&Column], slots: &[Slot]) -> Result<Column> {
-    let mut x = parts[0].clone();
-    if parts.len() > 1 && slots[1] != Slot::TimeOfDate {
-        (x.name, x.unit) =
-            (Some(Vec::from_iter(parts.iter().map(|it| it.name())).join(", ")), None);
+/// What a pattern makes of the first row of `parts` that it reads, of which there must be one.
+fn kind_by(pattern: &str, parts: &[&Column]) -> Result<Kind> {
+    let cells =
+        |row| Vec::from_iter(parts.iter().filter_map(|it| it.profile().cells.get(row)).cloned());
+    let texts = (0..parts[0].profile().cells.len()).map(|row| cells(row).join(&b' '));
+    let read = |text: Vec<u8>| time::parse_pattern(&text, pattern).map_err(|error| (text, error));
+    match texts.filter(|text| !is_missing(text)).map(read).min_by_key(Result::is_err) {
+        Some(Err((text, error))) => {
+            let (text, column, error) =
+                (quote(text), parts[0].mention(), printable(error.to_string()));
+            let cause = format!("{text} in {column} does not match the pattern ({error}); check");
+            Err(Error::data(cause).ask("date_format"))
+        }
+        Some(Ok(time)) if !time.has_date() => Ok(Kind::Clock),
+        _ => Ok(Kind::Date),
     }
-    if let Some(pattern) = &table.options.date_format {
-        let rows = 0..x.profile.cells.len();
-        let text = |row: usize| {
-            Vec::from_iter(parts.iter().map(|it| &it.profile.cells[row][..])).join(&b' ')
-        };
-        let read =
-            |text: Vec<u8>| time::parse_pattern(&text, pattern).map_err(|error| (text, error));
-        let outcome =
-            rows.map(text).filter(|text| !is_missing(text)).map(read).min_by_key(Result::is_err);
-        let time = outcome.transpose().map_err(|(text, error)| {
-            let (text, column, error) = (quote(text), x.mention(), printable(error.to_string()));
-            Error::data(format!("{text} in {column} does not match the pattern ({error}); check"))
-                .offer("date_format", &[""])
-        })?;
-        x.profile.kind =
-            if time.is_none_or(time::Time::has_date) { Kind::Date } else { Kind::Clock };
-    } else if matches!(slots[0], Slot::Count | Slot::Part(_)) {
-        x.profile.kind = Kind::Date;
-    }
-    Ok(x)
 }

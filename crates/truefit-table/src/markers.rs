@@ -9,7 +9,7 @@
 //! Contract: only counts and extremes are kept, so the order of the rows cannot change a verdict. A
 //! value that is [near](Span::is_near) some of its group is data, whatever the rest hold.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
@@ -17,6 +17,7 @@ use foldhash::HashMap;
 use crate::batch::Batch;
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::report::{Reason, Report};
 
 /// The least fill value.
 pub(crate) const HUGE: f64 = 1e20;
@@ -35,14 +36,28 @@ static SHAPES: LazyLock<Vec<f64>> = LazyLock::new(|| {
     shapes
 });
 
+/// For each [`bucket`], whether a shape lies in it. That clears nearly every value without a search.
+static BUCKETS: LazyLock<Vec<bool>> = LazyLock::new(|| {
+    let mut buckets = vec![false; 1 << 15];
+    let edges = SHAPES.iter().flat_map(|shape| [shape * (1.0 - 2e-7), shape * (1.0 + 2e-7)]);
+    edges.for_each(|edge| buckets[bucket(edge)] = true);
+    buckets
+});
+
+/// The last seven bits of a value's exponent, and the first eight of its fraction.
+fn bucket(value: f64) -> usize {
+    (value.to_bits() >> 44 & 0x7fff) as usize
+}
+
 /// The marker that `value` may be, in double or single precision. Huge ones go by their power of two.
 #[inline]
 pub(crate) fn shape(value: f64) -> Option<f64> {
     let size = value.abs();
-    if !(9.9..HUGE).contains(&size) {
+    if size >= HUGE || !BUCKETS[bucket(size)] {
         return (size >= HUGE).then(|| f64::from_bits(value.to_bits() >> 52 << 52));
     }
-    let slack = if size < 1e7 { size * 1e-7 } else { 0.0 };
+    // A whole number such as 1000 is no rounding of 999.9999.
+    let slack = if size.fract() == 0.0 || size >= 1e7 { 0.0 } else { size * 1e-7 };
     let shape = *SHAPES.get(SHAPES.partition_point(|&shape| shape < size - slack))?;
     // 128 and its like end a type only below zero.
     let is_end = value < 0.0 || ![128.0, 32_768.0, 2_147_483_648.0].contains(&shape);
@@ -84,8 +99,8 @@ fn extremes(values: &[f64]) -> [f64; 2] {
             high[lane] = if block[lane] > high[lane] { block[lane] } else { high[lane] };
         }
     }
-    let least = low.iter().chain(rest).copied().fold(low[0], f64::min);
-    [least, high.iter().chain(rest).copied().fold(high[0], f64::max)]
+    let all = || [&low[..], &high, rest].into_iter().flatten().copied();
+    [all().fold(low[0], f64::min), all().fold(low[0], f64::max)]
 }
 
 /// The rows that have one marker's shape.
@@ -121,6 +136,14 @@ impl Evidence {
         old.places.cover(new.places);
     }
 
+    /// Takes in an ordinary value, and where it lies if that is known.
+    fn add(&mut self, value: f64, place: Option<f64>) {
+        self.count += 1;
+        self.values.cover(Span(value, value));
+        place.inspect(|&at| self.ends.cover(Span((at, value), (at, value))));
+    }
+
+    /// Takes in the ordinary values of `other`.
     fn merge(&mut self, other: &Self) {
         self.count += other.count;
         self.values.cover(other.values);
@@ -151,24 +174,33 @@ impl Evidence {
             && (gap > range / 2.0 || value < 0.0 && low >= 0.0);
         let is_common = (0.0..999.0).contains(&value);
         if gap <= 2.0 * range {
-            return if is_apart && is_same_sign && (is_common || !is_y) {
-                None
-            } else {
-                Some(is_apart)
-            };
+            return (!(is_apart && is_same_sign && (is_common || !is_y))).then_some(is_apart);
+        } else if is_beyond {
+            range += self.values.gap(line[0]).min(self.values.gap(line[1])).min(gap);
         }
-        range += if is_beyond {
-            self.values.gap(line[0]).min(self.values.gap(line[1])).min(gap)
-        } else {
-            0.0
-        };
         let may_be_data = is_same_sign && (is_beyond || !is_y) && gap <= 10.0 * range;
         (!(may_be_data || is_common && low == high)).then_some(true)
     }
 }
 
 /// For each group that has markers, the slot, the shape and the value of each.
-pub(crate) type Verdict = HashMap<Box<[u8]>, Vec<(usize, u64, f64)>>;
+#[derive(Debug, Default)]
+pub(crate) struct Verdict(HashMap<Box<[u8]>, Vec<(usize, u64, f64)>>);
+
+impl Verdict {
+    /// Drops and counts those of a batch's `suspects` that hold a marker.
+    pub fn apply(&self, mut suspects: Vec<usize>, batch: &mut Batch, report: &mut Report) {
+        suspects.retain(|&row| {
+            let shape = |slot: usize| shape(batch.numbers[slot][row]).map(f64::to_bits);
+            let mut markers = self.0.get(batch.key_bytes(row)).into_iter().flatten();
+            let marker = markers.find(|it| shape(it.0) == Some(it.1));
+            marker.inspect(|it| report.skip(Reason::Marker(it.2), batch.lines[row], b"")).is_some()
+        });
+        if !suspects.is_empty() {
+            batch.remove(&suspects);
+        }
+    }
+}
 
 /// The evidence of each group, for each of the searched `slots` of its batches.
 #[derive(Debug, Default)]
@@ -206,37 +238,34 @@ pub(crate) fn are_cleared(batch: &Batch, slots: &[usize], suspects: &[usize]) ->
 impl Dossier {
     /// Takes in the rows of a batch. Groups past the limit are the caller's to refuse.
     pub fn add(&mut self, batch: &Batch, slots: &[usize]) {
-        let (mut start, count) = (0, batch.lines.len());
-        while start < count {
-            let key = batch.key_bytes(start);
-            let next = (start + 1..batch.keys.len()).find(|&row| batch.key_bytes(row) != key);
-            let rows = start..next.unwrap_or(count);
-            start = rows.end;
+        let (mut rows, count) = (0..0, batch.lines.len());
+        while rows.end < count {
+            let key = batch.key_bytes(rows.end);
+            let next = (rows.end..batch.keys.len()).find(|&row| batch.key_bytes(row) != key);
+            rows = rows.end..next.unwrap_or(count);
             if !self.0.contains_key(key) && self.0.len() <= limits::GROUPS {
                 self.0.insert(key.into(), vec![Evidence::EMPTY; slots.len()]);
             }
             for (evidence, &slot) in self.0.get_mut(key).into_iter().flatten().zip(slots) {
                 let partner = &batch.numbers[if slot == Batch::Y { Batch::X } else { Batch::Y }];
-                for row in rows.clone() {
-                    let (value, time) = (batch.numbers[slot][row], batch.times.get(row));
-                    let place = partner
-                        .get(row)
-                        .copied()
-                        .or_else(|| time.map(|&it| (it >> 10) as i64 as f64 * 1024.0));
+                for (row, &value) in rows.clone().zip(&batch.numbers[slot][rows.clone()]) {
+                    let time = || {
+                        Some(
+                            (batch.times.get(row).filter(|_| slot == Batch::Y)? >> 10) as i64
+                                as f64,
+                        )
+                    };
                     // A place that may be a marker itself is no guide.
-                    let place = place.filter(|&place| shape(place).is_none());
-                    if let Some(shape) = shape(value) {
-                        let places = place.map_or(Span(f64::MIN, f64::MAX), |at| Span(at, at));
-                        let value = if value.abs() < HUGE { shape } else { value };
-                        evidence.suspect(
-                            shape.to_bits(),
-                            Suspect { value, line: batch.lines[row], places },
-                        );
-                    } else {
-                        evidence.count += 1;
-                        evidence.values.cover(Span(value, value));
-                        place.inspect(|&at| evidence.ends.cover(Span((at, value), (at, value))));
-                    }
+                    let place =
+                        partner.get(row).copied().filter(|&it| shape(it).is_none()).or_else(time);
+                    let Some(shape) = shape(value) else {
+                        evidence.add(value, place);
+                        continue;
+                    };
+                    let places = place.map_or(Span(f64::MIN, f64::MAX), |at| Span(at, at));
+                    let (value, line) =
+                        (if value.abs() < HUGE { shape } else { value }, batch.lines[row]);
+                    evidence.suspect(shape.to_bits(), Suspect { value, line, places });
                 }
             }
         }
@@ -265,43 +294,31 @@ impl Dossier {
                 others.merge(if group[index].count < 2 { &whole } else { &group[index] });
                 // The nearest goes first, since one that is data widens the range.
                 let mut suspects = Vec::from_iter(&group[index].suspects);
-                suspects.sort_by_key(|(_, it)| {
-                    [others.values.gap(it.value), it.value.abs()].map(f64::to_bits)
-                });
-                for (&shape, &suspect) in suspects {
+                let distance =
+                    |value: f64| [others.values.gap(value), value.abs()].map(f64::to_bits);
+                suspects.sort_by_key(|(_, it)| distance(it.value));
+                for (&shape, &suspect @ Suspect { value, line, .. }) in suspects {
                     match others.judge(suspect, slot == Batch::Y) {
-                        Some(true) => verdict.entry(key.clone()).or_default().push((
-                            slot,
-                            shape,
-                            suspect.value,
-                        )),
-                        Some(false) => others.merge(&Evidence {
-                            count: 1,
-                            values: Span(suspect.value, suspect.value),
-                            ..Evidence::EMPTY
-                        }),
-                        None => doubts.push((suspect.line, slot, suspect.value)),
+                        Some(true) => {
+                            verdict.0.entry(key.clone()).or_default().push((slot, shape, value))
+                        }
+                        Some(false) => others.add(value, None),
+                        None => doubts.push((line, slot, value)),
                     }
                 }
             }
         }
-        let Some(&(line, slot, value)) = doubts.iter().min_by_key(|(line, slot, _)| (line, slot))
-        else {
+        let Some((line, slot, value)) = doubts.into_iter().min_by_key(|it| (it.0, it.1)) else {
             return Ok(verdict);
         };
-        let text =
-            |value: f64| if value.abs() < HUGE { format!("{value}") } else { format!("{value:e}") };
-        let cause = format!(
-            "{} in {} is far from the other values, and may mark a missing one",
-            text(value),
-            mention(slot)
-        );
-        let mut sure =
-            Vec::from_iter(verdict.values().flatten().map(|&(.., value)| ("missing", text(value))));
-        sure.sort();
-        sure.dedup();
+        let text = |it: f64| if it.abs() < HUGE { format!("{it}") } else { format!("{it:e}") };
+        let sure =
+            BTreeSet::from_iter(verdict.0.values().flatten().map(|it| ("missing", text(it.2))));
+        let (sure, value, column) = (Vec::from_iter(sure), text(value), mention(slot));
+        let cause =
+            format!("{value} in {column} is far from the other values, and may mark a missing one");
         let mut error = Error::ambiguous(cause + "; say whether it does with").at(line);
-        error.remedies.push([&sure[..], &[("missing", text(value))]].concat());
+        error.remedies.push([&sure[..], &[("missing", value)]].concat());
         error.remedies.extend((!sure.is_empty()).then_some(sure));
         Err(error.offer("missing", &["none"]))
     }

@@ -41,7 +41,7 @@ impl Options {
     }
 }
 
-fn expected(what: &str, given: &str) -> Error {
+pub(crate) fn expected(what: &str, given: &str) -> Error {
     Error::usage(format!("expected {what}, not {}", quote(given)))
 }
 
@@ -82,17 +82,11 @@ pub enum Decimal {
 
 impl Decimal {
     pub(crate) fn mark(self) -> u8 {
-        match self {
-            Self::Point => b'.',
-            Self::Comma => b',',
-        }
+        if self == Self::Point { b'.' } else { b',' }
     }
 
     pub(crate) fn other(self) -> Self {
-        match self {
-            Self::Point => Self::Comma,
-            Self::Comma => Self::Point,
-        }
+        if self == Self::Point { Self::Comma } else { Self::Point }
     }
 }
 
@@ -113,15 +107,11 @@ impl FromStr for Decimal {
 /// With both ends given, all rows between them are taken as one table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub struct Lines {
-    first: Option<u64>,
-    last: Option<u64>,
+    pub(crate) first: Option<u64>,
+    pub(crate) last: Option<u64>,
 }
 
 impl Lines {
-    pub(crate) fn up_to(last: u64) -> Self {
-        Self { first: None, last: Some(last) }
-    }
-
     pub(crate) fn first(self) -> u64 {
         self.first.unwrap_or(1)
     }

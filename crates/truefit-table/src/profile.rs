@@ -21,6 +21,8 @@ pub(crate) struct Profile {
     pub suffixed: Option<Vec<u8>>,
     /// Whether its dates are Excel's serial numbers.
     pub is_serial: bool,
+    /// Whether its numbers are all counts of days, such as `2 days`.
+    pub is_days: bool,
     /// Whether some date in it comes with a time.
     pub has_time_of_day: bool,
     /// Whether its clock only ever runs forward, or past midnight.
@@ -34,58 +36,43 @@ impl Profile {
     pub fn of(mut cells: Vec<Vec<u8>>, words: &[String]) -> Self {
         cells.iter_mut().filter(|cell| is_missing(cell)).for_each(Vec::clear);
         let mut profile = Self::default();
-        let (mut numbers, mut texts, mut times) = (0, 0, Vec::new());
-        // Once a point is proven, a plain number has nothing more to tell than its value.
-        let mut plain = vec![None; cells.len()];
-        for (cell, plain) in cells.iter().zip(&mut plain).filter(|(cell, _)| !cell.is_empty()) {
-            *plain = str::from_utf8(cell).ok().and_then(|text| text.parse::<f64>().ok());
-            plain.take_if(|_| {
-                cell.contains(&b'.') && profile.decimal != Some(Evidence::Proves(Decimal::Point))
-            });
-            if plain.is_some() {
-                numbers += 1;
-                continue;
-            }
-            let (digits, suffix) = number::split_suffix(cell);
-            if !number::is_number(cell)
-                && let Some(time) = time::parse_any(cell)
-            {
-                times.push(time);
-            } else if number::is_number(digits) || cell == UNCALCULATED.as_bytes() {
-                numbers += 1;
-                if !suffix.is_empty() {
-                    profile.suffixed.get_or_insert_with(|| cell.clone());
-                }
-                if !matches!(profile.decimal, Some(Evidence::Proves(_))) {
-                    profile.decimal =
-                        profile.decimal.into_iter().chain(number::evidence(digits)).min();
-                }
-            } else {
-                texts += 1;
+        for cell in &cells {
+            let evidence = number::evidence(number::split_suffix(cell).0);
+            profile.decimal = profile.decimal.into_iter().chain(evidence).min();
+            if let Some(Evidence::Proves(_)) = evidence {
+                break;
             }
         }
-        let decimal = match profile.decimal {
-            Some(Evidence::Proves(decimal) | Evidence::Either(decimal)) => decimal,
-            None => Decimal::Point,
-        };
-        let value = |cell: &Vec<u8>| {
-            number::parse(number::split_suffix(cell).0, decimal).or(number::truth(cell))
-        };
-        profile.numbers = cells
-            .iter()
-            .zip(plain)
-            .map(|(cell, plain)| plain.or_else(|| value(cell)).unwrap_or(f64::NAN))
-            .collect();
+        let mark = profile
+            .decimal
+            .map_or(Decimal::Point, |(Evidence::Proves(it) | Evidence::Either(it))| it);
+        let (mut numbers, mut texts, mut times) = (0, 0, Vec::new());
+        for cell in &cells {
+            let (digits, suffix) = number::split_suffix(cell);
+            let value = number::parse(digits, mark);
+            profile.numbers.push(value.or_else(|| number::truth(cell)).unwrap_or(f64::NAN));
+            let time =
+                (value.is_none() || !suffix.is_empty()).then(|| time::parse_any(cell)).flatten();
+            // `2 days` counts both ways, so that the rest of its column decides.
+            let is_number = time.is_none_or(|time| time.form == Form::Days)
+                && (value.is_some()
+                    || number::is_number(digits)
+                    || cell == UNCALCULATED.as_bytes());
+            if is_number && !suffix.is_empty() {
+                profile.suffixed.get_or_insert_with(|| cell.clone());
+            }
+            numbers += usize::from(is_number);
+            texts += usize::from(!is_number && time.is_none() && !cell.is_empty());
+            times.extend(time);
+        }
         let dates = times.iter().filter(|time| time.has_date()).count();
-        let counts = [
-            (texts, Kind::Text),
-            (times.len() - dates, Kind::Clock),
-            (dates, Kind::Date),
-            (numbers, Kind::Number),
-        ];
-        if let Some((count @ 1.., kind)) = counts.into_iter().max_by_key(|&(count, _)| count) {
+        let counts = [texts, times.len() - dates, dates, numbers];
+        let kinds = counts.into_iter().zip([Kind::Text, Kind::Clock, Kind::Date, Kind::Number]);
+        if let Some((count @ 1.., kind)) = kinds.max_by_key(|&(count, _)| count) {
             (profile.kind, profile.is_sparse) = (kind, 2 * count < cells.len());
         }
+        profile.is_days =
+            numbers > 0 && times.len() == numbers && times.iter().all(|it| it.form == Form::Days);
         profile.cells = cells;
         profile.settle_dates(times, words);
         profile
@@ -93,24 +80,21 @@ impl Profile {
 
     /// Finds dates that look like numbers, and text that looks like dates.
     fn settle_dates(&mut self, mut times: Vec<Time>, words: &[String]) {
-        let hints = |word: &String| {
-            ["dat", "day", "time", "ymd", "yyyy"].iter().any(|it| word.contains(it))
-        };
         let is_compact = |cell: &[u8]| {
-            cell.len() == 8
-                && matches!(&cell[..2], b"18" | b"19" | b"20")
+            matches!(cell, [b'1', b'8' | b'9', ..] | [b'2', b'0', ..])
+                && cell.len() == 8
                 && time::parse_any(cell).is_some()
         };
         // Past 2040 a number is likelier a modified Julian date than Excel's count of days.
-        let is_serial = |cell| {
-            time::parse_serial(cell).is_some_and(|it| (0..70 * 365 * DAY).contains(&it.nanos))
-        };
-        let is_dated = words.iter().any(|word| DATE_WORDS.contains(&&**word));
-        if self.kind == Kind::Number && words.iter().any(hints) && self.filled().all(is_compact) {
-            self.kind = Kind::Date;
-        } else if self.kind == Kind::Number && is_dated && self.filled().all(is_serial) {
-            times = self.filled().filter_map(time::parse_serial).collect();
-            (self.kind, self.is_serial) = (Kind::Date, true);
+        let serial =
+            |cell| time::parse_serial(cell).filter(|it| (0..70 * 365 * DAY).contains(&it.nanos));
+        if self.kind == Kind::Number && may_head_dates(words) {
+            let serials = self.filled().map(serial).collect::<Option<_>>();
+            let serials = serials.filter(|_| words.iter().any(|it| DATE_WORDS.contains(&&**it)));
+            self.is_serial = serials.is_some();
+            if self.is_serial || self.filled().all(is_compact) {
+                (self.kind, times) = (Kind::Date, serials.unwrap_or_default());
+            }
         }
         self.has_time_of_day = times.iter().any(|time| time.form == Form::DateTime);
         self.runs_forward = times.iter().all(|time| time.form == Form::Clock)
@@ -153,24 +137,12 @@ impl Profile {
         let (low, high) = (*all.iter().min()?, *all.iter().max()?);
         Some((high - low) as f64 / high.abs() as f64)
     }
+}
 
-    /// Whether it holds labels such as `Day 3` or `Mar` that do more than count the rows.
-    pub fn hides_x(&self) -> bool {
-        let number = |label: &[u8]| -> Option<i64> {
-            let digits = &label[label.iter().position(u8::is_ascii_digit)?..];
-            str::from_utf8(digits).ok()?.parse().ok()
-        };
-        let follows = |[a, b]: &[Vec<u8>; 2]| match (time::month(a), number(a)) {
-            (Some(month), _) => time::month(b) == Some(month % 12 + 1),
-            (_, Some(count)) => number(b) == Some(count.wrapping_add(1)),
-            _ => false,
-        };
-        let first = self.example();
-        let is_numbered = first.iter().any(u8::is_ascii_digit) || time::month(first).is_some();
-        self.kind == Kind::Text
-            && (time::has_day_or_year(first)
-                || is_numbered && !self.cells.array_windows().all(follows))
-    }
+/// Whether numbers under a name of these `words` may be dates.
+pub(crate) fn may_head_dates(words: &[String]) -> bool {
+    let mut hints = ["dat", "day", "time", "ymd", "yyyy"].iter().chain(&DATE_WORDS);
+    hints.any(|hint| words.iter().any(|word| word.contains(hint)))
 }
 
 /// Whether a clock that shows `earlier` and then `later` has started a new day.

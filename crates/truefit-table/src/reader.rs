@@ -1,22 +1,21 @@
 //! Repeatable scans of a table's chosen columns.
 
-use std::collections::BTreeSet;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::batch::Batch;
-use crate::cell::{is_missing, time};
+use crate::cell::time;
 use crate::choice::{Choice, Chosen, Request, choose};
 use crate::column::{Column, Kind};
-use crate::conventions::loses_digits;
 use crate::error::{Error, Result};
-use crate::field::{Fields, Slot};
-use crate::joined::{x_column, x_slots};
+use crate::field::{Field, Fields, Slot};
 use crate::markers::{self, Dossier, Verdict};
 use crate::options::DateOrder;
-use crate::pipeline::{self, Scan, Steps, lock};
+use crate::pipeline::{Scan, Scanned, Steps};
 use crate::profile::passes_midnight;
 use crate::report::{Reason, Report};
 use crate::table::Table;
+use crate::{joined, survey};
 
 /// A table's chosen columns, which can be scanned any number of times.
 #[derive(Debug)]
@@ -40,19 +39,11 @@ impl<'a> Reader<'a> {
     /// If a column does not exist, is not evident or holds the wrong kind of value, or the dates
     /// stay ambiguous.
     pub fn new(table: &'a Table, request: &Request) -> Result<Self> {
-        let stays_idle =
-            |column: &Column| Ok(table.is_all_sampled || Reader::repeats_sample(table, column)?);
-        let chosen = choose(table, request, &stays_idle)?;
-        Self::of(table, chosen, request)
-    }
-
-    fn of(table: &'a Table, chosen: Chosen<'a>, request: &Request) -> Result<Self> {
-        let x_slots = x_slots(table, &chosen.x, request.counts_x)?;
-        let x = (!chosen.x.is_empty()).then(|| x_column(table, &chosen.x, &x_slots)).transpose()?;
-        let mut slots = Vec::from_iter(chosen.x.iter().copied().zip(x_slots));
+        let chosen = choose(table, request)?;
+        let (x, mut slots) = joined::read_as(table, &chosen.x, request.counts_x)?;
         let further = chosen.numbers.iter().copied().zip(Batch::FURTHER..);
         for (column, slot) in chosen.y.map(|y| (y, Batch::Y)).into_iter().chain(further) {
-            if loses_digits(table, column, 1e-6)? {
+            if survey::loses_digits(table, column, 1e-6)? {
                 return Err(Error::data(format!(
                     "the numbers in {} differ only in digits that a double drops; subtract a constant from them",
                     column.mention()
@@ -62,34 +53,11 @@ impl<'a> Reader<'a> {
         }
         slots.extend(chosen.key.map(|key| (key, Slot::Key)));
         let seeks_markers = table.options.missing.is_empty() && chosen.y.is_some();
-        let searched = slots.iter().filter_map(|&(_, slot)| match slot {
-            Slot::Number(slot)
-                if seeks_markers && (slot < Batch::FURTHER || request.predictors) =>
-            {
-                Some(slot)
-            }
-            _ => None,
-        });
+        let searched = slots.iter().filter_map(|(_, slot)| slot.number().filter(|_| seeks_markers));
+        let searched = searched.filter(|&slot| slot < Batch::FURTHER || request.predictors);
         let (searched, fields) = (searched.collect(), Fields::new(table, slots));
         let counts_rows = request.x != Choice::Unused && x.is_none();
         Ok(Self { table, chosen, x, fields, counts_rows, searched, verdict: OnceLock::new() })
-    }
-
-    /// Whether every cell of a column is one of those that were sampled.
-    fn repeats_sample(table: &Table, column: &Column) -> Result<bool> {
-        let request = Request { x: Choice::Unused, ..Request::default() };
-        let reader =
-            Reader::of(table, Chosen { key: Some(column), ..Chosen::default() }, &request)?;
-        let (sample, mut repeats) = (BTreeSet::from_iter(column.profile.filled()), true);
-        let mut look = |batch: &mut Batch, _: &mut Report| {
-            repeats = (0..batch.lines.len())
-                .map(|row| batch.key_bytes(row))
-                .all(|cell| sample.contains(cell) || is_missing(cell));
-            Ok(repeats)
-        };
-        let scan = Scan { threads: table.options.threads, progress: None };
-        reader.run(scan, Some(&mut look), &|| (), &|(), _, _| Ok(()))?;
-        Ok(repeats)
     }
 
     /// The column of x: `None` if x counts the rows, or was not requested.
@@ -125,13 +93,11 @@ impl<'a> Reader<'a> {
     /// The order in which x's dates are read, for [`parse_time`](crate::parse_time) to follow. It is
     /// `None` unless the options gave it or x's own dates depend on it.
     pub fn date_order(&self) -> Option<DateOrder> {
-        let x = self.fields.all.first()?;
-        let read = |order| time::parse(x.column.profile.example(), order);
-        let depends =
-            [DateOrder::Mdy, DateOrder::Ymd].iter().any(|&it| read(it) != read(DateOrder::Dmy));
-        let own =
-            if let (Slot::Time(order), true) = (x.slot, depends) { Some(order) } else { None };
-        self.table.options.date_order.or(own)
+        self.table.options.date_order.or(match self.fields.all.first()? {
+            x if !time::needs_order(x.column.profile().example()) => None,
+            Field { slot: Slot::Time(order), .. } => Some(*order),
+            _ => None,
+        })
     }
 
     /// A guess at the earliest and latest x, by which to choose an origin and a unit before a scan;
@@ -145,21 +111,18 @@ impl<'a> Reader<'a> {
         if !self.x().is_some_and(Column::is_time) {
             return Ok(None);
         }
-        let (mut first, bytes) = (Report::default(), Mutex::new((1, 1)));
+        let (mut first, pieces) = (Report::default(), AtomicU64::new(1));
+        let progress = |done: u64, total: u64| pieces.store(total / done.max(1), Relaxed);
         let mut look = |batch: &mut Batch, _: &mut Report| {
             let is_wanted = first.time_range.is_none();
-            first.cover(batch.times.iter().copied().filter(|_| is_wanted));
+            first.cover(if is_wanted { &batch.times } else { &[] });
             Ok(is_wanted)
         };
-        let scan = Scan {
-            threads: 1,
-            progress: Some(&|done, total| *lock(&bytes) = (done.max(1), total)),
-        };
-        self.run(scan, Some(&mut look), &|| (), &|(), _, _| Ok(()))?;
-        let (done, total) = *lock(&bytes);
-        let pieces = i128::from((total / done).max(1));
-        let stretch = |(earliest, latest)| (earliest, earliest + (latest - earliest) * pieces);
-        Ok(first.time_range.map(stretch))
+        self.run(Steps::in_order(Scan { threads: 1, progress: Some(&progress) }, &mut look))?;
+        let pieces = i128::from(pieces.into_inner().max(1));
+        Ok(first
+            .time_range
+            .map(|(earliest, last)| (earliest, earliest + (last - earliest) * pieces)))
     }
 
     /// Folds every usable row, in no set order, into states that `start` makes. The caller merges them.
@@ -180,7 +143,8 @@ impl<'a> Reader<'a> {
             self.sift(batch, report, scan)?.then(|| fold(state, batch));
             Ok(())
         };
-        let (states, report) = self.run(scan, None, &start, &step)?;
+        let (states, report) =
+            self.run(Steps { scan, in_turn: None, start: &start, fold: &step })?;
         Ok((states, vet(report)?))
     }
 
@@ -202,56 +166,33 @@ impl<'a> Reader<'a> {
             }
             Ok(refusal.is_none())
         };
-        let outcome = self.run(scan, Some(&mut step), &|| (), &|(), _, _| Ok(()));
-        match refusal {
-            Some(error) => Err(error),
-            None => Ok(vet(outcome?.1)?),
-        }
+        let outcome = self.run(Steps::in_order(scan, &mut step));
+        refusal.map_or_else(|| Ok(vet(outcome?.1)?), Err)
     }
 
     /// Drops the rows with markers, counts the rest, and says whether there are any. The first
     /// suspect that its own batch cannot clear costs a scan of the whole table.
     fn sift(&self, batch: &mut Batch, report: &mut Report, scan: Scan) -> Result<bool> {
-        let suspects = match self.verdict.get() {
-            Some(Ok(verdict)) if verdict.is_empty() => Vec::new(),
-            _ => markers::suspects(batch, &self.searched),
-        };
-        if !suspects.is_empty()
-            && (self.verdict.get().is_some()
-                || !markers::are_cleared(batch, &self.searched, &suspects))
-        {
-            let verdict =
-                self.verdict.get_or_init(|| self.judge(scan)).as_ref().map_err(Error::clone)?;
-            let is_marked = |&row: &usize| {
-                let shape =
-                    |slot: usize| markers::shape(batch.numbers[slot][row]).map(f64::to_bits);
-                let mut markers = verdict.get(batch.key_bytes(row)).into_iter().flatten();
-                let marker = markers.find(|it| shape(it.0) == Some(it.1));
-                marker
-                    .inspect(|it| report.skip(Reason::Marker(it.2), batch.lines[row], b""))
-                    .is_some()
-            };
-            let dropped = Vec::from_iter(suspects.into_iter().filter(is_marked));
-            batch.remove(&dropped);
+        let suspects = markers::suspects(batch, &self.searched);
+        if self.verdict.get().is_some() || !markers::are_cleared(batch, &self.searched, &suspects) {
+            let verdict = self.verdict.get_or_init(|| self.judge(scan));
+            verdict.as_ref().map_err(Error::clone)?.apply(suspects, batch, report);
         }
         report.used += batch.lines.len() as u64;
+        report.has_offsets |= batch.has_offsets;
+        report.cover(&batch.times);
         Ok(!batch.lines.is_empty())
     }
 
     fn judge(&self, scan: Scan) -> Result<Verdict> {
-        let gather = |dossier: &mut Dossier, batch: &mut Batch, _: &mut Report| {
+        let fold = &|dossier: &mut Dossier, batch: &mut Batch, _: &mut Report| {
             dossier.add(batch, &self.searched);
             Ok(())
         };
-        let (parts, _) =
-            self.run(Scan { progress: None, ..scan }, None, &Dossier::default, &gather)?;
-        let fields = || self.fields.all.iter();
-        let mention = |slot| {
-            fields()
-                .filter(|it| it.slot == Slot::Number(slot))
-                .map(|it| it.column.mention())
-                .collect()
-        };
+        let scan = Scan { progress: None, ..scan };
+        let (parts, _) = self.run(Steps { scan, in_turn: None, start: &Dossier::default, fold })?;
+        let fields = |slot| self.fields.all.iter().filter(move |it| it.slot == Slot::Number(slot));
+        let mention = |slot| fields(slot).map(|it| it.column.mention()).collect();
         parts
             .into_iter()
             .reduce(Dossier::merge)
@@ -259,54 +200,31 @@ impl<'a> Reader<'a> {
             .verdict(&self.searched, mention)
     }
 
-    /// Runs the pipeline, completing each batch's x before the caller's steps see it.
-    fn run<S: Send>(
-        &self,
-        scan: Scan,
-        mut in_turn: Option<pipeline::InTurn>,
-        start: &(dyn Fn() -> S + Sync),
-        fold: pipeline::Fold<S>,
-    ) -> Result<(Vec<S>, Report)> {
+    /// Runs a scan. An x that depends on the rows before it is completed first, in the file's order.
+    fn run<S: Send>(&self, steps: Steps<S>) -> Scanned<S> {
+        let Steps { scan, mut in_turn, start, fold } = steps;
         let counts_days =
-            self.x().is_some_and(|x| x.kind() == Kind::Clock && x.profile.runs_forward);
+            self.x().is_some_and(|x| x.kind == Kind::Clock && x.profile().runs_forward);
         let is_ordered = in_turn.is_some() || self.counts_rows || counts_days;
-        let note_times = |batch: &Batch, report: &mut Report| {
-            report.has_offsets |= batch.has_offsets;
-            report.cover(batch.times.iter().copied());
-        };
         let (mut rows, mut days, mut clock) = (0, 0, 0);
-        let mut ordered = |batch: &mut Batch, report: &mut Report| {
-            if self.counts_rows {
-                let count = batch.lines().len();
-                let mut gaps = 0;
-                batch.numbers[Batch::X].extend((0..count).map(|row| {
-                    gaps += batch.gaps[gaps..].iter().take_while(|&&gap| gap <= row).count();
-                    let before = (rows + row + gaps) as f64;
-                    self.table.options.step.map_or(before + 1.0, |step| before * step)
-                }));
-                rows += count + batch.gaps.len();
+        let mut complete = |batch: &mut Batch, report: &mut Report| {
+            let mut gaps = 0;
+            for row in (0..batch.lines.len()).take_while(|_| self.counts_rows) {
+                gaps += batch.gaps[gaps..].iter().take_while(|&&gap| gap <= row).count();
+                let before = (rows + row + gaps) as f64;
+                let x = self.table.options.step.map_or(before + 1.0, |step| before * step);
+                batch.numbers[Batch::X].push(x);
             }
-            for time in batch.times.iter_mut().filter(|_| counts_days) {
+            rows += batch.lines.len() + batch.gaps.len();
+            for time in batch.times.iter_mut().take_while(|_| counts_days) {
                 days += i128::from(passes_midnight(clock, *time));
                 clock = *time;
                 *time += days * time::DAY;
             }
-            note_times(batch, report);
             in_turn.as_mut().map_or(Ok(true), |step| step(batch, report))
         };
-        let fold = |state: &mut S, batch: &mut Batch, report: &mut Report| {
-            if !is_ordered {
-                note_times(batch, report);
-            }
-            fold(state, batch, report)
-        };
-        let steps = Steps {
-            blank: Batch::new(self.chosen.numbers.len()),
-            in_turn: is_ordered.then_some(&mut ordered),
-            start,
-            fold: &fold,
-        };
-        self.table.scan(&self.fields, scan, steps)
+        let in_turn = is_ordered.then_some(&mut complete as _);
+        self.table.scan(&self.fields, Steps { scan, in_turn, start, fold })
     }
 }
 

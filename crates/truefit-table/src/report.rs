@@ -83,7 +83,7 @@ pub struct Report {
     pub mended: Vec<Skipped>,
     /// Whether any time came with an offset from UTC.
     pub has_offsets: bool,
-    /// The earliest and latest x, if x holds times. Rows with a marker for y count too.
+    /// The earliest and latest x of the rows used, if x holds times.
     pub time_range: Option<(i128, i128)>,
 }
 
@@ -94,30 +94,26 @@ impl Report {
     }
 
     pub(crate) fn count(&self, wanted: impl Fn(Reason) -> bool) -> u64 {
-        self.skipped
-            .iter()
-            .filter(|skipped| wanted(skipped.reason))
-            .map(|skipped| skipped.count)
-            .sum()
+        self.skipped.iter().filter(|it| wanted(it.reason)).map(|it| it.count).sum()
     }
 
     pub(crate) fn skip(&mut self, reason: Reason, line: u64, text: &[u8]) {
         note(&mut self.skipped, reason, line, text);
     }
 
-    pub(crate) fn cover(&mut self, times: impl IntoIterator<Item = i128>) {
-        for time in times {
-            let (first, last) = self.time_range.get_or_insert((time, time));
-            (*first, *last) = (time.min(*first), time.max(*last));
-        }
+    pub(crate) fn cover(&mut self, times: &[i128]) {
+        let range = self.time_range.or(times.first().map(|&time| (time, time)));
+        let widen = |(first, last): (i128, i128), &time| (first.min(time), last.max(time));
+        self.time_range = range.map(|range| times.iter().fold(range, widen));
     }
 
-    pub(crate) fn merge(&mut self, other: Self) {
+    pub(crate) fn merge(mut self, other: Self) -> Self {
         self.used += other.used;
         self.has_offsets |= other.has_offsets;
-        self.cover(other.time_range.into_iter().flat_map(|(first, last)| [first, last]));
+        other.time_range.inspect(|&(first, last)| self.cover(&[first, last]));
         merge(&mut self.skipped, other.skipped);
         merge(&mut self.mended, other.mended);
+        self
     }
 }
 
@@ -135,18 +131,17 @@ pub(crate) fn note(tallies: &mut Vec<Skipped>, reason: Reason, line: u64, text: 
 }
 
 fn merge(tallies: &mut Vec<Skipped>, others: Vec<Skipped>) {
-    for mut new in others {
-        if let Some(at) = tallies.iter().position(|old| old.reason == new.reason) {
-            let old = tallies.swap_remove(at);
-            if old.lines[0] < new.lines[0] {
-                new.example = old.example;
+    let mut all = [std::mem::take(tallies), others].concat();
+    all.sort_by_key(|tally| tally.lines[0]);
+    for later in all {
+        match tallies.iter_mut().find(|tally| tally.reason == later.reason) {
+            Some(tally) => {
+                tally.count += later.count;
+                tally.lines.extend(later.lines);
+                tally.lines.sort_unstable();
+                tally.lines.truncate(LINES_KEPT);
             }
-            new.count += old.count;
-            new.lines.extend(old.lines);
+            None => tallies.push(later),
         }
-        new.lines.sort_unstable();
-        new.lines.truncate(LINES_KEPT);
-        tallies.push(new);
     }
-    tallies.sort_by_key(|tally| tally.lines[0]);
 }

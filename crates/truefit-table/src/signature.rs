@@ -5,10 +5,11 @@ use memchr::memmem;
 use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::options::Options;
+use crate::text::BOM;
 
 /// Refuses, by its name, the file that starts with `head`.
 pub(crate) fn refuse_others(head: &[u8], input: &Input, options: &Options) -> Result<()> {
-    let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head);
+    let text = head.strip_prefix(BOM).unwrap_or(head);
     let signs = Vec::from_iter(
         text.iter().filter(|b| !b.is_ascii_whitespace()).map(u8::to_ascii_uppercase),
     );
@@ -16,9 +17,8 @@ pub(crate) fn refuse_others(head: &[u8], input: &Input, options: &Options) -> Re
     let tail = input.slice(input.len.saturating_sub(64), 64)?;
     let name = match (&signs[..], tail.trim_ascii_end().last()) {
         ([0x1f, 0x8b, ..], _) => {
-            return Err(Error::data(
-                "this file is compressed; unpack it, or pipe it in with gzip -dc",
-            ));
+            let cause = "this file is compressed; unpack it, or pipe it in with gzip -dc";
+            return Err(Error::data(cause));
         }
         _ if options.lines.is_some() => return Ok(()),
         ([b'{', b'"', ..] | [b'[', b'{' | b'[', ..], Some(b'}' | b']')) => "JSON",

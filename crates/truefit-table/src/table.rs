@@ -1,8 +1,8 @@
 //! An opened table, of whichever format.
 
 use std::io::{self, Read};
-use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::cell::{number, time};
 use crate::column::{self, Column, Kind};
@@ -10,25 +10,21 @@ use crate::error::{Error, Result, printable};
 use crate::field::Fields;
 use crate::input::Input;
 use crate::options::Options;
-use crate::parquet::{self, Parquet};
-use crate::pipeline::{self, Scan, Steps};
-use crate::profile::Profile;
-use crate::report::Report;
-use crate::text::{self, Text};
+use crate::parquet::Parquet;
+use crate::pipeline::{Scanned, Steps};
+use crate::profile::{Profile, may_head_dates};
+use crate::text::Text;
 use crate::{signature, workbook};
 
 /// The rows that show what a column holds. A wide table gives fewer, but never under eight.
 const SAMPLE_ROWS: usize = 2000;
 const SAMPLE_CELLS: usize = 1 << 14;
 
-/// Is shown a column's cells as text, with their lines.
-pub(crate) type Visit<'a> = &'a mut dyn FnMut(u64, &[u8]) -> ControlFlow<()>;
-
 /// Where the cells come from. A worksheet is text by now.
 #[derive(Debug)]
 enum Source {
     Text(Box<Text>),
-    Parquet(Box<Parquet>),
+    Parquet(Arc<Parquet>),
 }
 
 /// The table in a file: found and sampled, but not yet read. [`Reader::new`](crate::Reader::new) reads it.
@@ -67,73 +63,60 @@ impl Table {
         let head = input.slice(0, 4096)?;
         let is_parquet = matches!(head[..], [b'P', b'A', b'R', b'1', next, ..]
             if next < b' ' && !next.is_ascii_whitespace() || input.slice(input.len - 4, 4)? == b"PAR1");
+        let text = |text: Text| Source::Text(text.into());
         let (source, sheet) = if workbook::is_one(&head) {
-            let (text, sheet) = workbook::open(input, options)?;
-            (Source::Text(text.into()), Some(sheet))
+            workbook::open(input, options).map(|(found, sheet)| (text(found), Some(sheet)))?
         } else if options.sheet.is_some() {
-            return Err(
-                Error::usage("this file is no workbook, so leave out").offer("sheet", &[""])
-            );
+            return Err(Error::usage("this file is no workbook, so leave out").ask("sheet"));
         } else if is_parquet && options.transpose {
-            (Source::Text(Parquet::open(input, options)?.transposed(options)?.into()), None)
+            (text(Parquet::open(input, options)?.transposed(options)?), None)
         } else if is_parquet {
             (Source::Parquet(Parquet::open(input, options)?.into()), None)
         } else {
             signature::refuse_others(&head, &input, options)?;
-            (Source::Text(Text::open(input, &head, options)?.into()), None)
+            (text(Text::open(input, &head, options)?), None)
         };
         let mut columns = match &source {
-            Source::Text(text) => text.columns().to_vec(),
+            Source::Text(text) => text.layout.columns.clone(),
             Source::Parquet(parquet) => parquet.columns.clone(),
         };
         let rows = (SAMPLE_CELLS / columns.len()).clamp(8, SAMPLE_ROWS);
-        let sample = match &source {
-            Source::Text(text) => text.sample(rows),
-            Source::Parquet(parquet) => {
-                (0..columns.len()).map(|it| parquet.sample(it, rows)).collect()
-            }
-        }?;
-        let is_all_sampled = sample[0].len() < rows;
-        for (column, mut cells) in columns.iter_mut().zip(sample) {
+        let mut sample = if let Source::Text(text) = &source { text.sample(rows)? } else { vec![] };
+        for column in &mut columns {
+            let (index, words) = (column.index, column.words());
+            let is_plain = options.missing.is_empty() && !may_head_dates(&words);
+            let mut cells = match &source {
+                Source::Text(_) => std::mem::take(&mut sample[index]),
+                // Its first cells would cost a whole page.
+                Source::Parquet(file) if is_plain && file.has_numbers(index) => {
+                    (column.kind, column.deferred) = (Kind::Number, Some((file.clone(), rows)));
+                    continue;
+                }
+                Source::Parquet(file) => file.sample(index, rows)?,
+            };
             cells.iter_mut().filter(|cell| options.marks_missing(cell)).for_each(Vec::clear);
-            column.profile = Profile::of(cells, &column.words());
-            let suffixed = column.profile.suffixed.as_ref().filter(|cell| !number::is_number(cell));
-            column.unit =
-                column.unit.take().or(suffixed.map(|it| printable(number::split_suffix(it).1)));
+            let profile = column.sampled.get_or_init(|| Profile::of(cells, &words));
+            let suffixed = profile.suffixed.as_ref().filter(|cell| !number::is_number(cell));
+            let unit = suffixed.map(|cell| printable(number::split_suffix(cell).1));
+            (column.kind, column.unit) = (profile.kind, column.unit.take().or(unit));
         }
+        let is_all_sampled = columns[0].profile().cells.len() < rows;
         // Trailing delimiters make no columns, unless later rows may yet fill them.
-        let is_blank = |column: &mut Column| !column.has_name() && column.kind() == Kind::Empty;
+        let is_blank = |column: &mut Column| !column.has_name() && column.kind == Kind::Empty;
         while is_all_sampled && columns.len() > 1 && columns.pop_if(is_blank).is_some() {}
         // A data frame writes its index first, and under no name if it has none.
         let has_header = columns.iter().any(Column::has_name);
-        if let Some(first) = columns.iter_mut().find(|column| column.kind() != Kind::Empty) {
+        if let Some(first) = columns.iter_mut().find(|column| column.kind != Kind::Empty) {
             first.is_index |= has_header && !first.has_name();
         }
         Ok(Self { source, columns, is_all_sampled, options: options.clone(), sheet })
     }
 
-    pub(crate) fn survey(&self, column: usize, visit: Visit) -> Result<()> {
-        match &self.source {
-            Source::Text(text) => text.survey(column, visit),
-            Source::Parquet(parquet) => parquet.survey(column, visit),
-        }
-    }
-
     /// Runs one scan. If the file has changed, that is the fault, whatever else went wrong.
-    pub(crate) fn scan<S: Send>(
-        &self,
-        fields: &Fields,
-        scan: Scan,
-        steps: Steps<S>,
-    ) -> Result<(Vec<S>, Report)> {
+    pub(crate) fn scan<S: Send>(&self, fields: &Fields, steps: Steps<S>) -> Scanned<S> {
         let (outcome, input) = match &self.source {
-            Source::Text(it) => {
-                (pipeline::run(&text::Rows::new(it, fields), it.input.len, scan, steps), &it.input)
-            }
-            Source::Parquet(it) => (
-                pipeline::run(&parquet::Rows::new(it, fields), it.input.len, scan, steps),
-                &it.input,
-            ),
+            Source::Text(text) => (text.scan(fields, steps), &text.input),
+            Source::Parquet(parquet) => (parquet.scan(fields, steps), &parquet.input),
         };
         input.check_unchanged().and(outcome)
     }
@@ -170,24 +153,25 @@ impl Table {
 
     /// The text by which a [`Request`](crate::Request) names this column and no other.
     pub fn reference(&self, column: &Column) -> String {
-        column::reference(&self.columns, column)
+        let finds = |it: &String| self.column(it).is_ok_and(|found| found.index == column.index);
+        let name =
+            column.name.clone().filter(|it| !it.starts_with('-') && !it.contains('\u{fffd}'));
+        let found = name.into_iter().chain([column.number().to_string()]).find(finds);
+        found.unwrap_or_else(|| format!("column {}", column.number()))
     }
 
     /// Whether most of a column's first cells match [`Options::date_format`].
     pub fn fits_date_format(&self, column: &Column) -> bool {
-        let fits = |cell: &&[u8]| {
-            self.options
-                .date_format
-                .as_ref()
-                .is_some_and(|it| time::parse_pattern(cell, it).is_ok())
-        };
-        2 * column.profile.filled().filter(fits).count() > column.profile.filled().count()
+        let Some(pattern) = &self.options.date_format else { return false };
+        let fitting =
+            column.profile().filled().filter(|it| time::parse_pattern(it, pattern).is_ok());
+        2 * fitting.count() > column.profile().filled().count()
     }
 
     /// The line of its first row, from 1. Those before it are titles and headers.
     pub fn first_line(&self) -> u64 {
         match &self.source {
-            Source::Text(text) => text.first_line(),
+            Source::Text(text) => text.layout.start.line,
             Source::Parquet(_) => self.options.lines.unwrap_or_default().first(),
         }
     }

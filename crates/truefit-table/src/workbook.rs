@@ -57,7 +57,7 @@ pub(crate) fn open(input: Input, options: &Options) -> Result<(Text, String)> {
     }
     // Sheets of notes, which hold a number or two at most, are no rivals to a table.
     let merit = |found: &Result<(Text, String)>| match found {
-        Ok((text, _)) => 1 + u8::from(text.weight() >= 2.0),
+        Ok((text, _)) => 1 + u8::from(text.layout.weight >= 2.0),
         Err(error) => 2 * u8::from(error.kind() == ErrorKind::Ambiguous),
     };
     let mut best = None;
@@ -68,13 +68,12 @@ pub(crate) fn open(input: Input, options: &Options) -> Result<(Text, String)> {
         let found = read(&sheet.name)?;
         if merit(&found) == 2 && best.as_ref().map(merit) == Some(2) {
             let cause = format!("several sheets hold a table; choose one of {names} with");
-            return Err(Error::ambiguous(cause).offer("sheet", &[""]));
+            return Err(Error::ambiguous(cause).ask("sheet"));
         }
         best = best.filter(|best| merit(best) >= merit(&found)).or(Some(found));
     }
-    let hidden = || {
-        Error::data("the workbook has no visible worksheet; name one with").offer("sheet", &[""])
-    };
+    let hidden =
+        || Error::data("the workbook has no visible worksheet; name one with").ask("sheet");
     best.unwrap_or_else(|| Err(hidden()))
 }
 

@@ -22,7 +22,7 @@ use wide::u8x16;
 pub(crate) const WINDOW: usize = 48;
 
 /// The word with `byte` in each of its eight places.
-pub(crate) const fn splat(byte: u8) -> u64 {
+const fn splat(byte: u8) -> u64 {
     u64::from_ne_bytes([byte; 8])
 }
 

@@ -4,8 +4,10 @@ pub(crate) mod decimal;
 pub(crate) mod number;
 pub(crate) mod time;
 
+use std::borrow::Cow;
+
 use crate::error::{Error, Result, quote};
-use crate::options::{DateOrder, Decimal};
+use crate::options::{DateOrder, Decimal, expected};
 use number::Evidence;
 
 /// What a sheet's text has in place of a formula whose value was never stored.
@@ -26,6 +28,14 @@ pub(crate) fn is_missing(cell: &[u8]) -> bool {
         || matches!(cell, [b'#', word @ .., b'!'] if word.iter().all(|b| b.is_ascii_uppercase() || b"/0".contains(b)))
 }
 
+/// A cell with its doubled quotes single again.
+pub(crate) fn unquoted(cell: &[u8]) -> Cow<'_, [u8]> {
+    match cell.contains(&b'"') {
+        true => String::from_utf8_lossy(cell).replace("\"\"", "\"").into_bytes().into(),
+        false => cell.into(),
+    }
+}
+
 /// What a cell looks like, before its column's conventions are known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Class {
@@ -37,13 +47,22 @@ pub(crate) enum Class {
     Text,
 }
 
+impl Class {
+    /// The same, but a number with a unit is a value if the table `has_measures`, and else text.
+    pub fn settled(self, has_measures: bool) -> Self {
+        match self {
+            Self::Measure if has_measures => Self::Value,
+            Self::Measure => Self::Text,
+            _ => self,
+        }
+    }
+}
+
 pub(crate) fn classify(cell: &[u8]) -> Class {
+    let is_time = || time::parse_any(cell).is_some_and(|time| time.form != time::Form::Days);
     if is_missing(cell) {
         Class::Missing
-    } else if number::is_number(cell)
-        || time::parse_any(cell).is_some()
-        || cell == UNCALCULATED.as_bytes()
-    {
+    } else if number::is_number(cell) || is_time() || cell == UNCALCULATED.as_bytes() {
         Class::Value
     } else if number::split_unit(cell).is_some() {
         Class::Measure
@@ -53,19 +72,13 @@ pub(crate) fn classify(cell: &[u8]) -> Class {
 }
 
 pub(crate) fn ambiguous_number(cell: &[u8]) -> Error {
-    Error::ambiguous(format!(
-        "the comma in {} may be a decimal mark or separate thousands; say which with",
-        quote(cell)
-    ))
-    .offer("decimal", &["comma", "point"])
+    let cause = format!("the comma in {} may be a decimal mark or separate thousands", quote(cell));
+    Error::ambiguous(cause + "; say which with").offer("decimal", &["comma", "point"])
 }
 
 pub(crate) fn ambiguous_date(cell: &[u8]) -> Error {
-    Error::ambiguous(format!(
-        "the date {} reads both day-first and month-first; say which with",
-        quote(cell)
-    ))
-    .offer("date_order", &["dmy", "mdy"])
+    let cause = format!("the date {} reads both day-first and month-first", quote(cell));
+    Error::ambiguous(cause + "; say which with").offer("date_order", &["dmy", "mdy"])
 }
 
 /// Reads an argument as a finite number. Without `decimal`, either mark will do.
@@ -130,20 +143,17 @@ pub fn parse_range<T: PartialOrd>(
     parse: impl Fn(&str) -> Result<T>,
 ) -> Result<(Option<T>, Option<T>)> {
     let end = |end: &str| (!end.trim().is_empty()).then(|| parse(end)).transpose();
-    let mut colons: Vec<_> =
-        text.match_indices(':').map(|(at, _)| at).enumerate().take(16).collect();
+    let mut colons = Vec::from_iter(text.match_indices(':').enumerate().take(16));
     // Two ends that are written alike meet at the middle colon.
     let middle = colons.len() / 2;
     colons.sort_by_key(|(index, _)| index.abs_diff(middle));
     let mut first_error = None;
-    for (_, at) in colons {
+    for (_, (at, _)) in colons {
         match (end(&text[..at]), end(&text[at + 1..])) {
             (Ok(Some(low)), Ok(Some(high))) if low > high => {}
             (Ok(low), Ok(high)) => return Ok((low, high)),
             (Err(error), _) | (_, Err(error)) => first_error = first_error.or(Some(error)),
         }
     }
-    Err(first_error.unwrap_or_else(|| {
-        Error::usage(format!("expected LO:HI with LO <= HI, not {}", quote(text)))
-    }))
+    Err(first_error.unwrap_or_else(|| expected("LO:HI with LO <= HI", text)))
 }

@@ -18,12 +18,13 @@ pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
         return (!value.is_nan()).then_some(value);
     }
     // Full-width forms, as East Asian keyboards type them, lie in ASCII's order.
-    let is_wide = |c: char| ('！'..='～').contains(&c);
-    if text.contains(is_wide) {
-        let narrow = |c| {
-            if is_wide(c) { char::from((c as u32 - 0xfee0) as u8) } else { c }
-        };
-        return parse(text.chars().map(narrow).collect::<String>().as_bytes(), decimal);
+    let narrow =
+        |c: char| ('！'..='～').contains(&c).then(|| char::from((c as u32 - 0xfee0) as u8));
+    if text.contains(|c| narrow(c).is_some()) {
+        return parse(
+            String::from_iter(text.chars().map(|c| narrow(c).unwrap_or(c))).as_bytes(),
+            decimal,
+        );
     }
     if let Some((digits, exponent)) = text.split_once("10^")
         && let Some(digits) = digits.trim_end().strip_suffix(['×', 'x', '*', '·'])
@@ -35,14 +36,9 @@ pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
     let text = text.split('#').next().filter(|head| head.ends_with(' ')).unwrap_or(text);
     let text = text.trim_matches(is_padding);
     let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-    let (sign, text) = match bracketed
-        .or_else(|| text.strip_prefix(['-', '−', '–']))
-        .or_else(|| text.strip_suffix('-'))
-    {
-        Some(rest) => (-1.0, rest),
-        None => (1.0, text.strip_prefix('+').unwrap_or(text)),
-    };
-    let text = text.trim_matches(is_padding);
+    let negated = bracketed.or(text.strip_prefix(['-', '−', '–'])).or(text.strip_suffix('-'));
+    let sign = if negated.is_some() { -1.0 } else { 1.0 };
+    let text = negated.or(text.strip_prefix('+')).unwrap_or(text).trim_matches(is_padding);
     let infinities = ["inf", "infinity", "∞", "1.#inf"];
     if infinities.iter().any(|word| text.eq_ignore_ascii_case(word)) {
         return Some(sign * f64::INFINITY);
@@ -52,45 +48,30 @@ pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
         return None;
     }
     let (whole, rest) = text.split_at(text.find([mark, 'e', 'E', 'd', 'D']).unwrap_or(text.len()));
-    let mut plain = String::with_capacity(text.len());
-    ungroup(whole, decimal, &mut plain)?;
-    for c in rest.chars() {
-        plain.push(match c {
-            'd' | 'D' => 'e',
-            '−' => '-',
-            '0'..='9' | 'e' | 'E' | '+' | '-' => c,
-            _ if c == mark => '.',
-            _ => return None,
-        });
-    }
+    is_integer(whole, decimal).then_some(())?;
+    let mut plain = String::from_iter(whole.chars().filter(char::is_ascii_digit));
+    plain.extend(rest.chars().map(|c| match c {
+        'd' | 'D' => 'e',
+        '−' => '-',
+        _ if c == mark => '.',
+        '.' => ',',
+        _ => c,
+    }));
     plain.parse().ok().map(|value: f64| sign * value)
 }
 
-/// Writes the digits of an integer part whose groups, if it has any, are of thousands or lakhs.
-fn ungroup(whole: &str, decimal: Decimal, digits: &mut String) -> Option<()> {
-    let Some(separator) = whole.chars().find(|c| !c.is_ascii_digit()) else {
-        digits.push_str(whole);
-        return Some(());
+/// Whether `whole` is digits, in groups of thousands or lakhs if in any.
+fn is_integer(whole: &str, decimal: Decimal) -> bool {
+    let Some(separator) = whole.chars().find(|c| !c.is_ascii_digit()) else { return true };
+    let (other, last) = (char::from(decimal.other().mark()), whole.matches(separator).count());
+    let is_group = |(index, group): (usize, &str)| {
+        let shortest =
+            if index == 0 { 1 } else { 3 - usize::from(index < last && separator == ',') };
+        (shortest..=3).contains(&group.len()) && group.bytes().all(|b| b.is_ascii_digit())
     };
-    let other = char::from(decimal.other().mark());
-    if separator != other && !" '’\u{a0}\u{2009}\u{202f}".contains(separator)
-        || whole.starts_with('0')
-    {
-        return None;
-    }
-    let last = whole.matches(separator).count();
-    for (index, group) in whole.split(separator).enumerate() {
-        let shortest = match index {
-            0 => 1,
-            _ if index < last && separator == ',' => 2,
-            _ => 3,
-        };
-        if !(shortest..=3).contains(&group.len()) || !group.bytes().all(|b| b.is_ascii_digit()) {
-            return None;
-        }
-        digits.push_str(group);
-    }
-    Some(())
+    (separator == other || " '’\u{a0}\u{2009}\u{202f}".contains(separator))
+        && !whole.starts_with('0')
+        && whole.split(separator).enumerate().all(is_group)
 }
 
 /// What one cell says about the decimal mark. The least says most.
@@ -109,11 +90,9 @@ pub(crate) fn evidence(cell: &[u8]) -> Option<Evidence> {
     match (parse(cell, Decimal::Point), parse(cell, Decimal::Comma)) {
         (Some(_), None) => Some(Evidence::Proves(Decimal::Point)),
         (None, Some(_)) => Some(Evidence::Proves(Decimal::Comma)),
-        (Some(point), Some(comma)) if point.abs() < comma.abs() => {
-            Some(Evidence::Either(Decimal::Point))
-        }
-        (Some(point), Some(comma)) if point != comma => Some(Evidence::Either(Decimal::Comma)),
-        _ => None,
+        (point, comma) if point == comma => None,
+        (point, comma) if point?.abs() < comma?.abs() => Some(Evidence::Either(Decimal::Point)),
+        _ => Some(Evidence::Either(Decimal::Comma)),
     }
 }
 
@@ -163,6 +142,7 @@ pub(crate) fn split_unit(cell: &[u8]) -> Option<(&[u8], &[u8])> {
         |at: usize| cell[at] | 0x20 == b'e' && cell.get(at + 1).is_some_and(in_number);
     let end = (0..cell.len()).find(|&at| !in_number(&cell[at]) && !is_exponent(at))?;
     let (number, unit) = (&cell[..end], cell[end..].trim_ascii());
+    let unit = if unit == b"day" { b"days" } else { unit };
     let is_word = unit.first().is_some_and(|b| b.is_ascii_alphabetic() || !b.is_ascii());
     let is_short = unit.len() <= 8 && !unit.iter().any(|b| b" \t,;|".contains(b));
     (is_word && is_short && !number.ends_with(b"-") && is_number(number)).then_some((number, unit))

@@ -9,6 +9,8 @@ use crate::options::DateOrder;
 pub(crate) const SECOND: i128 = 1_000_000_000;
 pub(crate) const DAY: i128 = 86_400 * SECOND;
 
+pub(crate) const ORDERS: [DateOrder; 3] = [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd];
+
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 #[rustfmt::skip]
@@ -34,6 +36,8 @@ pub(crate) enum Form {
     Clock,
     /// Time that can only be elapsed: `2 days 06:00:00`, `-0:30`, `PT6H`.
     Duration,
+    /// `2 days`, which is a number with a unit too.
+    Days,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,31 +70,40 @@ pub(crate) fn clock_text(nanos: i128) -> String {
     text.trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
+/// A date and any time of day, likewise.
+pub(crate) fn date_text(time: Option<DateTime>) -> String {
+    let text = time.map_or("out-of-range-date".into(), |time| time.to_string());
+    text.trim_end_matches("T00:00:00").to_owned()
+}
+
 /// Reads a whole cell. `order` matters only to dates that are all digits and lack a leading full year.
 pub(crate) fn parse(cell: &[u8], order: DateOrder) -> Option<Time> {
-    let mut text = Cursor(cell);
-    let is_clock = cell.iter().find(|b| !b.is_ascii_digit()) == Some(&b':');
-    let time = if is_clock { text.clock(true) } else { text.date_time(order) };
-    time.filter(|_| text.0.is_empty())
-        .or_else(|| Some(Time { nanos: duration(cell)?, form: Form::Duration, has_offset: false }))
+    Cursor::whole(
+        cell,
+        |text| if text.is_clock() { text.clock(true) } else { text.date_time(order) },
+    )
+    .or_else(|| duration(cell))
 }
 
 /// In `-1 days +21:00:00`, as pandas and Python write it, the sign is that of the days alone.
-fn duration(cell: &[u8]) -> Option<i128> {
-    let mut text = Cursor(cell);
-    let sign = if text.one_of(b"-").is_some() { -1 } else { 1 };
-    if text.0.starts_with(b"P") && text.0.contains(&b'T') {
-        let span: Span = str::from_utf8(cell).ok()?.parse().ok()?;
-        return Some(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.as_nanos());
-    }
-    let days = text.attempt(|text| {
-        let (days, _) = text.integer()?;
-        (text.literal(" days") || text.literal(" day")).then_some(i128::from(days))
-    });
-    text.take(|b| days.is_some() && b", +".contains(b));
-    let is_clock = text.0.iter().find(|b| !b.is_ascii_digit()) == Some(&b':');
-    let clock = is_clock.then(|| text.clock(true))??.nanos;
-    text.0.is_empty().then(|| days.map_or(sign * clock, |days| sign * days * DAY + clock))
+fn duration(cell: &[u8]) -> Option<Time> {
+    let (nanos, form) = Cursor::whole(cell, |text| {
+        let sign = if text.one_of(b"-").is_some() { -1 } else { 1 };
+        if text.0.starts_with(b"P") && std::mem::take(&mut text.0).contains(&b'T') {
+            let span: Span = str::from_utf8(cell).ok()?.parse().ok()?;
+            let length = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+            return Some((length.as_nanos(), Form::Duration));
+        } else if text.is_clock() {
+            return Some((sign * text.clock(true)?.nanos, Form::Duration));
+        }
+        let days = sign * DAY * i128::from(text.integer()?.0);
+        (text.literal(" days") || text.literal(" day")).then_some(())?;
+        match text.take(|b| b", +".contains(b)) {
+            [] => Some((days, Form::Days)),
+            _ => Some((days + text.is_clock().then(|| text.clock(true))??.nanos, Form::Duration)),
+        }
+    })?;
+    Some(Time { nanos, form, has_offset: false })
 }
 
 /// Reads a cell by a `strptime` pattern. With a year, a missing month or day is the first.
@@ -116,9 +129,12 @@ pub(crate) fn parse_pattern(cell: &[u8], pattern: &str) -> Result<Time, jiff::Er
 
 /// Reads a cell in whichever order makes it a date.
 pub(crate) fn parse_any(cell: &[u8]) -> Option<Time> {
-    [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd]
-        .into_iter()
-        .find_map(|order| parse(cell, order))
+    ORDERS.into_iter().find_map(|order| parse(cell, order))
+}
+
+/// Whether what a cell gives depends on the order.
+pub(crate) fn needs_order(cell: &[u8]) -> bool {
+    ORDERS.map(|order| parse(cell, order)).array_windows().any(|[a, b]| a != b)
 }
 
 /// Reads Excel's count of days, to the millisecond, which is all that Excel keeps.
@@ -133,24 +149,19 @@ pub(crate) fn parse_serial(cell: &[u8]) -> Option<Time> {
 
 /// The number from 1 of the month that a cell names.
 pub(crate) fn month(cell: &[u8]) -> Option<i64> {
-    let mut text = Cursor(cell);
-    text.name(&MONTHS).filter(|_| text.0.is_empty())
+    Cursor::whole(cell, |text| text.name(&MONTHS))
 }
 
 /// Whether a cell could be two years, such as `2009-10`, as well as a month.
 pub(crate) fn is_season(cell: &[u8]) -> bool {
-    let mut text = Cursor(cell);
-    let years = (text.integer(), text.one_of(b"-/"), text.small());
-    matches!(years, (Some((year, 4)), Some(_), Some(next)) if (year + 1) % 100 == next)
-        && text.0.is_empty()
+    let years =
+        Cursor::whole(cell, |text| Some((text.integer()?, text.one_of(b"-/")?, text.small()?)));
+    matches!(years, Some(((year, 4), _, next)) if (year + 1) % 100 == next)
 }
 
 /// Whether a cell is a month and a number that could be a day or a year, as in Excel's `Mar-25`.
 pub(crate) fn has_day_or_year(cell: &[u8]) -> bool {
-    let mut text = Cursor(cell);
-    text.name(&MONTHS).is_some()
-        && text.small().is_some_and(|number| (1..=31).contains(&number))
-        && text.0.is_empty()
+    matches!(Cursor::whole(cell, |text| text.name(&MONTHS).and(text.small())), Some(1..=31))
 }
 
 /// The text that is still to be read.
@@ -158,6 +169,17 @@ pub(crate) fn has_day_or_year(cell: &[u8]) -> bool {
 struct Cursor<'a>(&'a [u8]);
 
 impl<'a> Cursor<'a> {
+    /// What `read` gives, if it takes all of `cell`.
+    #[inline(always)]
+    fn whole<T>(cell: &'a [u8], read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let mut text = Self(cell);
+        read(&mut text).filter(|_| text.0.is_empty())
+    }
+
+    fn is_clock(self) -> bool {
+        self.0.iter().find(|b| !b.is_ascii_digit()) == Some(&b':')
+    }
+
     /// Runs `step`, and moves on only if it succeeds.
     fn attempt<T>(&mut self, step: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut ahead = *self;
@@ -174,17 +196,13 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
-        let (&first, rest) = self.0.split_first()?;
-        bytes.contains(&first).then(|| {
-            self.0 = rest;
-            first
-        })
+        bytes.contains(self.0.first()?).then(|| self.0.split_off_first().copied())?
     }
 
-    fn literal(&mut self, text: &str) -> bool {
-        let head = self.0.split_at_checked(text.len());
-        let found = head.filter(|(head, _)| head.eq_ignore_ascii_case(text.as_bytes()));
-        found.map(|(_, rest)| self.0 = rest).is_some()
+    fn literal(&mut self, text: impl AsRef<[u8]>) -> bool {
+        let text = text.as_ref();
+        let head = self.0.get(..text.len()).filter(|head| head.eq_ignore_ascii_case(text));
+        head.inspect(|head| self.0 = &self.0[head.len()..]).is_some()
     }
 
     #[inline(always)]
@@ -227,12 +245,7 @@ impl<'a> Cursor<'a> {
     fn name(&mut self, names: &[&str]) -> Option<i64> {
         self.attempt(|text| {
             let word = Some(text.take(u8::is_ascii_alphabetic)).filter(|word| word.len() >= 3)?;
-            let spells = |name: &&str| {
-                name.as_bytes()
-                    .get(..word.len())
-                    .is_some_and(|head| head.eq_ignore_ascii_case(word))
-            };
-            let index = names.iter().position(spells)?;
+            let index = names.iter().position(|name| Cursor(name.as_bytes()).literal(word))?;
             text.punctuation();
             Some(index as i64 + 1)
         })
@@ -240,6 +253,7 @@ impl<'a> Cursor<'a> {
 
     /// The first month of a quarter such as `Q3`.
     fn quarter(&mut self) -> Option<i64> {
+        self.one_of(b"- ");
         self.one_of(b"Qq")?;
         let quarter = self.one_of(b"1234")? - b'1';
         self.punctuation();
@@ -295,11 +309,7 @@ impl<'a> Cursor<'a> {
             return Some((first / 10_000, first / 100 % 100, first % 100));
         }
         if length == 4 {
-            let quarter = self.attempt(|text| {
-                text.one_of(b"- ");
-                text.quarter()
-            });
-            if let Some(month) = quarter {
+            if let Some(month) = self.attempt(Self::quarter) {
                 return Some((first, month, 1));
             }
             let Some(separator) = self.one_of(b"-/.") else {

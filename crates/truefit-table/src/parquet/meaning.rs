@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Span;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::ColumnDescriptor;
@@ -17,40 +18,45 @@ use crate::cell::time::{self, DAY, Form, SECOND};
 use crate::column::Column;
 use crate::error::printable;
 
+/// What a column's values are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Meaning {
     Number,
     Unsigned,
+    /// A number of less than double precision.
+    Single,
     /// An integer with this many decimals.
     Decimal(i32),
-    Half,
-    /// A count of ticks of `tick` nanoseconds from `zero`.
-    Time {
-        form: Form,
-        tick: i128,
-        zero: i128,
-        is_utc: bool,
-    },
-    /// A count of periods of `length` months, from `zero` months after January 1970.
-    Months {
-        length: i128,
-        zero: i128,
-    },
+    /// A count of ticks of the first many nanoseconds, from the second.
+    Time(Form, i128, i128),
+    /// A count of periods of the first many months, from the second many after January 1970.
+    Months(i128, i128),
     Text,
-    /// An index that is not stored, but starts at `start` and goes by `step`.
-    Range {
-        start: i64,
-        step: i64,
-    },
+    /// An index that is not stored, by its start and its step.
+    Range(i64, i64),
     /// Lists, maps and the like, which have no one value in a row.
     Opaque,
 }
 
 fn ticks(form: Form, tick: i128) -> Meaning {
-    Meaning::Time { form, tick, zero: 0, is_utc: false }
+    Meaning::Time(form, tick, 0)
 }
 
 impl Meaning {
+    /// What a stored integer stands for: itself, or a time in nanoseconds.
+    #[inline]
+    pub fn apply(self, count: i128) -> Option<i128> {
+        match self {
+            // pandas stores the least integer for no time at all.
+            Self::Time(_, tick, zero) => (count != i64::MIN.into()).then(|| count * tick + zero),
+            Self::Months(length, zero) => {
+                let months = Span::new().try_months(i64::try_from(count * length + zero).ok()?);
+                Some(time::nanos(time::civil(0)?.checked_add(months.ok()?).ok()?))
+            }
+            _ => Some(count),
+        }
+    }
+
     fn of(column: &ColumnDescriptor) -> Self {
         let tick = |unit: &TimeUnit| match unit {
             TimeUnit::MILLIS => 1_000_000,
@@ -59,14 +65,9 @@ impl Meaning {
         };
         match (column.logical_type_ref(), column.converted_type(), column.physical_type()) {
             _ if column.max_rep_level() > 0 => Self::Opaque,
-            (Some(LogicalType::Timestamp(it)), ..) => Self::Time {
-                form: Form::DateTime,
-                tick: tick(&it.unit),
-                zero: 0,
-                is_utc: it.is_adjusted_to_u_t_c,
-            },
+            (Some(LogicalType::Timestamp(it)), ..) => ticks(Form::DateTime, tick(&it.unit)),
             (Some(LogicalType::Time(clock)), ..) => ticks(Form::Clock, tick(&clock.unit)),
-            (Some(LogicalType::Float16), ..) => Self::Half,
+            (Some(LogicalType::Float16), ..) | (.., Type::FLOAT) => Self::Single,
             (_, ConvertedType::DATE, _) => ticks(Form::Date, DAY),
             (_, ConvertedType::TIMESTAMP_MILLIS, _) => ticks(Form::DateTime, 1_000_000),
             (_, ConvertedType::TIMESTAMP_MICROS, _) => ticks(Form::DateTime, 1000),
@@ -76,7 +77,7 @@ impl Meaning {
             (_, ConvertedType::UINT_32 | ConvertedType::UINT_64, _) => Self::Unsigned,
             (_, ConvertedType::INTERVAL, _) => Self::Opaque,
             (.., Type::INT96) => ticks(Form::DateTime, 1),
-            (.., Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY) => Self::Text,
+            (.., Type::BOOLEAN | Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY) => Self::Text,
             _ => Self::Number,
         }
     }
@@ -88,37 +89,30 @@ impl Meaning {
         let (unit, end) = unit.split_once('-').unwrap_or((unit, "DEC"));
         let zero = time::month(end.as_bytes()).map_or(0, |month| i128::from(month) - 12);
         let weekday = time::WEEKDAYS.iter().position(|day| day[..3].eq_ignore_ascii_case(end));
-        let tick = match (kind, unit) {
-            (_, "ns" | "N") => 1,
-            (_, "us" | "U") => 1000,
-            (_, "ms" | "L") => 1_000_000,
-            (_, "s" | "S") => SECOND,
-            ("period", "min" | "T") => 60 * SECOND,
-            ("period", "h" | "H") => 3600 * SECOND,
-            ("period", "D") => DAY,
+        let form = if kind == "period" { Form::DateTime } else { Form::Duration };
+        ["period", "timedelta64"].contains(&kind).then_some(match unit {
+            "ns" | "N" => ticks(form, 1),
+            "us" | "U" => ticks(form, 1000),
+            "ms" | "L" => ticks(form, 1_000_000),
+            "s" | "S" => ticks(form, SECOND),
+            "min" | "T" => ticks(form, 60 * SECOND),
+            "h" | "H" => ticks(form, 3600 * SECOND),
+            "D" => ticks(form, DAY),
             // Week 0 that ends on a Sunday starts ten days before 1970.
-            ("period", "W") => {
-                let zero = (weekday? as i128 - 10) * DAY;
-                return Some(Self::Time { form: Form::Date, tick: 7 * DAY, zero, is_utc: false });
-            }
-            ("period", "M") => return Some(Self::Months { length: 1, zero }),
-            ("period", "Q") => return Some(Self::Months { length: 3, zero }),
-            ("period", "Y" | "A") => return Some(Self::Months { length: 12, zero }),
-            _ => return (kind == "period").then_some(Self::Opaque),
-        };
-        [("period", Form::DateTime), ("timedelta64", Form::Duration)]
-            .iter()
-            .find(|it| it.0 == kind)
-            .map(|it| ticks(it.1, tick))
+            "W" if let Some(last) = weekday => Self::Time(form, 7 * DAY, (last as i128 - 10) * DAY),
+            "M" => Self::Months(1, zero),
+            "Q" => Self::Months(3, zero),
+            "Y" | "A" => Self::Months(12, zero),
+            _ => Self::Opaque,
+        })
     }
 }
 
 /// The times in an Arrow schema: a message in base 64, behind a marker and its length.
 fn arrow_times(text: &str) -> Option<HashMap<String, Meaning>> {
     let bytes = BASE64_STANDARD.decode(text).ok()?;
-    let message =
-        MessageRef::read_as_root(bytes.get(if bytes.starts_with(&[0xff; 4]) { 8 } else { 4 }..)?)
-            .ok()?;
+    let start = if bytes.starts_with(&[0xff; 4]) { 8 } else { 4 };
+    let message = MessageRef::read_as_root(bytes.get(start..)?).ok()?;
     let MessageHeaderRef::Schema(schema) = message.header().ok()?? else { return None };
     let times = schema.fields().ok()??.iter().flatten().filter_map(|field| {
         let (form, unit) = match field.type_().ok()?? {
@@ -143,40 +137,33 @@ pub(super) fn columns(file: &FileMetaData) -> (Vec<Column>, Vec<Meaning>) {
     let entries = |key: &str| pandas[key].as_array().into_iter().flatten();
     let described: HashMap<_, _> =
         entries("columns").filter_map(|it| Some((it["field_name"].as_str()?, it))).collect();
-    let name = |name: &Value| {
-        (!name.is_null()).then(|| printable(name.as_str().map_or(name.to_string(), str::to_owned)))
+    let name = |entry: &&Value| match &entry["name"] {
+        Value::String(name) => Some(printable(name)),
+        other => (!other.is_null()).then(|| printable(other.to_string())),
     };
     let stored = file.schema_descr().columns().iter().enumerate().map(|(index, descriptor)| {
         let path = descriptor.path().string();
-        let (entry, is_index) =
-            (described.get(&*path), entries("index_columns").any(|it| *it == *path));
+        let is_index = entries("index_columns").any(|it| *it == *path);
+        let entry = described.get(&*path);
         let own = entry.and_then(|it| Meaning::of_pandas(it["numpy_type"].as_str()?));
         let meaning = match Meaning::of(descriptor) {
             Meaning::Number => times.remove(&path).or(own).unwrap_or(Meaning::Number),
             meaning => meaning,
         };
-        let name =
-            entry.filter(|_| is_index).map_or(Some(printable(&path)), |it| name(&it["name"]));
-        let name = name.filter(|name| !name.is_empty());
-        (
-            Column { index, name, is_index, aliases: vec![printable(path)], ..Column::default() },
-            meaning,
-        )
+        let (aliases, entry) = (vec![printable(path)], entry.filter(|_| is_index));
+        let name = entry.map_or(aliases.first().cloned(), name).filter(|name| !name.is_empty());
+        (Column { index, name, is_index, aliases, ..Column::default() }, meaning)
     });
     let range = entries("index_columns").find_map(|it| {
         let [start, stop, step] = ["start", "stop", "step"].map(|key| it[key].as_i64());
-        let (start, step, name) = (start?, step?, name(&it["name"]));
+        let (start, step, name, index) =
+            (start?, step?, name(&it), file.schema_descr().num_columns());
         // A range outlives the rows that it described, if another program has since filtered them.
         let rows =
-            (stop?.checked_sub(start)?.checked_add(step - step.signum())?).checked_div(step)?;
+            stop?.checked_sub(start)?.checked_add(step - step.signum())?.checked_div(step)?;
         let is_telling = rows == file.num_rows() && (name.is_some() || step != 1);
-        let column = Column {
-            index: file.schema_descr().num_columns(),
-            name,
-            is_index: true,
-            ..Column::default()
-        };
-        is_telling.then_some((column, Meaning::Range { start, step }))
+        let column = Column { index, name, is_index: true, ..Column::default() };
+        is_telling.then_some((column, Meaning::Range(start, step)))
     });
     stored.chain(range).unzip()
 }

@@ -3,7 +3,6 @@
 use std::io::BufReader;
 
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::input::Input;
@@ -18,14 +17,9 @@ pub(super) struct Pages {
 }
 
 impl Pages {
-    /// For reading the footer, which is in no page.
-    pub fn unchecked(input: &Input) -> Self {
-        Self { input: input.clone(), largest: u64::MAX }
-    }
-
-    pub fn of(input: &Input, column: &ColumnChunkMetaData) -> Self {
-        let largest = column.uncompressed_size().try_into().unwrap_or(0).max(ANY_PAGE_BYTES);
-        Self { input: input.clone(), largest }
+    /// For pages that unpack to `size` bytes between them.
+    pub fn new(input: &Input, size: i64) -> Self {
+        Self { input: input.clone(), largest: size.try_into().unwrap_or(0).max(ANY_PAGE_BYTES) }
     }
 
     fn slice(&self, start: u64, length: usize) -> Result<Vec<u8>, ParquetError> {
@@ -36,9 +30,7 @@ impl Pages {
 /// The second field of a page header. In Thrift's compact protocol, 0x15 starts the next field if it
 /// is a 32-bit integer, which is then doubled and written seven bits to a byte, lowest first.
 fn unpacked_size(header: &[u8]) -> Option<u64> {
-    let [0x15, _kind, 0x15, size @ ..] = header else {
-        return None;
-    };
+    let [0x15, _kind, 0x15, size @ ..] = header else { return None };
     let size = size.split_inclusive(|&byte| byte < 0x80).next()?;
     Some(size.iter().rev().fold(0, |sum, &byte| sum << 7 | u64::from(byte & 0x7f)) / 2)
 }

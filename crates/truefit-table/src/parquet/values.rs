@@ -2,26 +2,25 @@
 
 use std::borrow::Cow;
 
-use jiff::ToSpan;
+use dashu_int::IBig;
+use half::f16;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::{ParquetError, Result};
 
 use super::meaning::Meaning;
+use crate::batch::Batch;
 use crate::cell::time::{self, DAY, Form, SECOND};
 use crate::field::{Cell, Slot};
 
 /// A stretch of a column, with an entry for each row.
 #[derive(Debug)]
 pub(super) enum Values {
-    /// NaN where null, and whether they were stored in less than double precision.
-    Numbers(Vec<f64>, bool),
-    /// Kept whole, since keys must not be rounded together.
+    /// NaN where null.
+    Floats(Vec<f64>),
+    /// Kept whole, since keys must not be rounded together. Times are in nanoseconds.
     Integers(Vec<Option<i128>>),
-    /// The same as digits, which are empty where null.
-    Decimals(Vec<String>),
-    Times(Vec<Option<i128>>, Form),
-    Texts(Vec<Option<ByteArray>>),
+    Bytes(Vec<Option<ByteArray>>),
 }
 
 /// Reads exactly `rows` rows.
@@ -45,141 +44,122 @@ fn read<T: DataType, V: Clone>(
     Ok(levels.iter().map(value).collect())
 }
 
-/// A big-endian two's complement integer over 10^`scale`, in decimal digits.
-fn decimal(bytes: &[u8], scale: i32) -> Option<String> {
-    let is_negative = *bytes.first().filter(|_| bytes.len() <= 64)? >= 0x80;
+/// An integer over 10^`scale`, in decimal digits.
+fn decimal(integer: IBig, scale: i32) -> Option<String> {
     let scale = usize::try_from(scale).ok().filter(|&scale| scale <= 160)?;
-    // Lowest first. A negative number is one more than its complement.
-    let mut digits = vec![0u8; scale + 1];
-    for (index, &byte) in bytes.iter().enumerate() {
-        let mut carry = if is_negative {
-            u32::from(!byte) + u32::from(index + 1 == bytes.len())
-        } else {
-            byte.into()
-        };
-        for digit in &mut digits {
-            carry += u32::from(*digit) << 8;
-            (*digit, carry) = ((carry % 10) as u8, carry / 10);
-        }
-        while carry > 0 {
-            digits.push((carry % 10) as u8);
-            carry /= 10;
-        }
-    }
-    let mut text = String::from_iter(digits.iter().rev().map(|digit| char::from(b'0' + digit)));
-    if scale > 0 {
-        text.insert(text.len() - scale, '.');
-    }
-    Some(if is_negative { format!("-{text}") } else { text })
+    let mut text = format!("{integer:00$}", scale + 1 + usize::from(integer < IBig::ZERO));
+    text.insert_str(text.len() - scale, if scale > 0 { "." } else { "" });
+    Some(text)
 }
 
 impl Values {
     /// `extent` is the number of rows, and the definition level of one that is not null.
     pub fn read(reader: &mut ColumnReader, meaning: Meaning, extent: (usize, i16)) -> Result<Self> {
         use ColumnReader::*;
-        let is_unsigned = meaning == Meaning::Unsigned;
-        let values = match reader {
-            DoubleColumnReader(it) => {
-                Self::Numbers(read(it, extent, f64::NAN, |value| value)?, false)
+        let integer = |signed: i64, unsigned: u64| match meaning {
+            Meaning::Unsigned => Some(unsigned.into()),
+            _ => meaning.apply(signed.into()),
+        };
+        let half = |bytes: &[u8]| bytes.try_into().map_or(f16::NAN, f16::from_le_bytes).to_f64();
+        Ok(match reader {
+            DoubleColumnReader(it) => Self::Floats(read(it, extent, f64::NAN, |value| value)?),
+            FloatColumnReader(it) => Self::Floats(read(it, extent, f64::NAN, f64::from)?),
+            FixedLenByteArrayColumnReader(it) if meaning == Meaning::Single => {
+                Self::Floats(read(it, extent, f64::NAN, |value| half(value.data()))?)
             }
-            FloatColumnReader(it) => Self::Numbers(read(it, extent, f64::NAN, f64::from)?, true),
-            BoolColumnReader(it) => Self::Texts(read(it, extent, None, |value| {
-                Some(value.to_string().as_str().into())
-            })?),
-            Int32ColumnReader(it) => Self::Integers(read(it, extent, None, |value| {
-                Some(if is_unsigned { value.cast_unsigned().into() } else { value.into() })
-            })?),
-            Int64ColumnReader(it) => Self::Integers(read(it, extent, None, |value| {
-                Some(if is_unsigned { value.cast_unsigned().into() } else { value.into() })
-            })?),
+            Int32ColumnReader(it) => {
+                Self::Integers(read(it, extent, None, |n| integer(n.into(), n as u32 as u64))?)
+            }
+            Int64ColumnReader(it) => {
+                Self::Integers(read(it, extent, None, |n| integer(n, n as u64))?)
+            }
             Int96ColumnReader(it) => Self::Integers(read(it, extent, None, |value| {
                 // Whole seconds and their fraction apart, since nanoseconds wrap outside 1677 to 2262.
                 let nanos = u64::from(value.data()[1]) << 32 | u64::from(value.data()[0]);
                 Some(i128::from(value.to_seconds()) * SECOND + i128::from(nanos) % SECOND)
             })?),
-            ByteArrayColumnReader(it) => Self::Texts(read(it, extent, None, Some)?),
+            BoolColumnReader(it) => {
+                Self::Bytes(read(it, extent, None, |it| Some(it.to_string().as_str().into()))?)
+            }
+            ByteArrayColumnReader(it) => Self::Bytes(read(it, extent, None, Some)?),
             FixedLenByteArrayColumnReader(it) => {
-                Self::Texts(read(it, extent, None, |value| Some(value.into()))?)
+                Self::Bytes(read(it, extent, None, |it| Some(it.into()))?)
             }
-        };
-        fn each<T, U>(
-            values: Vec<Option<T>>,
-            convert: impl Fn(T) -> Option<U>,
-        ) -> impl Iterator<Item = Option<U>> {
-            values.into_iter().map(move |value| convert(value?))
-        }
-        Ok(match (values, meaning) {
-            // pandas stores the least integer for no time at all.
-            (Self::Integers(all), Meaning::Time { form, tick, zero, .. }) => Self::Times(
-                each(all, |it| (it != i64::MIN.into()).then(|| it * tick + zero)).collect(),
-                form,
-            ),
-            (Self::Integers(all), Meaning::Months { length, zero }) => {
-                let months =
-                    |it: i128| 0.months().try_months(i64::try_from(it * length + zero).ok()?).ok();
-                let start = |it| Some(time::nanos(time::civil(0)?.checked_add(months(it)?).ok()?));
-                Self::Times(each(all, start).collect(), Form::Date)
-            }
-            (Self::Integers(all), Meaning::Decimal(scale)) => Self::Decimals(
-                each(all, |it| decimal(&(it as i64).to_be_bytes(), scale))
-                    .map(Option::unwrap_or_default)
-                    .collect(),
-            ),
-            (Self::Texts(all), Meaning::Decimal(scale)) => Self::Decimals(
-                each(all, |it| decimal(it.data(), scale)).map(Option::unwrap_or_default).collect(),
-            ),
-            (Self::Texts(all), Meaning::Half) => {
-                let half = |it: ByteArray| {
-                    Some(half::f16::from_le_bytes(it.data().try_into().ok()?).to_f64())
-                };
-                Self::Numbers(each(all, half).map(|it| it.unwrap_or(f64::NAN)).collect(), true)
-            }
-            (values, _) => values,
         })
+    }
+
+    /// Fills a slot of `batch` with all the rows, and says whether none needs a closer look.
+    pub fn copy(&self, meaning: Meaning, slot: Slot, batch: &mut Batch) -> bool {
+        match (self, meaning, slot) {
+            (Self::Floats(all), _, Slot::Number(slot)) => batch.numbers[slot].extend(all),
+            (Self::Integers(all), Meaning::Number, Slot::Number(slot)) => {
+                batch.numbers[slot]
+                    .extend(all.iter().map(|it| it.map_or(f64::NAN, |it| it as i64 as f64)));
+            }
+            (Self::Integers(all), Meaning::Time(..), Slot::Time(_)) => {
+                batch.times.extend(all.iter().map(|it| it.unwrap_or(0)));
+                return !all.contains(&None);
+            }
+            _ => return false,
+        }
+        let numbers = slot.number().map_or(&[][..], |slot| &batch.numbers[slot]);
+        numbers.iter().fold(true, |so_far, number| so_far & number.is_finite())
     }
 
     /// A row's value for a slot: as it is if the slot has its type, and otherwise as text.
     #[inline]
-    pub fn cell(&self, row: usize, slot: Slot) -> Cell<'_> {
-        match (self, slot) {
-            (Self::Numbers(all, _), Slot::Number(_)) => Cell::Number(all[row]),
-            (Self::Decimals(all), Slot::Number(_)) => {
-                Cell::Number(all[row].parse().unwrap_or(f64::NAN))
+    pub fn cell(&self, row: usize, meaning: Meaning, slot: Slot) -> Cell<'_> {
+        match (self, meaning, slot) {
+            (Self::Floats(all), _, Slot::Number(_)) => Cell::Number(all[row]),
+            (_, Meaning::Decimal(_), Slot::Number(_)) => Cell::Number(
+                String::from_utf8_lossy(&self.text(row, meaning)).parse().unwrap_or(f64::NAN),
+            ),
+            (Self::Integers(all), _, Slot::Number(_)) => {
+                Cell::Number(all[row].map_or(f64::NAN, |it| it as f64))
             }
-            (Self::Integers(all), Slot::Count)
-            | (Self::Times(all, _), Slot::Time(_) | Slot::TimeOfDate)
+            (Self::Integers(all), Meaning::Time(..), Slot::Time(_) | Slot::TimeOfDate)
+            | (Self::Integers(all), _, Slot::Count)
                 if let Some(nanos) = all[row] =>
             {
                 Cell::Time(nanos)
             }
-            _ => Cell::Text(self.text(row)),
+            _ => Cell::Text(self.text(row, meaning)),
         }
     }
 
     /// A row's value as a CSV file would have it, which is empty where null.
-    pub fn text(&self, row: usize) -> Cow<'_, [u8]> {
-        let written = match self {
-            Self::Texts(all) => {
+    pub fn text(&self, row: usize, meaning: Meaning) -> Cow<'_, [u8]> {
+        let written = match (self, meaning) {
+            (Self::Bytes(all), Meaning::Decimal(scale)) => {
+                let bytes = all[row].as_ref().filter(|it| (1..=64).contains(&it.len()));
+                bytes.and_then(|it| decimal(IBig::from_be_bytes(it.data()), scale))
+            }
+            (Self::Bytes(all), _) => {
                 return all[row].as_ref().map_or(&[][..], |it| it.data().trim_ascii()).into();
             }
-            Self::Decimals(all) => return all[row].as_bytes().into(),
-            Self::Numbers(all, _) if all[row].is_nan() => None,
-            Self::Numbers(all, true) => Some((all[row] as f32).to_string()),
+            (Self::Floats(all), _) if all[row].is_nan() => None,
+            (Self::Floats(all), Meaning::Single) => Some((all[row] as f32).to_string()),
             // Written out, a large double would pass for a whole number with every digit right.
-            Self::Numbers(all, false) if all[row].abs() > 9e15 => Some(format!("{:e}", all[row])),
-            Self::Numbers(all, false) => Some(all[row].to_string()),
-            Self::Integers(all) => all[row].map(|integer| integer.to_string()),
-            Self::Times(all, form) => all[row].map(|nanos| match (form, time::civil(nanos)) {
-                (Form::Clock, _) => time::clock_text(nanos),
-                (Form::Duration, _) => format!(
-                    "{} days {}",
-                    nanos.div_euclid(DAY),
-                    time::clock_text(nanos.rem_euclid(DAY))
-                ),
-                (_, Some(time)) => time.to_string().trim_end_matches("T00:00:00").to_owned(),
-                (_, None) => "out-of-range-date".to_owned(),
-            }),
+            (Self::Floats(all), _) if all[row].abs() > 9e15 => Some(format!("{:e}", all[row])),
+            (Self::Floats(all), _) => Some(all[row].to_string()),
+            (Self::Integers(all), _) => all[row].and_then(|integer| written(integer, meaning)),
         };
         written.unwrap_or_default().into_bytes().into()
     }
+}
+
+fn written(integer: i128, meaning: Meaning) -> Option<String> {
+    Some(match meaning {
+        Meaning::Decimal(scale) => decimal(integer.into(), scale)?,
+        Meaning::Time(Form::Clock, ..) => time::clock_text(integer),
+        Meaning::Time(Form::Duration, ..) => {
+            format!(
+                "{} days {}",
+                integer.div_euclid(DAY),
+                time::clock_text(integer.rem_euclid(DAY))
+            )
+        }
+        Meaning::Time(..) | Meaning::Months(..) => time::date_text(time::civil(integer)),
+        _ => integer.to_string(),
+    })
 }

@@ -4,6 +4,7 @@ use std::io::Read;
 
 use memchr::{memchr, memchr_iter, memrchr2};
 
+use super::shape::{Role, Shape};
 use super::split::{Dialect, Record, count_lines, next_line};
 use crate::cell::decimal::WINDOW;
 use crate::error::{Error, Result};
@@ -15,22 +16,24 @@ pub(super) const CHUNK_BYTES: usize = 256 << 10;
 
 /// The start of a line.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub offset: u64,
     pub line: u64,
 }
 
-impl Place {
-    pub fn past(self, record: &Record) -> Self {
-        Self { offset: self.offset + record.text.len() as u64, line: self.line + record.lines }
-    }
+/// A record, and where it stands.
+#[derive(Debug)]
+pub(super) struct Line<'a> {
+    pub record: Record<'a>,
+    pub place: Place,
+    pub after_blank: bool,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Chunk {
+pub(super) struct Chunk {
     buffer: Vec<u8>,
     len: usize,
-    pub(super) start: Place,
+    pub start: Place,
     /// Whether the line before it is blank.
     pub after_blank: bool,
 }
@@ -44,6 +47,21 @@ impl Chunk {
     pub fn padded(&self) -> &[u8] {
         &self.buffer[..self.len + PADDING]
     }
+
+    pub fn lines(&self, dialect: Dialect) -> impl Iterator<Item = Line<'_>> {
+        let (mut text, mut place, mut after_blank) = (self.text(), self.start, self.after_blank);
+        std::iter::from_fn(move || {
+            let line = Line {
+                record: dialect.record(Some(text).filter(|it| !it.is_empty())?),
+                place,
+                after_blank,
+            };
+            (text, after_blank) = (&text[line.record.text.len()..], line.record.is_blank());
+            place.offset += line.record.text.len() as u64;
+            place.line += line.record.lines;
+            Some(line)
+        })
+    }
 }
 
 const PADDING: usize = 2 * WINDOW;
@@ -53,7 +71,7 @@ pub(super) struct Chunks<'a> {
     input: &'a Input,
     /// Without one, chunks end at any line end.
     dialect: Option<Dialect>,
-    pub next: Place,
+    next: Place,
     last_line: u64,
     after_blank: bool,
 }
@@ -75,16 +93,20 @@ impl<'a> Chunks<'a> {
         let left = self.input.len - self.next.offset;
         let mut len = loop {
             let len = left.min(size as u64) as usize;
-            if chunk.buffer.len() < len + PADDING {
-                chunk.buffer.resize(len + PADDING, 0);
-            }
+            chunk.buffer.resize(chunk.buffer.len().max(len + PADDING), 0);
             let text = &mut chunk.buffer[..len];
             self.input.at(self.next.offset).read_exact(text).map_err(Error::io)?;
             if len as u64 == left {
                 break len;
             }
             match self.cut(text) {
-                0 if size > limits::LINE_BYTES => return Err(too_long().at(self.next.line)),
+                0 if size > limits::LINE_BYTES => {
+                    let limit = limits::LINE_BYTES >> 20;
+                    let cause = format!(
+                        "the line is longer than the limit of {limit} MiB; is this a table?"
+                    );
+                    return Err(Error::limit(cause).at(self.next.line));
+                }
                 0 => size = (2 * size).min(limits::LINE_BYTES + 2),
                 end => break end,
             }
@@ -105,6 +127,24 @@ impl<'a> Chunks<'a> {
         Ok(true)
     }
 
+    /// The place after the last line.
+    pub fn end(mut self) -> Result<Place> {
+        let mut chunk = Chunk::default();
+        while self.read(&mut chunk, CHUNK_BYTES)? {}
+        Ok(self.next)
+    }
+
+    /// Shows `visit` each line and what it is to a table of this `shape`, until it gives false.
+    pub fn walk(mut self, shape: &Shape, mut visit: impl FnMut(&Line, Role) -> bool) -> Result<()> {
+        let mut chunk = Chunk::default();
+        let mut goes_on = |mut line: Line| {
+            shape.restore_gaps(&mut line.record);
+            visit(&line, shape.role(&line.record, line.after_blank))
+        };
+        while self.read(&mut chunk, CHUNK_BYTES)? && chunk.lines(shape.dialect).all(&mut goes_on) {}
+        Ok(())
+    }
+
     /// The length of the whole records in `text`, which the file goes on after.
     fn cut(&self, text: &[u8]) -> usize {
         // A final CR may be the first half of CRLF.
@@ -117,20 +157,8 @@ impl<'a> Chunks<'a> {
             return end;
         };
         // That line end may be inside quotes: follow the records while their quotes are in sight.
-        let (mut at, mut record) = (0, Record::default());
-        loop {
-            dialect.split(&text[at..], &mut record);
-            if at + record.text.len() + limits::QUOTED_CELL_BYTES > text.len() {
-                return at;
-            }
-            at += record.text.len();
-        }
+        let next = |&at: &usize| Some(at + dialect.record(&text[at..]).text.len());
+        let in_sight = |at: &usize| at + limits::QUOTED_CELL_BYTES <= text.len();
+        std::iter::successors(Some(0), next).take_while(in_sight).last().unwrap_or(0)
     }
-}
-
-fn too_long() -> Error {
-    Error::limit(format!(
-        "the line is longer than the limit of {} MiB; is this a table?",
-        limits::LINE_BYTES >> 20
-    ))
 }

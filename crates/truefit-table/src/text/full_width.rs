@@ -34,21 +34,15 @@ pub(super) fn are_used(sample: &[u8]) -> bool {
 /// A copy of `input` with ordinary separators.
 pub(super) fn narrowed(input: Input) -> Result<Input> {
     let (mut lines, mut line) = (BufReader::new(input), Vec::new());
+    let mut read =
+        |line: &mut _| lines.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', line);
+    let narrow = |text: String, (wide, narrow): &(&str, &str)| text.replace(wide, narrow);
     Input::written(|copy| {
-        while lines
-            .by_ref()
-            .take(limits::LINE_BYTES as u64)
-            .read_until(b'\n', &mut line)
-            .map_err(Error::io)?
-            > 0
-        {
+        while read(&mut line).map_err(Error::io)? > 0 {
             if !has_delimiter(&line) {
-                let narrow =
-                    |text: String, (wide, narrow): &(&str, &str)| text.replace(wide, narrow);
                 line = SEPARATORS.iter().fold(String::from_utf8_lossy(&line).into(), narrow).into();
             }
-            copy.write_all(&line).map_err(Error::temporary)?;
-            line.clear();
+            copy.write_all(&std::mem::take(&mut line)).map_err(Error::temporary)?;
         }
         Ok(())
     })

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use super::shape::{Shape, comment};
+use super::shape::{Shape, comment, is_letter};
 use super::split::{Dialect, Record};
 use crate::cell::{Class, classify, is_missing};
 use crate::column::Column;
@@ -40,6 +40,8 @@ pub(super) struct Header {
     names: usize,
     /// How many of the lines above the table reach up to the names.
     pub depth: usize,
+    /// How many lines part its nearest row from the table, not counting rules.
+    pub nearest: Option<usize>,
 }
 
 impl Header {
@@ -47,17 +49,13 @@ impl Header {
     pub fn read<'a>(shape: &Shape, above: impl Iterator<Item = &'a Record<'a>>) -> Self {
         let (mut rows, mut depths, mut passed) = (Vec::new(), Vec::new(), 0);
         for (depth, record) in above.take(12).enumerate() {
-            if !record.text.iter().any(|b| b.is_ascii_alphanumeric() || !b.is_ascii() || *b == b'%')
-            {
+            if !record.text.iter().any(|b| is_letter(b) || b.is_ascii_digit() || *b == b'%') {
                 continue;
             }
             // Past a line that is no header, `key, value` lines are likelier than names.
-            let is_plain = |cells: &Vec<String>| {
-                cells.iter().all(|cell| {
-                    classify(cell.as_bytes()) != Class::Value && !cell.ends_with([':', '='])
-                })
-            };
-            match cells(shape, record).filter(|cells| passed == 0 || is_plain(cells)) {
+            let is_plain =
+                |it: &String| classify(it.as_bytes()) != Class::Value && !it.ends_with([':', '=']);
+            match cells(shape, record).filter(|cells| passed == 0 || cells.iter().all(is_plain)) {
                 Some(cells) if rows.len() < 6 => {
                     rows.push(cells);
                     depths.push(depth + 1);
@@ -73,7 +71,8 @@ impl Header {
                 names = index;
             }
         }
-        Self { depth: depths.get(names).copied().unwrap_or(0), rows, names }
+        let nearest = rows.first().map(|_| passed);
+        Self { depth: depths.get(names).copied().unwrap_or(0), nearest, rows, names }
     }
 
     pub fn exists(&self) -> bool {
@@ -87,27 +86,28 @@ impl Header {
 
     /// How many columns it names.
     pub fn width(&self) -> usize {
-        self.rows
-            .get(self.names)
-            .and_then(|row| row.iter().rposition(|name| !name.is_empty()))
-            .map_or(0, |last| last + 1)
+        let names = self.rows.get(self.names).map_or(&[][..], |row| row);
+        names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1)
     }
 
-    pub fn column(&self, index: usize) -> Column {
-        let cell = |row: &Vec<String>| row.get(index).filter(|cell| !cell.is_empty()).cloned();
+    /// The first `count` columns, with the units of the row that has most.
+    pub fn columns(&self, count: usize) -> Vec<Column> {
         let units = |row: &&Vec<String>| row.iter().filter(|cell| is_unit(cell)).count();
-        let unit = self.rows[..self.names].iter().max_by_key(units).and_then(cell);
-        let unit = unit.filter(|unit| classify(unit.as_bytes()) == Class::Text);
-        Column {
-            index,
-            name: self.rows.get(self.names).and_then(cell),
-            unit: unit.map(|unit| match unit.as_bytes() {
-                [b'(', .., b')'] | [b'[', .., b']'] => unit[1..unit.len() - 1].to_owned(),
-                _ => unit,
-            }),
-            aliases: self.rows.iter().filter_map(cell).collect(),
-            ..Column::default()
-        }
+        let units = self.rows[..self.names].iter().max_by_key(units);
+        let bare = |unit: String| match unit.as_bytes() {
+            [b'(', .., b')'] | [b'[', .., b']'] => unit[1..unit.len() - 1].to_owned(),
+            _ => unit,
+        };
+        let column = |index| {
+            let cell =
+                |row: &Vec<String>| row.get(index).filter(|it: &&String| !it.is_empty()).cloned();
+            let unit =
+                units.and_then(cell).filter(|it| classify(it.as_bytes()) == Class::Text).map(bare);
+            let (name, aliases) =
+                (self.rows.get(self.names).and_then(cell), self.rows.iter().filter_map(cell));
+            Column { index, name, unit, aliases: aliases.collect(), ..Column::default() }
+        };
+        (0..count).map(column).collect()
     }
 }
 
@@ -135,23 +135,18 @@ fn cells(shape: &Shape, record: &Record) -> Option<Vec<String>> {
     let is_name = record.cells[0] == b"#"
         && (!shape.dialect.is_spaces() || record.cells.len() == shape.cells);
     let comment = comment(record).filter(|_| !is_name);
-    let (mut line, text) = (Record::default(), comment.unwrap_or(record.text));
-    Dialect::new(shape.dialect.delimiter).split(text, &mut line);
+    let text = comment.unwrap_or(record.text);
+    let line = Dialect::new(shape.dialect.delimiter).record(text);
     if shape.cells == 1 && line.cells[1..].iter().all(|cell| cell.is_empty()) {
         return Some(vec![name(line.cells[0])]).filter(|cells| !cells[0].is_empty());
     } else if shape.dialect.is_spaces() || line.cells.len() == 1 && comment.is_some() {
         let commas = text.iter().filter(|&&byte| byte == b',').count();
         let delimiter =
             if commas + 1 == shape.cells { Delimiter::COMMA } else { Delimiter::SPACES };
-        Dialect::new(delimiter).split(text, &mut line);
-        return from_words(shape, record, &line.cells);
+        return from_words(shape, record, &Dialect::new(delimiter).record(text).cells);
     }
     let mut cells = Vec::from_iter(line.cells.iter().map(|cell| name(cell)));
-    let may_be_short = shape.dialect.delimiter != Delimiter::COMMA && cells.len() > 1;
-    if shape.has_row_names
-        && cells.len() + 1 == shape.cells
-        && (may_be_short || record.text.starts_with(b"\""))
-    {
+    if omits_row_names(shape, record, cells.len()) {
         cells.insert(0, String::new());
     }
     let is_named = |column: usize| cells.get(column).is_some_and(|cell| !cell.is_empty());
@@ -161,6 +156,14 @@ fn cells(shape: &Shape, record: &Record) -> Option<Vec<String>> {
     let is_title = !(1..cells.len()).any(is_named);
     (!is_title && named > 0 && (2 * named >= values().count() || cells.len() == shape.cells))
         .then_some(cells)
+}
+
+/// Whether a header of this many `names` leaves out the column of row names, as R does.
+fn omits_row_names(shape: &Shape, record: &Record, names: usize) -> bool {
+    let may_be_bare = shape.dialect.delimiter != Delimiter::COMMA && names > 1;
+    shape.has_row_names
+        && names + 1 == shape.cells
+        && (may_be_bare || record.text.starts_with(b"\""))
 }
 
 fn name(cell: &[u8]) -> String {
@@ -177,22 +180,16 @@ fn from_words(shape: &Shape, record: &Record, mut words: &[&[u8]]) -> Option<Vec
         words = &words[1..];
     }
     let is_quoted = record.text.starts_with(b"\"");
-    let aligned: Option<Vec<_>> =
-        words.iter().map(|word| shape.column_at(record.span(word))).collect();
-    // R leaves the column of its row names out of the header.
+    let aligned = words.iter().map(|word| shape.column_at(record.span(word))).collect();
     let shifted =
-        (shape.has_row_names && words.len() + 1 == shape.cells && (is_quoted || words.len() > 1))
-            .then(|| Vec::from_iter(1..shape.cells));
-    let readings = [
-        (by_gaps(shape, record, words), 3),
-        (aligned, 1),
-        (shifted, if is_quoted { 2 } else { 0 }),
-    ];
-    let named = |columns: &[usize]| columns.chunk_by(|a, b| a == b).count();
-    let readings = readings.into_iter().filter_map(|(columns, rank)| Some((columns?, rank)));
-    let (columns, _) = readings
-        .filter(|(it, _)| 2 * named(it) >= shape.cells + usize::from(!is_quoted))
-        .max_by_key(|it| it.1)?;
+        omits_row_names(shape, record, words.len()).then(|| Vec::from_iter(1..shape.cells));
+    let readings =
+        [(3, by_gaps(shape, record, words)), (1, aligned), (2 * u8::from(is_quoted), shifted)];
+    let names_most = |it: &Vec<_>| {
+        2 * it.chunk_by(|a, b| a == b).count() >= shape.cells + usize::from(!is_quoted)
+    };
+    let (_, columns) =
+        readings.into_iter().filter_map(|(rank, it)| Some((rank, it.filter(names_most)?))).max()?;
     let mut cells = vec![String::new(); shape.cells];
     for (word, column) in words.iter().zip(columns) {
         cells[column] = printable(format!("{} {}", cells[column], name(word)));

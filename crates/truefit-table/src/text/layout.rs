@@ -3,27 +3,29 @@
 //! Problem: a table stands among titles, settings, comments and footers, and nothing says how its
 //! cells are delimited.
 //!
-//! Method: for each delimiter, take the weightiest run of like lines that hold values, and extend it
-//! up and down as far as a heading. The delimiter that accounts for the most digits wins. The lines
-//! just above the table name its columns.
+//! Method: each delimiter gives a [`Candidate`], and the one that accounts for the most digits wins.
+//! The sample grows until the winner is well in sight.
 //!
 //! Contract: another table in the sample is an error. One further on is the scan's to notice.
 
 use super::candidate::Candidate;
-use super::chunks::{Chunk, Place};
-use super::runs::Line;
-use super::shape::{Role, Shape, wording};
-use super::split::Dialect;
-use crate::cell::{Class, number};
+use super::chunks::{Chunk, Chunks, Place};
+use super::shape::{Shape, wording};
+use super::split::{Dialect, next_line};
+use crate::cell::number;
 use crate::column::Column;
 use crate::error::{Error, Result, list, quote};
+use crate::input::Input;
 use crate::limits;
 use crate::options::{Decimal, Delimiter, Lines, Options};
 
+/// The first sample's size.
+pub(super) const SAMPLE_BYTES: usize = 64 << 10;
+
 /// Where a table is, and what it holds.
 #[derive(Debug)]
-pub(super) struct Layout {
-    pub shape: Shape,
+pub(crate) struct Layout {
+    pub(super) shape: Shape,
     pub columns: Vec<Column>,
     /// How many cells a row can have, unless a delimiter has split one of its numbers.
     pub room: usize,
@@ -33,202 +35,179 @@ pub(super) struct Layout {
     pub start: Place,
     /// The offset from which nothing is a row.
     pub end: u64,
-    /// Lines of values just above it that are not its rows.
     pub strays: Vec<u64>,
     /// How much like a table it is: about its rows in the sample.
     pub weight: f64,
 }
 
+pub(super) fn locate(input: &Input, from: Place, options: &Options) -> Result<Layout> {
+    let lines = options.lines.unwrap_or_default();
+    let (mut sample, mut size) = (Chunk::default(), SAMPLE_BYTES);
+    loop {
+        let mut chunks = Chunks::new(input, None, from, lines.last());
+        if !chunks.read(&mut sample, size)? && lines.first() > 1 {
+            let cause = format!("line {} is past the end of the file; check", lines.first());
+            return Err(Error::usage(cause).ask("lines"));
+        }
+        let is_last = chunks.is_done() || size >= limits::PREAMBLE_BYTES;
+        // Bytes at random hold a digit or two, but no table.
+        let is_binary = sample.text().iter().take(4096).any(|&byte| byte == 0);
+        let text = sample.text().trim_ascii_start();
+        match find(&sample, options)?.filter(|table| !is_binary || table.weight >= 2.0) {
+            Some(table) if is_last || table.is_established() => {
+                return table.into_layout(chunks.is_done(), options);
+            }
+            None if is_binary => {
+                let cause = "this is not text, a workbook or Parquet; save it as one of those, or if it is UTF-16 add";
+                return Err(Error::data(cause).offer("encoding", &["utf-16le"]));
+            }
+            None if is_last && text.is_empty() => return Err(Error::data("the input is empty")),
+            None if is_last => {
+                let first = quote(&text[..next_line(text, 0)]);
+                let cause = format!("found no rows of numbers in the text that starts {first}");
+                let advice = "; if it has some, point to them with";
+                return Err(Error::data(cause + advice).ask("lines").ask("delimiter"));
+            }
+            _ => size *= 4,
+        }
+    }
+}
+
 /// The likeliest table in `sample`, if anything in it is a value.
 pub(super) fn find<'a>(sample: &'a Chunk, options: &Options) -> Result<Option<Candidate<'a>>> {
-    let read = |delimiter| Candidate::new(sample, Dialect::new(delimiter));
-    if let Some(delimiter) = options.delimiter {
-        return Ok(read(delimiter).map(|table| table.with_joined_times(sample)));
-    }
     let holds = |byte| memchr::memchr(byte, sample.text()).is_some();
-    // In order of preference. Tabs are always tried, as a single column needs no delimiter.
-    let delimiters = b"\t;,| "
-        .iter()
-        .filter(|&&byte| byte == b'\t' || holds(byte) || byte == b' ' && holds(b'\t'));
-    refuse_quoted_lines(sample, options)?;
-    let mut tables: Vec<_> = delimiters.filter_map(|&byte| read(Delimiter(byte))).collect();
-    let scores: Vec<_> = tables
-        .iter()
-        .map(|table| (table.digits(), table.shape.cells > 1, table.header.exists()))
-        .collect();
-    let Some(mut best) = (0..tables.len()).rev().max_by_key(|&index| scores[index]) else {
-        return Ok(None);
-    };
-    // Lines such as `20,5` are two columns or one.
-    let pairs = tables.iter().position(|table| {
-        table.shape.dialect.delimiter == Delimiter::COMMA && table.shape.cells == 2
-    });
-    let single = tables.iter().position(|table| {
-        table.shape.cells == 1 && table.rows().any(|row| row.record.cells[0].contains(&b','))
-    });
-    if let (Some(pairs), Some(single)) = (pairs, single)
-        && scores[single].0 >= scores[best].0
-        && (best == pairs || tables[best].shape.cells == 1)
-    {
-        best =
-            if is_one_column(&tables[pairs], &tables[single], options)? { single } else { pairs };
+    // The most preferred last. Tabs are always tried, as a single column needs no delimiter.
+    let tried =
+        b" |,;\t".iter().filter(|&&it| it == b'\t' || holds(it) || it == b' ' && holds(b'\t'));
+    let delimiters =
+        options.delimiter.map_or(tried.map(|&it| Delimiter(it)).collect(), |it| vec![it]);
+    let mut tables =
+        Vec::from_iter(delimiters.iter().flat_map(|&it| Candidate::new(sample, Dialect::new(it))));
+    tables.sort_by_cached_key(|it| (it.digits(), it.shape.cells > 1, it.header.exists()));
+    if options.delimiter.is_none() && options.decimal.is_none() {
+        refuse_quoted_lines(sample)?;
     }
-    Ok(Some(tables.swap_remove(best).with_joined_times(sample)))
+    // Lines such as `20,5` are two columns or one, and their digits do not tell which.
+    let is_pairs =
+        |it: &Candidate| (it.shape.dialect.delimiter, it.shape.cells) == (Delimiter::COMMA, 2);
+    let is_single = |it: &Candidate| {
+        it.shape.cells == 1 && it.rows().any(|row| it.line(row).record.cells[0].contains(&b','))
+    };
+    if let (Some(pairs), Some(single)) =
+        (tables.iter().find(|it| is_pairs(it)), tables.iter().rfind(|it| is_single(it)))
+        && tables.last().is_some_and(|best| {
+            best.digits() == single.digits() && (is_pairs(best) || is_single(best))
+        })
+    {
+        let is_one = is_one_column(pairs, single, options)?;
+        tables.retain(|it| if is_one { is_single(it) } else { is_pairs(it) });
+    }
+    let Some(best) = tables.pop() else { return Ok(None) };
+    // `2024-01-01 12:00` is one cell, if the header has one name for it.
+    let names_all = |it: &Candidate| it.header.columns(it.shape.cells).iter().all(Column::has_name);
+    let may_join = best.shape.dialect.is_spaces() && holds(b':') && !names_all(&best);
+    let joined = may_join
+        .then(|| Candidate::new(sample, Dialect { joins_times: true, ..best.shape.dialect }));
+    Ok(joined.flatten().filter(names_all).or(Some(best)))
 }
 
 /// A spreadsheet that expects semicolons saves each line of a file with commas as one quoted cell.
-fn refuse_quoted_lines(sample: &Chunk, options: &Options) -> Result<()> {
-    let is_quoted = |line: &[u8]| match line {
-        [b'"', inner @ .., b'"'] => inner.contains(&b',') && !inner.contains(&b'"'),
-        _ => false,
-    };
+fn refuse_quoted_lines(sample: &Chunk) -> Result<()> {
+    let is_quoted = |line: &[u8]| matches!(line, [b'"', it @ .., b'"'] if it.contains(&b',') && !it.contains(&b'"'));
     let mut lines = sample.text().split(|b| b"\r\n".contains(b)).filter(|line| !line.is_empty());
-    let Some(first) = lines.next().filter(|line| options.decimal.is_none() && is_quoted(line))
-    else {
-        return Ok(());
-    };
     // Without a header, `"1,5"` is how one column of decimal commas is saved.
-    if number::is_number(&first[1..first.len() - 1]) || !lines.take(32).all(is_quoted) {
-        return Ok(());
-    }
-    Err(Error::ambiguous(format!(
-        "each line, such as {}, is one quoted cell; remove the quotes, or if there is one column give",
-        quote(first)
-    )).offer("decimal", &[""]))
+    let first = lines.next().filter(|line| is_quoted(line) && !number::is_number(line));
+    let Some(first) = first.filter(|_| lines.take(32).all(is_quoted)) else { return Ok(()) };
+    let cause = format!("each line, such as {}, is one quoted cell", quote(first));
+    Err(Error::ambiguous(cause + "; remove the quotes, or if there is one column give")
+        .ask("decimal"))
 }
 
 fn is_one_column(pairs: &Candidate, single: &Candidate, options: &Options) -> Result<bool> {
-    let cell = |row: &Line, column: usize| {
-        row.record.cells.get(column).map_or(Vec::new(), |cell| cell.to_vec())
-    };
-    let has_leading_zero =
-        pairs.rows().any(|row| matches!(cell(row, 1)[..], [b'0', b'0'..=b'9', ..]));
+    let rows = || pairs.rows().map(|row| &pairs.line(row).record.cells[..]);
+    let is_told = options.decimal == Some(Decimal::Comma);
+    let has_leading_zero = rows().any(|cells| matches!(cells, [_, [b'0', b'0'..=b'9', ..]]));
     if pairs.header.exists() {
-        return Ok(options.decimal == Some(Decimal::Comma) && has_leading_zero);
+        return Ok(is_told && has_leading_zero);
     }
-    if options.decimal == Some(Decimal::Comma) || has_leading_zero || !single.header.exists() {
-        return Ok(options.decimal == Some(Decimal::Comma) || has_leading_zero);
+    // Under one name, or a title, a first half that ascends may well be x.
+    let ascends = rows().map(|cells| number::parse_any(cells[0])).is_sorted_by(|a, b| a < b);
+    if is_told || has_leading_zero || !single.header.exists() || !ascends {
+        return Ok(is_told || has_leading_zero || single.header.exists());
     }
-    // One name, or a title, stands over them. A first half that ascends may well be x.
-    let firsts: Vec<_> =
-        pairs.rows().map(|row| number::parse(&cell(row, 0), Decimal::Point)).collect();
-    if !firsts.is_sorted_by(|a, b| a < b) {
-        return Ok(true);
-    }
-    let first = &pairs.lines[pairs.extent.start];
-    Err(Error::ambiguous(format!(
-        "{} may be two cells or one number; say which with",
-        quote(first.record.text)
-    ))
-    .offer("delimiter", &["comma"])
-    .offer("decimal", &["comma"])
-    .at(first.place.line))
+    let first = pairs.line(pairs.extent.start);
+    let cause = quote(first.record.text) + " may be two cells or one number; say which with";
+    let error = Error::ambiguous(cause).at(first.place.line);
+    Err(error.offer("delimiter", &["comma"]).offer("decimal", &["comma"]))
 }
 
 impl Candidate<'_> {
     /// Whether enough rows are in sight, up to the sample's end, that more would change nothing.
-    pub fn is_established(&self) -> bool {
+    fn is_established(&self) -> bool {
         let last = self.runs.last().filter(|run| run.rows.last() == Some(&(self.lines.len() - 1)));
         self.weight >= 32.0 || last.is_some_and(|run| run.rows.len() >= 256)
     }
 
-    /// The tables in the sample, each from its header to its last row, if there are several.
-    fn tables(&self) -> Option<Vec<(u64, u64)>> {
-        let own_rows = self.rows().count();
-        let is_row = |index: &usize| {
-            self.role(*index) == Role::Row
-                && self.is_full(*index)
-                && self.lines[*index].classes.contains(&Class::Value)
-                && !self.lines[*index]
-                    .classes
-                    .iter()
-                    .zip(&self.shape.holds_values)
-                    .any(|(&class, &holds)| holds && class == Class::Text)
-        };
-        let mut tables = Vec::new();
-        let mut note = |rows: &[usize]| {
-            if let [first, .., last] | [first @ last] = *rows {
-                let top = first - self.header_above(first).depth;
-                tables.push((self.lines[top].place.line, self.lines[last].place.line));
-            }
-        };
-        note(
-            &self.extent.clone().filter(|&index| self.role(index) == Role::Row).collect::<Vec<_>>(),
-        );
+    /// The rows of each table in the sample: its own, and other runs that are like it or weighty.
+    fn tables(&self) -> Vec<Vec<usize>> {
+        let mut tables = vec![Vec::from_iter(self.rows())];
         for run in &self.runs {
-            let outside: Vec<_> =
-                run.rows.iter().copied().filter(|index| !self.extent.contains(index)).collect();
-            let weight = run.weight * outside.len() as f64 / run.rows.len() as f64;
-            let is_alike =
-                self.shape.cells > 1 && outside.iter().filter(|index| is_row(index)).count() >= 2;
-            let is_substantial = weight >= 3.0 && (run.labels == 0 || outside.len() >= own_rows);
-            // Settings and summaries also come as a label and values, but under no header of their own.
-            let is_table = match (run.labels, outside.first()) {
-                (_, None) => false,
-                (0, _) => {
-                    is_alike
-                        || is_substantial
-                        || self.shape.cells == 1
-                            && outside.iter().filter(|index| is_row(index)).count() >= 3
-                }
-                (_, Some(&first)) => {
-                    is_substantial
-                        || is_alike && self.shape.anchor > 0 && self.header_above(first).exists()
-                }
+            let rows =
+                Vec::from_iter(run.rows.iter().copied().filter(|it| !self.extent.contains(it)));
+            let is_row = |&&it: &&usize| {
+                self.is_full_row(it) && self.shape.is_regular(&self.line(it).record.cells)
             };
-            if is_table {
-                note(&outside);
+            let is_alike =
+                rows.iter().filter(is_row).count() >= if self.shape.cells > 1 { 2 } else { 3 };
+            let is_weighty = run.weight * rows.len() as f64 >= 3.0 * run.rows.len() as f64;
+            // Settings and summaries also come as a label and values, but are shorter and have no header.
+            if is_weighty && (run.labels == 0 || rows.len() >= tables[0].len())
+                || is_alike
+                    && (run.labels == 0
+                        || self.shape.anchor > 0 && self.header_above(rows[0]).exists())
+            {
+                tables.push(rows);
             }
         }
+        tables.retain(|rows| !rows.is_empty());
         tables.sort_unstable();
-        (tables.len() > 1).then_some(tables)
+        tables
     }
 
     /// `is_whole` says that the sample holds all there is to read.
-    pub fn into_layout(mut self, is_whole: bool, options: &Options) -> Result<Layout> {
-        let is_one_table = options.lines.is_some_and(Lines::is_closed);
-        if let Some(tables) = self.tables() {
-            if !is_one_table {
-                let mut ranges: Vec<_> =
-                    tables.iter().map(|(first, last)| format!("{first}:{last}")).collect();
-                if let Some((first, _)) = tables.last().filter(|(_, last)| {
-                    !is_whole && self.lines.last().is_some_and(|line| line.place.line == *last)
-                }) {
-                    ranges[tables.len() - 1] = format!("{first}:");
-                }
-                return Err(several_tables(ranges));
-            }
-            self.extent = (0..=self.extent.start)
-                .find(|&index| self.role(index) == Role::Row && self.is_full(index))
-                .unwrap_or(self.extent.start)..self.lines.len();
+    fn into_layout(mut self, is_whole: bool, options: &Options) -> Result<Layout> {
+        let (tables, is_one_table) = (self.tables(), options.lines.is_some_and(Lines::is_closed));
+        if tables.len() > 1 && !is_one_table {
+            let range = |rows: &Vec<usize>| {
+                let (top, last) =
+                    (rows[0] - self.header_above(rows[0]).depth, rows[rows.len() - 1]);
+                let has_end = is_whole || last + 1 < self.lines.len();
+                (self.line(top).place.line, has_end.then_some(self.line(last).place.line))
+            };
+            return Err(several_tables(&Vec::from_iter(tables.iter().map(range))));
+        } else if tables.len() > 1 {
+            let start = (0..self.extent.start).find(|&index| self.is_full_row(index));
+            self.extent = start.unwrap_or(self.extent.start)..self.lines.len();
             self.header = self.header_above(self.extent.start);
         }
-        let start = self.lines[self.extent.start].place;
+        let start = self.line(self.extent.start).place;
         // The table is as wide as its header, or as a tenth of its rows.
-        let mut lengths: Vec<_> = self.rows().map(|line| line.record.cells.len()).collect();
+        let mut lengths = Vec::from_iter(self.rows().map(|row| self.line(row).record.cells.len()));
         lengths.sort_unstable_by(|a, b| b.cmp(a));
         let common = lengths.get((lengths.len() / 10).max(1)).copied().unwrap_or(0);
         let width = self.shape.cells.max(self.header.width()).max(common);
-        if width > limits::COLUMNS {
-            return Err(Error::too_wide().at(start.line));
-        }
-        let columns = (0..width).map(|index| self.header.column(index)).collect();
-        let trusts_header =
+        (width <= limits::COLUMNS).ok_or_else(|| Error::too_wide().at(start.line))?;
+        let is_guess =
             self.shape.dialect.delimiter == Delimiter::COMMA && options.delimiter.is_none();
+        // After a new heading there is only a footer, if all is in sight.
+        let next = self.lines.get(self.extent.end).filter(|_| is_whole && !is_one_table);
+        let footer = next.filter(|it| self.shape.heading != Some(wording(it.0.record.text)));
         Ok(Layout {
-            room: self.header.cells().filter(|_| trusts_header).unwrap_or(width),
-            columns,
-            top: self.lines[self.extent.start - self.header.depth].place.line,
+            room: self.header.cells().filter(|_| is_guess).unwrap_or(width),
+            columns: self.header.columns(width),
+            top: self.line(self.extent.start - self.header.depth).place.line,
             start,
-            end: self
-                .lines
-                .get(self.extent.end)
-                .filter(|line| {
-                    is_whole
-                        && !is_one_table
-                        && !self.shape.headings.contains(&wording(line.record.text))
-                })
-                .map_or(u64::MAX, |line| line.place.offset),
+            end: footer.map_or(u64::MAX, |(line, _)| line.place.offset),
             strays: self.strays,
             weight: self.weight,
             shape: self.shape,
@@ -236,10 +215,14 @@ impl Candidate<'_> {
     }
 }
 
-pub(super) fn several_tables(ranges: Vec<String>) -> Error {
-    let first = ranges[0].clone();
-    Error::ambiguous(format!(
-        "the file holds several tables, at lines {}; give the first and last line of one, or of several to read them as one, as with",
-        list(ranges.into_iter())
-    )).offer("lines", &[&first])
+/// The error for tables with these first lines and, where they are known, last ones.
+pub(super) fn several_tables(tables: &[(u64, Option<u64>)]) -> Error {
+    let range = |&(first, last): &(u64, Option<u64>)| {
+        last.map_or(format!("{first}:"), |last| format!("{first}:{last}"))
+    };
+    let cause =
+        format!("the file holds several tables, at lines {}", list(tables.iter().map(range)));
+    let advice =
+        "; give the first and last line of one, or of several to read them as one, as with";
+    Error::ambiguous(cause + advice).offer("lines", &[&range(&tables[0])])
 }

@@ -2,21 +2,25 @@
 //!
 //! It gives up on any row with something to report or to judge, which the general path then reads.
 
+use std::ops::Range;
+
+use wide::u8x16;
+
 use super::shape::Shape;
 use super::split::{Dialect, past_line_end};
 use crate::batch::Batch;
-use crate::cell::Class;
-use crate::cell::decimal::{self, splat};
+use crate::cell::{Class, decimal};
 use crate::field::{Cell, Field, Fields, NO_MARK, Slot};
 use crate::options::Delimiter;
 
-#[derive(Debug, Clone, Copy)]
-enum Action<'a> {
-    /// A number with this decimal mark, for this column of the batch.
-    Number(u8, usize, &'a Field<'a>),
-    Other(&'a Field<'a>),
-    /// An unused cell whose value shows that the line is a row.
-    Anchor,
+/// How many cells to pass over, and then how to read the next.
+#[derive(Debug)]
+struct Step<'a> {
+    skip: usize,
+    /// Without one, the cell only shows by its value that the line is a row.
+    field: Option<&'a Field<'a>>,
+    /// The decimal mark and the slot, if a plain number needs no other check.
+    plain: Option<(u8, usize)>,
 }
 
 /// What to do along a row.
@@ -24,8 +28,7 @@ enum Action<'a> {
 pub(super) struct Plan<'a> {
     shape: &'a Shape,
     fields: &'a Fields<'a>,
-    /// How many cells to pass over, then what to do with the next.
-    steps: Vec<(usize, Action<'a>)>,
+    steps: Vec<Step<'a>>,
     /// How many columns follow the last step's.
     rest: usize,
 }
@@ -35,61 +38,53 @@ impl<'a> Plan<'a> {
     pub fn new(shape: &'a Shape, width: usize, fields: &'a Fields<'a>) -> Option<Self> {
         let dates = fields.all.iter().filter(|it| !matches!(it.slot, Slot::Number(_) | Slot::Key));
         dates.is_sorted_by_key(|field| field.column.index).then_some(())?;
-        let action = |field: &'a Field| match (field.slot, fields.plain_mark(field)) {
-            (Slot::Number(slot), Some(mark)) => Action::Number(mark, slot, field),
-            _ => Action::Other(field),
-        };
-        let mut steps: Vec<_> =
-            fields.all.iter().map(|field| (field.column.index, action(field))).collect();
-        if steps.iter().all(|&(column, action)| {
-            column != shape.anchor || matches!(action, Action::Other(Field { slot: Slot::Key, .. }))
-        }) {
-            steps.push((shape.anchor, Action::Anchor));
+        let mut steps = Vec::from_iter(fields.all.iter().map(|field| {
+            let plain = fields.plain_mark(field).zip(field.slot.number());
+            Step { skip: field.column.index, field: Some(field), plain }
+        }));
+        if steps.iter().all(|step| step.skip != shape.anchor) {
+            steps.push(Step { skip: shape.anchor, field: None, plain: None });
         }
-        steps.sort_by_key(|&(column, _)| column);
+        steps.sort_by_key(|step| step.skip);
         let mut next = 0;
-        for (column, _) in &mut steps {
-            (*column, next) = (column.checked_sub(next)?, *column + 1);
+        for Step { skip, .. } in &mut steps {
+            (*skip, next) = (skip.checked_sub(next)?, *skip + 1);
         }
         let width = if shape.dialect.is_spaces() { shape.cells } else { width };
         let rest = width.checked_sub(next).filter(|_| !shape.dialect.joins_times)?;
         Some(Self { shape, fields, steps, rest })
     }
 
-    /// Reads rows of the padded `text` from `at` until `end` or an irregular one; says where it stopped.
+    /// Reads the rows that start `within` the padded `text` up to an irregular one; says where it stopped.
     pub fn read(
         &self,
         text: &[u8],
-        at: usize,
-        end: usize,
+        within: Range<usize>,
         line: &mut u64,
         batch: &mut Batch,
     ) -> usize {
-        if self.shape.dialect.is_spaces() {
-            self.rows::<true>(text, at, end, line, batch)
-        } else {
-            self.rows::<false>(text, at, end, line, batch)
-        }
+        let rows =
+            if self.shape.dialect.is_spaces() { Self::rows::<true> } else { Self::rows::<false> };
+        let (before, stop) = (batch.lines.len(), rows(self, text, within, *line, batch));
+        *line += (batch.lines.len() - before) as u64;
+        batch.abandon_row();
+        stop
     }
 
     fn rows<const SPACES: bool>(
         &self,
         text: &[u8],
-        mut at: usize,
-        end: usize,
-        line: &mut u64,
+        mut left: Range<usize>,
+        mut line: u64,
         batch: &mut Batch,
     ) -> usize {
-        while at < end {
-            let Some(next) = self.row::<SPACES>(text, at, batch) else {
-                batch.abandon_row();
-                break;
-            };
-            batch.lines.push(*line);
-            *line += 1;
-            at = next;
+        while !left.is_empty()
+            && let Some(next) = self.row::<SPACES>(text, left.start, batch)
+        {
+            batch.lines.push(line);
+            (line, left.start) = (line + 1, next);
         }
-        at
+        left.start
     }
 
     /// Reads the row at `at`, and says where the next starts.
@@ -102,88 +97,74 @@ impl<'a> Plan<'a> {
     ) -> Option<usize> {
         let dialect = self.shape.dialect;
         let delimiter = dialect.delimiter.0;
-        if self.shape.anchor > 0
-            && matches!(text[dialect.skip_padding(text, at)], b'#' | b'/' | b'%' | b'!')
-        {
+        if self.shape.anchor > 0 && b"#/%!".contains(&text[dialect.skip_padding(text, at)]) {
             return None;
         }
         // Whether a delimiter, and so another cell, follows the last cell read.
         let mut goes_on = true;
-        for &(skip, action) in &self.steps {
-            if !goes_on {
-                return None;
+        for step in &self.steps {
+            goes_on.then_some(())?;
+            if step.skip > 0 {
+                at = pass::<SPACES>(dialect, text, at, step.skip).filter(|it| it.1 == step.skip)?.0;
             }
-            if skip > 0 {
-                let passed;
-                (at, passed) = pass::<SPACES>(dialect, text, at, skip)?;
-                if passed < skip {
-                    return None;
-                }
+            if let Some((mark, slot)) = step.plain
+                && let Some((value, end)) = number::<SPACES>(dialect, text, at, mark)
+            {
+                batch.numbers[slot].push(value);
+                at = end;
+            } else {
+                at = self.cell(text, at, step.field, batch)?;
             }
-            let plain = match action {
-                Action::Number(mark, slot, _) => {
-                    number::<SPACES>(dialect, text, at, mark).map(|(value, end)| {
-                        batch.numbers[slot].push(value);
-                        end
-                    })
-                }
-                _ => None,
-            };
-            at = match plain {
-                Some(end) => end,
-                None => self.cell::<SPACES>(text, at, action, batch)?,
-            };
             goes_on = if SPACES { !is_line_end(text[at]) } else { text[at] == delimiter };
             at += usize::from(goes_on && !SPACES);
         }
         let mut rest = 0;
         if goes_on {
-            (at, rest) = pass::<SPACES>(dialect, text, at, usize::MAX)?;
-            rest += 1;
+            (at, rest) =
+                pass::<SPACES>(dialect, text, at, usize::MAX).map(|it| (it.0, it.1 + 1))?;
         }
-        let is_regular = if SPACES {
-            rest == self.rest
-        } else {
-            rest <= self.rest
-                || dialect.delimiter != Delimiter::COMMA
-                || rest == self.rest + 1 && text[at - 1] == delimiter
-        };
+        let is_regular = rest == self.rest
+            || !SPACES && (rest < self.rest || dialect.delimiter != Delimiter::COMMA)
+            || !SPACES && rest == self.rest + 1 && text[at - 1] == delimiter;
         is_regular.then(|| if text[at] == b'\n' { at + 1 } else { past_line_end(text, at) })
     }
 
-    /// Reads a cell that is no plain number, and says where it ends.
+    /// Reads a cell that is no plain number, and says where its padding ends.
     #[inline(never)]
-    fn cell<const SPACES: bool>(
+    fn cell(
         &self,
         text: &[u8],
         at: usize,
-        action: Action,
+        field: Option<&Field>,
         batch: &mut Batch,
     ) -> Option<usize> {
-        let dialect = self.shape.dialect;
-        let at = dialect.skip_padding(text, at);
-        let (cell, end) = dialect.cell(text, at);
-        if text[at] == b'"' && text[at..end].iter().any(|&b| is_line_end(b)) {
-            return None;
-        }
-        match action {
-            Action::Number(.., field) | Action::Other(field) => {
-                let skip = self.fields.read(field, &Cell::Text(cell.into()), batch).ok()?;
-                (skip.is_none() && batch.mends.is_empty()).then_some(())?
-            }
-            // Digits at both ends are enough, and far quicker to see.
-            Action::Anchor
-                if matches!(cell, [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..])
-                    && cell.last()?.is_ascii_digit() => {}
-            Action::Anchor => (self.shape.class(cell) == Class::Value).then_some(())?,
-        }
-        Some(dialect.skip_padding(text, end))
+        let (cell, end) = cell_on_line(self.shape.dialect, text, at)?;
+        // Digits at both ends are enough, and far quicker to see.
+        let is_value = || {
+            matches!(cell, [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..])
+                && cell[cell.len() - 1].is_ascii_digit()
+                || self.shape.class(cell) == Class::Value
+        };
+        let is_unproven =
+            field.is_none_or(|it| it.slot == Slot::Key && it.column.index == self.shape.anchor);
+        let is_read =
+            field.is_none_or(|it| self.fields.read(it, &Cell::Text(cell.into()), batch).is_ok());
+        (is_read && batch.mends.is_empty() && (!is_unproven || is_value())).then_some(end)
     }
 }
 
 #[inline(always)]
 fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
+}
+
+/// The cell after `at` and where its padding ends, unless it runs over several lines.
+#[inline(always)]
+fn cell_on_line(dialect: Dialect, text: &[u8], at: usize) -> Option<(&[u8], usize)> {
+    let at = dialect.skip_padding(text, at);
+    let (cell, end) = dialect.cell(text, at);
+    let is_broken = text[at] == b'"' && text[at..end].iter().any(|&byte| is_line_end(byte));
+    (!is_broken).then(|| (cell, dialect.skip_padding(text, end)))
 }
 
 /// A cell that is a plain number, perhaps padded or quoted, and where the padding after it ends.
@@ -217,13 +198,6 @@ fn number<const SPACES: bool>(
         .then_some((value, end))
 }
 
-/// The top bit of each byte of `word` that equals `byte`.
-#[inline(always)]
-fn matches(word: u64, byte: u8) -> u64 {
-    let difference = word ^ splat(byte);
-    !(((difference & splat(0x7f)) + splat(0x7f)) | difference) & splat(0x80)
-}
-
 /// Passes `count` delimiters, or as many as the line has; says where it stopped and after how many.
 #[inline]
 fn pass<const SPACES: bool>(
@@ -232,55 +206,34 @@ fn pass<const SPACES: bool>(
     mut at: usize,
     count: usize,
 ) -> Option<(usize, usize)> {
-    let mut passed = 0;
-    if SPACES {
-        at = dialect.skip_padding(text, at);
-        while passed < count {
-            let (cell, end) = dialect.cell(text, at);
-            if text[at] == b'"' && text[at..end].iter().any(|&b| is_line_end(b))
-                || cell.eq_ignore_ascii_case(b"pm")
-                || cell.eq_ignore_ascii_case(b"am")
-            {
-                return None;
-            }
-            at = dialect.skip_padding(text, end);
-            if is_line_end(text[at]) {
-                break;
-            }
-            passed += 1;
-        }
-        return Some((at, passed));
-    }
-    let start = at;
-    loop {
-        let word = u64::from_le_bytes(*text[at..].first_chunk()?);
-        let stops = matches(word, b'\n') | matches(word, b'\r') | matches(word, b'"');
-        let mut delimiters = matches(word, dialect.delimiter.0) & stops.wrapping_sub(1) & !stops;
-        let found = ((delimiters >> 7).wrapping_mul(splat(1)) >> 56) as usize;
-        if passed + found >= count {
-            for _ in passed + 1..count {
-                delimiters &= delimiters - 1;
-            }
-            return Some((at + delimiters.trailing_zeros() as usize / 8 + 1, count));
-        }
-        passed += found;
-        if stops == 0 {
-            at += 8;
-            continue;
-        }
-        at += stops.trailing_zeros() as usize / 8;
-        if text[at] != b'"' {
+    let (start, mut passed) = (at, 0);
+    while SPACES && passed < count {
+        let is_half_day =
+            |cell: &[u8]| cell.eq_ignore_ascii_case(b"am") || cell.eq_ignore_ascii_case(b"pm");
+        at = cell_on_line(dialect, text, at).filter(|(cell, _)| !is_half_day(cell))?.1;
+        if is_line_end(text[at]) {
             return Some((at, passed));
         }
-        // A quoted cell on one line, with no quote inside it.
-        let opens = at == start || text[at - 1] == dialect.delimiter.0;
-        at += 1 + memchr::memchr3(b'"', b'\n', b'\r', &text[at + 1..])?;
-        if !opens
-            || text[at] != b'"'
-            || text[at + 1] != dialect.delimiter.0 && !is_line_end(text[at + 1])
-        {
-            return None;
-        }
-        at += 1;
+        passed += 1;
     }
+    while passed < count {
+        let block = u8x16::from_array(*text[at..].first_chunk()?);
+        let find = |byte| block.simd_eq(u8x16::splat(byte)).to_bitmask();
+        let stop = (find(b'\n') | find(b'\r') | find(b'"') | 1 << 16).trailing_zeros();
+        let mut delimiters = find(dialect.delimiter.0) & ((1 << stop) - 1);
+        while delimiters != 0 && passed + 1 < count {
+            (delimiters, passed) = (delimiters & (delimiters - 1), passed + 1);
+        }
+        if delimiters != 0 {
+            return Some((at + delimiters.trailing_zeros() as usize + 1, count));
+        }
+        at += stop as usize;
+        if text[at] == b'"' {
+            let opens = at == start || text[at - 1] == dialect.delimiter.0;
+            at = cell_on_line(dialect, text, at).filter(|_| opens)?.1;
+        } else if stop < 16 {
+            break;
+        }
+    }
+    Some((at, passed))
 }

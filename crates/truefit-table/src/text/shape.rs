@@ -2,22 +2,10 @@
 
 use std::ops::Range;
 
-use super::split::{Dialect, Record};
+use super::footer::is_summary;
+use super::split::{BOM, Dialect, Record};
 use crate::cell::{Class, classify, is_missing, number};
 use crate::options::Delimiter;
-
-#[rustfmt::skip]
-const SUMMARY_WORDS: [&str; 28] = [
-    "total", "totals", "subtotal", "grand total", "sum", "mean", "average", "avg", "median", "std",
-    "sd", "stdev", "std dev", "standard deviation", "min", "max", "minimum", "maximum", "count",
-    "summe", "gesamt", "mittelwert", "moyenne", "合计", "总计", "平均", "平均值", "合計",
-];
-
-/// Whether a row that starts with `label` sums up the rows above it.
-pub(super) fn is_summary(label: &[u8]) -> bool {
-    let label = label.strip_suffix(b":").unwrap_or(label);
-    SUMMARY_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(label))
-}
 
 /// A comment's text, after its marker.
 pub(super) fn comment<'a>(record: &Record<'a>) -> Option<&'a [u8]> {
@@ -29,11 +17,12 @@ pub(super) fn comment<'a>(record: &Record<'a>) -> Option<&'a [u8]> {
 
 /// A line's letters, by which `Run 2` is known as the fellow of `Run 1`.
 pub(super) fn wording(text: &[u8]) -> Vec<u8> {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    text.iter()
-        .filter(|b| b.is_ascii_alphabetic() || !b.is_ascii())
-        .map(u8::to_ascii_lowercase)
-        .collect()
+    let letters = text.strip_prefix(BOM).unwrap_or(text).iter().filter(|b| is_letter(b));
+    letters.map(u8::to_ascii_lowercase).collect()
+}
+
+pub(super) fn is_letter(byte: &u8) -> bool {
+    byte.is_ascii_alphabetic() || !byte.is_ascii()
 }
 
 /// What a line is to a table.
@@ -68,47 +57,40 @@ pub(super) struct Shape {
     pub measures: bool,
     /// Whether rows of another length, after a blank line, are another table.
     pub is_rigid: bool,
-    /// The [`wording`] of the lines that introduce the table.
-    pub headings: Vec<Vec<u8>>,
+    /// The [`wording`] of the line that introduces the table.
+    pub heading: Option<Vec<u8>>,
     /// The bytes of a line that each column keeps to, where spaces align them.
     pub spans: Vec<Range<usize>>,
 }
 
 impl Shape {
     pub fn class(&self, cell: &[u8]) -> Class {
-        match classify(cell) {
-            Class::Measure if self.measures => Class::Value,
-            Class::Measure => Class::Text,
-            class => class,
-        }
+        classify(cell).settled(self.measures)
     }
 
-    /// Splits the line that `text` starts with, and judges it.
-    pub fn read<'a>(&self, text: &'a [u8], after_blank: bool, record: &mut Record<'a>) -> Role {
-        self.dialect.split(text, record);
-        self.restore_gaps(record);
-        self.role(record, after_blank)
+    /// How many of the cells that should be values are, and those that are words.
+    pub fn tally<'a>(&self, cells: &[&'a [u8]]) -> (usize, Vec<&'a [u8]>) {
+        let (mut values, mut words) = (0, Vec::new());
+        for (&cell, _) in cells.iter().zip(&self.holds_values).filter(|(_, holds)| **holds) {
+            let class = self.class(cell);
+            values += usize::from(class == Class::Value);
+            words.extend((class == Class::Text).then_some(cell));
+        }
+        (values, words)
     }
 
     pub fn role(&self, record: &Record, after_blank: bool) -> Role {
-        let cells = &record.cells;
-        if record.is_blank() {
-            return if record.text.trim_ascii().is_empty() && cells.len() == 1 {
-                Role::Blank
-            } else {
-                Role::Unfilled
-            };
-        }
-        let repeats_heading = || self.headings.contains(&wording(record.text));
-        if comment(record).is_some() && !self.is_labelled_row(cells) {
-            return if repeats_heading() { Role::Heading } else { Role::Comment };
-        }
-        let is_rule = |text: &[u8]| {
+        let (cells, text) = (&record.cells, record.text);
+        let repeats_heading = || self.heading.as_ref().is_some_and(|it| *it == wording(text));
+        let is_rule = || {
             text.iter().all(|b| b"-=_+|:,; \t\r\n".contains(b))
                 && text.windows(4).any(|four| four == b"----" || four == b"====")
         };
-        if self.cells > 1 && is_rule(record.text) {
-            return Role::Comment;
+        if record.is_blank() {
+            let is_bare = text.trim_ascii().is_empty() && cells.len() == 1;
+            return if is_bare { Role::Blank } else { Role::Unfilled };
+        } else if self.is_comment(record) || self.cells > 1 && is_rule() {
+            return if repeats_heading() { Role::Heading } else { Role::Comment };
         }
         let anchor = cells.get(self.anchor).map(|cell| self.class(cell));
         let is_full = cells.len() == self.cells;
@@ -119,86 +101,55 @@ impl Shape {
                 Role::Row
             };
         }
-        let (mut values, mut words) = (0, Vec::new());
-        for (&cell, _) in cells.iter().zip(&self.holds_values).filter(|(_, holds)| **holds) {
-            match self.class(cell) {
-                Class::Value => values += 1,
-                Class::Text => words.push(cell),
-                _ => {}
-            }
-        }
+        let (values, words) = self.tally(cells);
+        let is_mostly_values = words.len() < values || words.is_empty();
         let names_columns = words.len() > values && words.windows(2).any(|pair| pair[0] != pair[1]);
+        let has_one_word = anchor == Some(Class::Text) && is_full && words.len() == 1;
+        // `1.5k` among plain numbers is for the reading of its column to judge. `5 rows` is a remark.
+        let has_suffix = || number::split_unit(words[0]).is_some_and(|(_, unit)| unit.len() <= 3);
+        let (is_total, has_data) =
+            (is_summary(cells[0]), values > 0 || self.cells == self.anchor + 1);
         match anchor {
             Some(Class::Value) if after_blank && self.is_rigid && words.is_empty() => Role::Heading,
-            Some(Class::Value) if words.len() < values || words.is_empty() => Role::Row,
-            Some(Class::Missing) if words.is_empty() || words.len() < values => Role::Row,
-            // `1.5k` among plain numbers is for the reading of its column to judge. `5 rows` is a remark.
-            Some(Class::Text)
-                if is_full
-                    && words.len() == 1
-                    && number::split_unit(words[0]).is_some_and(|(_, unit)| unit.len() <= 3)
-                    && !after_blank
-                    && !repeats_heading() =>
-            {
-                Role::Row
-            }
-            _ if after_blank && !is_summary(cells[0]) || names_columns || repeats_heading() => {
-                Role::Heading
-            }
+            Some(Class::Value | Class::Missing) if is_mostly_values => Role::Row,
+            _ if after_blank && !is_total || names_columns || repeats_heading() => Role::Heading,
             Some(Class::Missing) if values > 0 => Role::Row,
-            Some(Class::Text)
-                if is_full
-                    && words.len() == 1
-                    && (values > 0 || self.cells == self.anchor + 1)
-                    && !is_summary(cells[0]) =>
-            {
-                Role::Labelled
-            }
+            _ if has_one_word && has_suffix() => Role::Row,
+            _ if has_one_word && has_data && !is_total => Role::Labelled,
             _ => Role::Text,
         }
     }
 
-    /// Whether a line has a label, and then values and no words where the table's rows have values.
-    pub fn is_labelled_row(&self, cells: &[&[u8]]) -> bool {
-        self.anchor > 0 && self.is_regular(cells)
+    /// A line with the table's shape is a row, whatever its label starts with.
+    pub fn is_comment(&self, record: &Record) -> bool {
+        comment(record).is_some() && !(self.anchor > 0 && self.is_regular(&record.cells))
     }
 
-    fn is_regular(&self, cells: &[&[u8]]) -> bool {
-        let values =
-            || cells.iter().zip(&self.holds_values).filter(|it| *it.1).map(|it| self.class(it.0));
-        cells.len() == self.cells
-            && values().all(|it| it != Class::Text)
-            && values().any(|it| it == Class::Value)
+    /// Whether a line is full, and has values and no words where the table's rows have values.
+    pub fn is_regular(&self, cells: &[&[u8]]) -> bool {
+        cells.len() == self.cells && matches!(self.tally(cells), (1.., words) if words.is_empty())
     }
 
     /// Whether the first two lines of a record would each be a row, but for a quote that joins them.
     pub fn swallows_rows(&self, record: &Record) -> bool {
-        let is_row = |line: &[u8]| {
-            let mut own = Record::default();
-            self.dialect.split(line, &mut own);
-            self.is_regular(&own.cells)
-        };
         let lines = record.text.split(|b| b"\r\n".contains(b)).filter(|line| !line.is_empty());
-        record.lines > 1 && lines.take(2).all(is_row)
+        record.lines > 1 && lines.take(2).all(|it| self.is_regular(&self.dialect.record(it).cells))
     }
 
     /// Whether a row has more than `room` cells, and two of them may be the halves of one number.
     pub fn has_split_number(&self, record: &Record, room: usize) -> bool {
-        let cells = &record.cells;
-        let can_split = self.dialect.is_spaces() || self.dialect.delimiter == Delimiter::COMMA;
-        if !can_split || cells.get(room).is_none_or(|cell| cell.is_empty()) {
-            return false;
-        }
+        let (cells, has_point) = (&record.cells, record.text.contains(&b'.'));
         let digits = |cell: &[u8]| cell.iter().take_while(|b| b.is_ascii_digit()).count();
         let is_whole = |cell: &[u8]| !cell.is_empty() && digits(cell) == cell.len();
-        let may_be_decimals = !self.dialect.is_spaces() && !record.text.contains(&b'.');
-        classify(cells[room]) == Class::Value
-            && cells.windows(2).any(|pair| {
-                let head = pair[0].strip_prefix(b"-").unwrap_or(pair[0]);
-                is_whole(head)
-                    && (head.len() <= 3 && digits(pair[1]) == 3
-                        || may_be_decimals && is_whole(pair[1]))
-            })
+        let is_comma = self.dialect.delimiter == Delimiter::COMMA;
+        let are_halves = |[head, tail]: &[&[u8]; 2]| {
+            let head = head.strip_prefix(b"-").unwrap_or(head);
+            let may_be_decimals = is_comma && is_whole(tail) && !has_point;
+            is_whole(head) && (head.len() <= 3 && digits(tail) == 3 || may_be_decimals)
+        };
+        (is_comma || self.dialect.is_spaces())
+            && cells.get(room).is_some_and(|cell| classify(cell) == Class::Value)
+            && cells.array_windows().any(are_halves)
     }
 
     /// The aligned column that alone overlaps these bytes of a line.
@@ -226,11 +177,11 @@ impl Shape {
                 cells[column] = cell;
             }
             record.cells = cells;
-        } else {
-            let cells = || record.text.split(|&b| b == b' ').map(<[u8]>::trim_ascii);
-            if cells().count() == self.cells && !record.text.contains(&b'"') {
-                record.cells = cells().collect();
-            }
+        } else if let singly = record.text.split(|&b| b == b' ').map(<[u8]>::trim_ascii)
+            && singly.clone().count() == self.cells
+            && !record.text.contains(&b'"')
+        {
+            record.cells = singly.collect();
         }
     }
 }

@@ -11,6 +11,8 @@ use crate::cell::time::{self, Form};
 use crate::limits;
 use crate::options::Delimiter;
 
+pub(crate) const BOM: &[u8] = "\u{feff}".as_bytes();
+
 /// Where the next line starts, given the place where this one ends.
 #[inline(always)]
 pub(super) fn past_line_end(text: &[u8], end: usize) -> usize {
@@ -76,10 +78,8 @@ impl Dialect {
 
     #[inline(always)]
     pub fn skip_padding(self, text: &[u8], mut at: usize) -> usize {
-        while text
-            .get(at)
-            .is_some_and(|&b| b == b' ' || b == b'\t' && self.delimiter != Delimiter::TAB)
-        {
+        let is_padding = |&b: &u8| b == b' ' || b == b'\t' && self.delimiter != Delimiter::TAB;
+        while text.get(at).is_some_and(is_padding) {
             at += 1;
         }
         at
@@ -119,13 +119,19 @@ impl Dialect {
         (rest[..length].trim_ascii_end(), at + length)
     }
 
-    /// Splits the record that `text` starts with, keeping at most one cell past the limit.
+    /// The record that `text` starts with.
+    pub fn record(self, text: &[u8]) -> Record<'_> {
+        let mut record = Record::default();
+        self.split(text, &mut record);
+        record
+    }
+
+    /// The same in `record`'s own memory. It keeps at most one cell past the limit.
     pub fn split<'a>(self, text: &'a [u8], record: &mut Record<'a>) {
         record.cells.clear();
         record.lines = 1;
         // Files that were joined end to end keep their byte-order marks.
-        let mut at =
-            self.skip_padding(text, if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
+        let mut at = self.skip_padding(text, if text.starts_with(BOM) { BOM.len() } else { 0 });
         let mut previous = at;
         loop {
             let (cell, end) = self.cell(text, at);

@@ -2,11 +2,10 @@
 
 use std::io::Write;
 
-use super::chunks::{CHUNK_BYTES, Chunk, Chunks, Place};
-use super::shape::comment;
-use super::split::Record;
+use super::chunks::{Chunk, Chunks, Place};
+use super::shape::Shape;
 use super::{Text, layout, quoted};
-use crate::cell::{Class, classify};
+use crate::cell::{Class, classify, unquoted};
 use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::limits;
@@ -29,29 +28,21 @@ impl Transposer {
         let cell = "\t".repeat(series - *tabs) + &quoted(&String::from_utf8_lossy(cell));
         (*tabs, self.bytes) = (series, self.bytes + cell.len());
         *line += &cell;
-        if self.bytes > limits::TRANSPOSED_BYTES || series.max(place) >= limits::COLUMNS {
-            let (cells, size) = (limits::COLUMNS, limits::TRANSPOSED_BYTES >> 20);
-            return Err(Error::limit(format!(
+        let (cells, size) = (limits::COLUMNS, limits::TRANSPOSED_BYTES >> 20);
+        (self.bytes <= limits::TRANSPOSED_BYTES && series.max(place) < cells).ok_or_else(|| {
+            Error::limit(format!(
                 "a table to transpose may have {cells} cells each way, and {size} MiB"
-            )));
-        }
-        Ok(())
+            ))
+        })
     }
 
     pub fn finish(self, options: &Options) -> Result<Text> {
+        let mut lines = self.lines.iter().map(|(line, _)| line);
         let text = Input::written(|file| {
-            self.lines
-                .iter()
-                .try_for_each(|(line, _)| writeln!(file, "{line}"))
-                .map_err(Error::temporary)
+            lines.try_for_each(|it| writeln!(file, "{it}")).map_err(Error::temporary)
         })?;
-        let options = Options {
-            delimiter: Some(Delimiter::TAB),
-            threads: options.threads,
-            decimal: options.decimal,
-            ..Options::default()
-        };
-        Text::open(text, &[], &options)
+        let (delimiter, decimal) = (Some(Delimiter::TAB), options.decimal);
+        Text::open(text, &[], &Options { delimiter, decimal, ..Options::default() })
     }
 }
 
@@ -59,42 +50,34 @@ impl Transposer {
 pub(super) fn open(input: &Input, start: Place, options: &Options) -> Result<Text> {
     let (last, mut chunk) = (options.lines.unwrap_or_default().last(), Chunk::default());
     Chunks::new(input, None, start, last).read(&mut chunk, limits::PREAMBLE_BYTES)?;
-    let found = layout::find(&chunk, options)?
-        .ok_or_else(|| Error::data("found no numbers to transpose"))?;
+    let found =
+        layout::find(&chunk, options)?.ok_or(Error::data("found no numbers to transpose"))?;
     let rows = found.runs.iter().flat_map(|run| &run.rows);
-    let width = rows.map(|&row| found.lines[row].classes.len()).max().unwrap_or(0);
-    let shape = found.shape;
-    let (mut chunks, mut table, mut series) =
-        (Chunks::new(input, Some(shape.dialect), start, last), Transposer::default(), 0);
-    while chunks.read(&mut chunk, CHUNK_BYTES)? {
-        let (mut text, mut next, mut record) = (chunk.text(), chunk.start, Record::default());
-        while !text.is_empty() {
-            shape.dialect.split(text, &mut record);
-            let line = next;
-            (text, next) = (&text[record.text.len()..], line.past(&record));
-            let filled = || record.cells.iter().filter(|cell| !cell.is_empty());
-            let is_series = match series {
-                0 => 2 * filled().count() > width,
-                _ => filled().skip(1).any(|cell| classify(cell) != Class::Text),
-            };
-            if !is_series || comment(&record).is_some() && !shape.is_labelled_row(&record.cells) {
-                continue;
-            }
-            // Spaces leave no trace of an empty cell, such as the one in the corner.
-            let short =
-                if shape.dialect.is_spaces() { width.abs_diff(record.cells.len()) } else { 0 };
-            if short > usize::from(series == 0 && record.cells.len() < width) {
-                return Err(Error::data("this series has another length than the rest, and spaces do not show where its cells belong").at(line.line));
-            }
-            for (place, cell) in (0..).zip([&b""[..]][..short].iter().chain(&record.cells)) {
-                table.put(
-                    series,
-                    place,
-                    String::from_utf8_lossy(cell).replace("\"\"", "\"").as_bytes(),
-                )?;
-            }
-            series += 1;
+    let width = rows.map(|&row| found.lines[row].1.len()).max().unwrap_or(0);
+    // A short series is not to be filled out.
+    let shape = Shape { spans: Vec::new(), ..found.shape };
+    let (mut table, mut series, mut outcome) = (Transposer::default(), 0, Ok(()));
+    Chunks::new(input, Some(shape.dialect), start, last).walk(&shape, |line, _| {
+        let cells = &line.record.cells;
+        let filled = cells.iter().filter(|cell| !cell.is_empty());
+        let is_series = match series {
+            0 => 2 * filled.count() > width,
+            _ => filled.skip(1).any(|cell| classify(cell) != Class::Text),
+        };
+        // Spaces leave no trace of an empty cell, such as the one in the corner.
+        let short = if shape.dialect.is_spaces() { width.abs_diff(cells.len()) } else { 0 };
+        if !is_series || shape.is_comment(&line.record) {
+            return true;
+        } else if short > usize::from(series == 0 && cells.len() < width) {
+            let cause = "this series has another length than the rest, and spaces do not show where its cells belong";
+            outcome = Err(Error::data(cause).at(line.place.line));
+            return false;
         }
-    }
+        let mut cells = std::iter::repeat_n(&b""[..], short).chain(cells.clone()).enumerate();
+        outcome = cells.try_for_each(|(place, cell)| table.put(series, place, &unquoted(cell)));
+        series += 1;
+        outcome.is_ok()
+    })?;
+    outcome?;
     table.finish(options)
 }

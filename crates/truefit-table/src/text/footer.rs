@@ -1,0 +1,85 @@
+//! Last lines that only look like rows, such as `Total, 55, 123`.
+//!
+//! A summary word that recurs names a group. Min and Max are also people, so on its own either is a
+//! summary only if it repeats the least or greatest of a column.
+
+use super::Text;
+use super::chunks::{Chunks, Place};
+use super::shape::Role;
+use crate::cell::number;
+use crate::error::Result;
+
+/// Up to this many last lines with a word for their first value are a footer. More are rows.
+const FOOTER_LINES: usize = 5;
+
+#[rustfmt::skip]
+const SUMMARY_WORDS: [&str; 28] = [
+    "total", "totals", "subtotal", "grand total", "sum", "mean", "average", "avg", "median", "std",
+    "sd", "stdev", "std dev", "standard deviation", "min", "max", "minimum", "maximum", "count",
+    "summe", "gesamt", "mittelwert", "moyenne", "合计", "总计", "平均", "平均值", "合計",
+];
+
+/// Whether a row that starts with `label` may sum up the rows above it.
+pub(super) fn is_summary(label: &[u8]) -> bool {
+    let label = label.strip_suffix(b":").unwrap_or(label);
+    SUMMARY_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(label))
+}
+
+impl Text {
+    /// Ends the table after its last true row. A spreadsheet may have saved any number of empty ones.
+    pub(super) fn trim_footer(&mut self) -> Result<()> {
+        let start = self.layout.start;
+        let end = self
+            .lines
+            .last
+            .map_or(Ok(self.input.len), |_| self.chunks().end().map(|it| it.offset))?;
+        let end = end.min(self.layout.end);
+        for size in (14..=26).step_by(2).map(|power| 1 << power) {
+            let from = end.saturating_sub(size).max(start.offset);
+            let last = self.last_row_end(from, end)?;
+            if last.is_some() || from == start.offset {
+                self.layout.end = last.unwrap_or(self.layout.end);
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn last_row_end(&self, from: u64, end: u64) -> Result<Option<u64>> {
+        let (shape, is_part) = (&self.layout.shape, from > self.layout.start.offset);
+        let (mut rows_end, mut name_end, mut labelled, mut summaries) = (None, None, 0, 0);
+        let (mut labels, mut ranges) = (Vec::new(), vec![(f64::MAX, f64::MIN); shape.cells]);
+        let tail = Chunks::new(&self.input, None, Place { offset: from, line: 1 }, u64::MAX);
+        tail.walk(shape, |line, role| {
+            let (cells, past) =
+                (&line.record.cells, line.place.offset + line.record.text.len() as u64);
+            let values = cells.iter().map(|cell| number::parse_any(cell).unwrap_or(f64::NAN));
+            labelled =
+                if role == Role::Row { 0 } else { labelled + usize::from(role == Role::Labelled) };
+            if is_part && line.place.offset == from || past > end {
+                return past <= end;
+            } else if role == Role::Row
+                && is_summary(cells[0])
+                && !labels.contains(&cells[0].to_vec())
+            {
+                let label = cells[0].to_ascii_lowercase();
+                // Rows that are out of sight may reach further.
+                let is_extreme = |(value, &(low, high)): (f64, &(f64, f64))| match &label[..] {
+                    b"min" => value == low || is_part && value < low,
+                    b"max" => value == high || is_part && value > high,
+                    _ => true,
+                };
+                name_end = (summaries == 0 && !values.zip(&ranges).any(is_extreme)).then_some(past);
+                summaries += 1;
+                labels.push(cells[0].to_vec());
+            } else if role == Role::Row || role == Role::Labelled && labelled > FOOTER_LINES {
+                (rows_end, name_end, summaries) = (Some(past), None, 0);
+                let widen =
+                    |(it, value): (&mut (f64, f64), f64)| *it = (it.0.min(value), it.1.max(value));
+                ranges.iter_mut().zip(values).take_while(|_| shape.anchor > 0).for_each(widen);
+            }
+            true
+        })?;
+        Ok(name_end.or(rows_end))
+    }
+}
