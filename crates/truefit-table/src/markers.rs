@@ -50,12 +50,17 @@ fn bucket(value: f64) -> usize {
 }
 
 /// The marker that `value` may be, in double or single precision. Huge ones go by their power of two.
-#[inline]
+#[inline(always)]
 pub(crate) fn shape(value: f64) -> Option<f64> {
     let size = value.abs();
-    if size >= HUGE || !BUCKETS[bucket(size)] {
-        return (size >= HUGE).then(|| f64::from_bits(value.to_bits() >> 52 << 52));
+    if size >= HUGE {
+        return Some(f64::from_bits(value.to_bits() >> 52 << 52));
     }
+    BUCKETS[bucket(size)].then(|| search(value, size))?
+}
+
+#[inline(never)]
+fn search(value: f64, size: f64) -> Option<f64> {
     // A whole number such as 1000 is no rounding of 999.9999.
     let slack = if size.fract() == 0.0 || size >= 1e7 { 0.0 } else { size * 1e-7 };
     let shape = *SHAPES.get(SHAPES.partition_point(|&shape| shape < size - slack))?;

@@ -1,20 +1,21 @@
 //! xlsx, xls and ods workbooks. A worksheet is written out as tab-delimited text, a line for each
 //! row, so that one rule finds the table in both.
 
-use std::io::{BufReader, Read, Write};
+use std::collections::BTreeMap;
+use std::io::{Read, Write};
 
 use calamine::{
-    Data, DataRef, ExcelDateTime, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, Xlsx,
+    CellType, Data, DataRef, ExcelDateTime, Range, Reader, SheetType, SheetVisible, Sheets,
 };
 
 use crate::cell::{UNCALCULATED, time};
 use crate::error::{Error, ErrorKind, Result, decode, list, printable, quote};
 use crate::input::Input;
 use crate::limits;
-use crate::options::{DateOrder, Decimal, Delimiter, Options};
+use crate::options::{Decimal, Delimiter, Options};
 use crate::text::{Text, quoted};
 
-const FORMAT: &str = "a workbook";
+const FORMAT: &str = "a workbook without a password";
 /// A worksheet's last row.
 const MAX_ROWS: u32 = 1 << 20;
 
@@ -24,13 +25,12 @@ pub(crate) fn is_one(head: &[u8]) -> bool {
 
 fn too_large() -> Error {
     let limit = limits::WORKBOOK_BYTES >> 30;
-    Error::limit(format!(
-        "the workbook unpacks to more than the limit of {limit} GiB; save the sheet as CSV"
-    ))
+    let cause = format!("the workbook unpacks to more than the limit of {limit} GiB");
+    Error::limit(cause + "; save the sheet as CSV")
 }
 
 struct Workbook {
-    sheets: Sheets<BufReader<Input>>,
+    sheets: Sheets<Input>,
     /// Whether it asks to be calculated on opening, as it does if its writer stored 0 for each formula.
     is_stale: bool,
 }
@@ -44,9 +44,8 @@ pub(crate) fn open(input: Input, options: &Options) -> Result<(Text, String)> {
         let text = Input::written(|file| workbook.write(name, options.decimal, file))?;
         Ok(Text::open(text, &[], &options).map(|text| (text, printable(name))))
     };
-    let names = list(
-        sheets.iter().zip(1..).map(|(sheet, number)| format!("{number} {}", quote(&sheet.name))),
-    );
+    let names =
+        list((1..).zip(&sheets).map(|(number, it)| format!("{number} {}", quote(&it.name))));
     if let Some(wanted) = options.sheet.as_deref().map(str::trim) {
         let by_name =
             sheets.iter().find(|it| it.name.trim().to_lowercase() == wanted.to_lowercase());
@@ -61,10 +60,8 @@ pub(crate) fn open(input: Input, options: &Options) -> Result<(Text, String)> {
         Err(error) => 2 * u8::from(error.kind() == ErrorKind::Ambiguous),
     };
     let mut best = None;
-    for sheet in sheets
-        .iter()
-        .filter(|it| it.typ == SheetType::WorkSheet && it.visible == SheetVisible::Visible)
-    {
+    let visible = sheets.iter().filter(|sheet| sheet.visible == SheetVisible::Visible);
+    for sheet in visible.filter(|sheet| sheet.typ == SheetType::WorkSheet) {
         let found = read(&sheet.name)?;
         if merit(&found) == 2 && best.as_ref().map(merit) == Some(2) {
             let cause = format!("several sheets hold a table; choose one of {names} with");
@@ -72,74 +69,52 @@ pub(crate) fn open(input: Input, options: &Options) -> Result<(Text, String)> {
         }
         best = best.filter(|best| merit(best) >= merit(&found)).or(Some(found));
     }
-    let hidden =
-        || Error::data("the workbook has no visible worksheet; name one with").ask("sheet");
-    best.unwrap_or_else(|| Err(hidden()))
+    best.ok_or(Error::data("the workbook has no visible worksheet; name one with").ask("sheet"))?
 }
 
 impl Workbook {
     fn open(input: Input) -> Result<Self> {
-        let file = || BufReader::new(input.at(0));
-        if input.slice(0, 2)? != b"PK" {
-            let sheets = decode("a workbook without a password", || Xls::new(file()))?;
-            return Ok(Self { sheets: Sheets::Xls(sheets), is_stale: false });
-        }
-        let mut archive = decode(FORMAT, || zip::ZipArchive::new(file()))?;
-        let parts = archive.len();
-        // `zip` holds each part to the size that it claims.
-        let size = |index| {
-            decode(FORMAT, || archive.by_index_raw(index).map(|part| u128::from(part.size())))
-        };
-        let total: u128 = (0..parts).map(size).sum::<Result<_>>()?;
-        (total <= limits::WORKBOOK_BYTES.into()).ok_or_else(too_large)?;
         let mut book = String::new();
-        if let Ok(part) = archive.by_name("xl/workbook.xml") {
-            decode(FORMAT, || part.take(1 << 24).read_to_string(&mut book))?;
+        if input.slice(0, 2)? == b"PK" {
+            let mut archive = decode(FORMAT, || zip::ZipArchive::new(input.clone()))?;
+            // `zip` holds each part to the size that it claims.
+            let sizes =
+                (0..archive.len()).map(|it| archive.by_index_raw(it).map(|it| it.size() as u128));
+            let total: u128 = decode(FORMAT, || sizes.sum())?;
+            (total <= limits::WORKBOOK_BYTES.into()).ok_or_else(too_large)?;
+            if let Ok(part) = archive.by_name("xl/workbook.xml") {
+                decode(FORMAT, || part.take(1 << 24).read_to_string(&mut book))?;
+            }
         }
-        let is_stale = book.contains("fullCalcOnLoad=\"1\"");
-        let sheets = match archive.index_for_name("content.xml") {
-            Some(_) => Sheets::Ods(decode(FORMAT, || Ods::new(file()))?),
-            None => Sheets::Xlsx(decode(FORMAT, || Xlsx::new(file()))?),
-        };
-        Ok(Self { sheets, is_stale })
+        let sheets = decode(FORMAT, || calamine::open_workbook_auto_from_rs(input))?;
+        Ok(Self { sheets, is_stale: book.contains("fullCalcOnLoad=\"1\"") })
     }
 
     fn write(&mut self, name: &str, decimal: Option<Decimal>, file: &mut impl Write) -> Result<()> {
         let mut sheet = SheetText { decimal, ..SheetText::default() };
-        let uncalculated = || Data::String(UNCALCULATED.into());
-        if let Sheets::Xlsx(workbook) = &mut self.sheets {
-            let mut cells = decode(FORMAT, || workbook.worksheet_cells_reader(name))?;
-            while let Some(cell) = decode(FORMAT, || cells.next_cell_with_formula_metadata())? {
-                let is_unset = cell.value == DataRef::Empty
-                    || self.is_stale && cell.value == DataRef::Float(0.0);
-                let value = if is_unset && cell.formula.is_some() {
-                    uncalculated()
-                } else {
-                    cell.value.into()
-                };
-                sheet.push(cell.pos, &value, file)?;
-            }
-            return Ok(());
+        let uncalculated = Data::String(UNCALCULATED.into());
+        let Sheets::Xlsx(workbook) = &mut self.sheets else {
+            let values = decode(FORMAT, || self.sheets.worksheet_range(name))?;
+            let formulas = decode(FORMAT, || self.sheets.worksheet_formula(name))?;
+            let mut cells = BTreeMap::from_iter(placed(&formulas).map(|it| (it.0, &uncalculated)));
+            cells.extend(placed(&values));
+            return cells.into_iter().try_for_each(|(place, value)| sheet.push(place, value, file));
+        };
+        let mut cells = decode(FORMAT, || workbook.worksheet_cells_reader(name))?;
+        while let Some(cell) = decode(FORMAT, || cells.next_cell_with_formula_metadata())? {
+            let is_unset =
+                cell.value == DataRef::Empty || self.is_stale && cell.value == DataRef::Float(0.0);
+            let (value, lacks_value) = (cell.value.into(), is_unset && cell.formula.is_some());
+            sheet.push(cell.pos, if lacks_value { &uncalculated } else { &value }, file)?;
         }
-        let cells = decode(FORMAT, || {
-            let (mut cells, formulas) =
-                (self.sheets.worksheet_range(name)?, self.sheets.worksheet_formula(name)?);
-            let (top, left) = formulas.start().unwrap_or_default();
-            for place in formulas
-                .used_cells()
-                .map(|(row, column, _)| (top + row as u32, left + column as u32))
-            {
-                if cells.get_value(place).is_none_or(|value| *value == Data::Empty) {
-                    cells.set_value(place, uncalculated());
-                }
-            }
-            Ok::<_, calamine::Error>(cells)
-        })?;
-        let (top, left) = cells.start().unwrap_or_default();
-        (cells.used_cells()).try_for_each(|(row, column, value)| {
-            sheet.push((top + row as u32, left + column as u32), value, file)
-        })
+        Ok(())
     }
+}
+
+/// The filled cells of a range, by their places in the sheet.
+fn placed<T: CellType>(range: &Range<T>) -> impl Iterator<Item = ((u32, u32), &T)> {
+    let (top, left) = range.start().unwrap_or_default();
+    range.used_cells().map(move |(row, column, it)| ((top + row as u32, left + column as u32), it))
 }
 
 /// The state of a sheet's text as it is written.
@@ -150,17 +125,15 @@ struct SheetText {
     bytes: u64,
     text: String,
     /// For each column, the days in its latest cell that was a time without a date.
-    clocks: std::collections::BTreeMap<u32, f64>,
+    clocks: BTreeMap<u32, f64>,
 }
 
 impl SheetText {
     fn push(&mut self, place: (u32, u32), value: &Data, file: &mut impl Write) -> Result<()> {
+        let is_outside = place.0 >= MAX_ROWS || place.1 as usize >= limits::COLUMNS;
         if *value == Data::Empty {
             return Ok(());
-        } else if Some(place) <= self.last
-            || place.0 >= MAX_ROWS
-            || place.1 as usize >= limits::COLUMNS
-        {
+        } else if Some(place) <= self.last || is_outside {
             let error = Error::data("a cell is out of place; save the workbook again, or as CSV");
             return Err(error.at(u64::from(place.0) + 1));
         }
@@ -172,9 +145,7 @@ impl SheetText {
         match value {
             Data::Float(number) => self.push_number(*number),
             Data::DateTime(time) => self.push_time(time, place.1),
-            Data::DurationIso(text)
-                if let Some(time) = time::parse(text.as_bytes(), DateOrder::Ymd) =>
-            {
+            Data::DurationIso(text) if let Some(time) = time::parse_any(text.as_bytes()) => {
                 self.text += &time::clock_text(time.nanos);
             }
             Data::Error(_) => self.text += "#N/A",
@@ -213,10 +184,9 @@ impl SheetText {
             self.text += &time::clock_text((days * 86_400_000.0).round() as i128 * 1_000_000);
         } else {
             let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
-            let text = format!(
-                "{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}"
-            );
-            self.text += text.trim_end_matches(" 00:00:00.000");
+            let clock = format!(" {hour:02}:{minute:02}:{second:02}.{milli:03}");
+            self.text += &format!("{year:04}-{month:02}-{day:02}");
+            self.text += clock.trim_end_matches(" 00:00:00.000");
         }
     }
 }

@@ -26,8 +26,9 @@ pub(crate) fn parse(cell: &[u8], decimal: Decimal) -> Option<f64> {
             decimal,
         );
     }
-    if let Some((digits, exponent)) = text.split_once("10^")
-        && let Some(digits) = digits.trim_end().strip_suffix(['×', 'x', '*', '·'])
+    if let Some((digits, exponent)) = text.split_once('^')
+        && let Some(digits) =
+            digits.strip_suffix("10")?.trim_end().strip_suffix(['×', 'x', '*', '·'])
         && !exponent.contains('^')
     {
         return parse(format!("{}e{exponent}", digits.trim_end()).as_bytes(), decimal);

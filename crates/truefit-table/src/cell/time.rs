@@ -70,12 +70,6 @@ pub(crate) fn clock_text(nanos: i128) -> String {
     text.trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
-/// A date and any time of day, likewise.
-pub(crate) fn date_text(time: Option<DateTime>) -> String {
-    let text = time.map_or("out-of-range-date".into(), |time| time.to_string());
-    text.trim_end_matches("T00:00:00").to_owned()
-}
-
 /// Reads a whole cell. `order` matters only to dates that are all digits and lack a leading full year.
 pub(crate) fn parse(cell: &[u8], order: DateOrder) -> Option<Time> {
     Cursor::whole(
@@ -164,6 +158,10 @@ pub(crate) fn has_day_or_year(cell: &[u8]) -> bool {
     matches!(Cursor::whole(cell, |text| text.name(&MONTHS).and(text.small())), Some(1..=31))
 }
 
+/// In place of a field's count of digits: it names a month, or a quarter such as `Q3`.
+const NAME: usize = 98;
+const QUARTER: usize = 99;
+
 /// The text that is still to be read.
 #[derive(Clone, Copy)]
 struct Cursor<'a>(&'a [u8]);
@@ -199,6 +197,7 @@ impl<'a> Cursor<'a> {
         bytes.contains(self.0.first()?).then(|| self.0.split_off_first().copied())?
     }
 
+    #[inline(always)]
     fn literal(&mut self, text: impl AsRef<[u8]>) -> bool {
         let text = text.as_ref();
         let head = self.0.get(..text.len()).filter(|head| head.eq_ignore_ascii_case(text));
@@ -211,8 +210,9 @@ impl<'a> Cursor<'a> {
         let _ = self.literal("\u{202f}") || self.literal("\u{a0}");
     }
 
-    fn punctuation(&mut self) {
-        self.take(|b| matches!(b, b' ' | b',' | b'-' | b'/' | b'.'));
+    #[inline(always)]
+    fn punctuation(&mut self) -> &'a [u8] {
+        self.take(|b| matches!(b, b' ' | b',' | b'-' | b'/' | b'.'))
     }
 
     /// An integer of up to 14 digits, and how many it has.
@@ -232,15 +232,6 @@ impl<'a> Cursor<'a> {
         self.integer().filter(|&(_, n)| n <= 2).map(|(value, _)| value)
     }
 
-    /// Two-digit years are 1969 to 2068, as in POSIX.
-    fn year(&mut self) -> Option<i64> {
-        match self.integer()? {
-            (year, 4) => Some(year),
-            (year, 2) => Some(full_year(year)),
-            _ => None,
-        }
-    }
-
     /// The number from 1 of the name that the next word spells or abbreviates.
     fn name(&mut self, names: &[&str]) -> Option<i64> {
         self.attempt(|text| {
@@ -251,47 +242,70 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    /// The first month of a quarter such as `Q3`.
-    fn quarter(&mut self) -> Option<i64> {
-        self.one_of(b"- ");
-        self.one_of(b"Qq")?;
-        let quarter = self.one_of(b"1234")? - b'1';
-        self.punctuation();
-        Some(3 * i64::from(quarter) + 1)
+    /// A date's next field and its digits, or else a month's number and how it was named.
+    #[inline(always)]
+    fn field(&mut self) -> Option<(i64, usize)> {
+        match self.integer() {
+            None if self.one_of(b"Qq").is_some() => {
+                Some((3 * i64::from(self.one_of(b"1234")? - b'1') + 1, QUARTER))
+            }
+            None => Some((self.name(&MONTHS)?, NAME)),
+            digits => digits,
+        }
     }
 
-    fn ordinal_suffix(&mut self) {
-        let _ = ["st", "nd", "rd", "th"].iter().any(|suffix| self.literal(suffix));
-        self.punctuation();
+    /// What parts two fields.
+    #[inline(always)]
+    fn gap(&mut self) -> &'a [u8] {
+        if self.0.first().is_some_and(|&byte| byte > b'9') {
+            let _ = ["st", "nd", "rd", "th"].iter().any(|suffix| self.literal(suffix));
+            if self.literal("年") || self.literal("月") {
+                return b"/";
+            }
+        }
+        self.punctuation()
     }
 
+    /// Two or three fields. A name is the month and four digits are the year; `order` settles the rest.
+    #[inline(always)]
     fn date_time(&mut self, order: DateOrder) -> Option<Time> {
-        let mut clock = None;
-        let is_hyphenated = matches!(self.0, [.., b'-', _, _]);
-        let month = if self.0.first()?.is_ascii_digit() {
-            None
-        } else {
+        let (mut clock, is_hyphenated) = (None, matches!(self.0, [.., b'-', _, _]));
+        if !self.0.first()?.is_ascii_digit() {
             self.name(&WEEKDAYS);
-            self.name(&MONTHS).or_else(|| self.attempt(Self::quarter))
-        };
-        let (year, month, day) = match month {
-            Some(month) => match self.integer()? {
-                (year, 4) => (year, month, 1),
-                (year, 2) if self.0.is_empty() && is_hyphenated => (full_year(year), month, 1),
-                (day, _) => {
-                    self.ordinal_suffix();
-                    // C's `ctime` puts the time before the year.
-                    clock = self.attempt(|text| text.clock(false));
-                    self.spaces();
-                    (self.year()?, month, day)
+        }
+        let (year, month, day) = match self.field()? {
+            (all, 8) => (all / 10_000, all / 100 % 100, all % 100),
+            first => match (first, self.gap(), self.field()?, self.0) {
+                ((year, 4), b"-" | b"/", (month, ..=2), [])
+                | ((month, ..=2), b"/", (year, 4), [])
+                | ((month, NAME | QUARTER), _, (year, 4), [])
+                | ((year, 4), _, (month, NAME | QUARTER), []) => (year, month, 1),
+                ((month, NAME), _, (year, 2), []) if is_hyphenated => (full_year(year), month, 1),
+                (_, gap, second, _) => {
+                    let is_even = self.gap() == gap && matches!(gap, b"-" | b"/" | b".");
+                    if first.1 == NAME {
+                        // C's `ctime` puts the time before the year.
+                        clock = self.attempt(|text| text.clock(false));
+                        self.spaces();
+                    }
+                    let third = self
+                        .integer()
+                        .filter(|_| is_even || first.1 == NAME || second.1 == NAME)?;
+                    let [year, month, day] = match (first.1, second.1, order) {
+                        (4, ..) | (..=2, ..=2, DateOrder::Ymd) => [first, second, third],
+                        (NAME, ..) | (_, ..=2, DateOrder::Mdy) => [third, first, second],
+                        _ => [third, second, first],
+                    };
+                    matches!((year.1, month.1, day.1), (2 | 4, ..=2 | NAME, ..=2)).then_some(())?;
+                    (if year.1 == 2 { full_year(year.0) } else { year.0 }, month.0, day.0)
                 }
             },
-            None => self.date_from_digits(order)?,
         };
-        let date =
-            Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
-        let midnight = date.duration_since(EPOCH.date()).as_nanos();
-        if clock.is_none() && !self.0.is_empty() {
+        let midnight = Date::new(year as i16, month as i8, day as i8)
+            .ok()?
+            .duration_since(EPOCH.date())
+            .as_nanos();
+        if clock.is_none() && !self.0.is_empty() && !(self.literal("日") && self.0.is_empty()) {
             self.one_of(b"Tt_,:-");
             self.spaces();
             clock = Some(self.clock(false)?);
@@ -299,50 +313,6 @@ impl<'a> Cursor<'a> {
         Some(match clock {
             Some(clock) => Time { nanos: midnight + clock.nanos, form: Form::DateTime, ..clock },
             None => Time { nanos: midnight, form: Form::Date, has_offset: false },
-        })
-    }
-
-    /// The year, month and day of a date that starts with a digit.
-    fn date_from_digits(&mut self, order: DateOrder) -> Option<(i64, i64, i64)> {
-        let (first, length) = self.integer()?;
-        if length == 8 {
-            return Some((first / 10_000, first / 100 % 100, first % 100));
-        }
-        if length == 4 {
-            if let Some(month) = self.attempt(Self::quarter) {
-                return Some((first, month, 1));
-            }
-            let Some(separator) = self.one_of(b"-/.") else {
-                let month = self.literal("年").then(|| self.small())??;
-                let day = self.literal("月").then(|| self.small())??;
-                return self.literal("日").then_some((first, month, day));
-            };
-            let Some(month) = self.small() else {
-                return Some((first, self.name(&MONTHS)?, self.small()?));
-            };
-            if self.0.is_empty() && separator != b'.' {
-                return Some((first, month, 1));
-            }
-            self.one_of(&[separator])?;
-            return Some((first, month, self.small()?));
-        }
-        if length > 2 {
-            return None;
-        }
-        let numeric = self.attempt(|text| Some((text.one_of(b"-/.")?, text.integer()?)));
-        let Some((separator, (second, length))) = numeric else {
-            self.ordinal_suffix();
-            let month = self.name(&MONTHS)?;
-            return Some((self.year()?, month, first));
-        };
-        if length == 4 && separator == b'/' && self.0.is_empty() {
-            return Some((second, first, 1));
-        }
-        self.one_of(&[separator]).filter(|_| length <= 2)?;
-        Some(match order {
-            DateOrder::Dmy => (self.year()?, second, first),
-            DateOrder::Mdy => (self.year()?, first, second),
-            DateOrder::Ymd => (full_year(first), second, self.small()?),
         })
     }
 
@@ -409,6 +379,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// Two-digit years are 1969 to 2068, as in POSIX.
 pub(crate) fn full_year(two_digits: i64) -> i64 {
     two_digits + if two_digits < 69 { 2000 } else { 1900 }
 }

@@ -6,7 +6,6 @@
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jiff::Span;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::ColumnDescriptor;
@@ -42,17 +41,20 @@ fn ticks(form: Form, tick: i128) -> Meaning {
     Meaning::Time(form, tick, 0)
 }
 
+/// The start of the month that is `count` after January 1970.
+fn month_start(count: i128) -> Option<i128> {
+    let months = jiff::Span::new().try_months(i64::try_from(count).ok()?).ok()?;
+    Some(time::nanos(time::civil(0)?.checked_add(months).ok()?))
+}
+
 impl Meaning {
     /// What a stored integer stands for: itself, or a time in nanoseconds.
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, count: i128) -> Option<i128> {
         match self {
             // pandas stores the least integer for no time at all.
             Self::Time(_, tick, zero) => (count != i64::MIN.into()).then(|| count * tick + zero),
-            Self::Months(length, zero) => {
-                let months = Span::new().try_months(i64::try_from(count * length + zero).ok()?);
-                Some(time::nanos(time::civil(0)?.checked_add(months.ok()?).ok()?))
-            }
+            Self::Months(length, zero) => month_start(count * length + zero),
             _ => Some(count),
         }
     }

@@ -159,7 +159,10 @@ fn written(integer: i128, meaning: Meaning) -> Option<String> {
                 time::clock_text(integer.rem_euclid(DAY))
             )
         }
-        Meaning::Time(..) | Meaning::Months(..) => time::date_text(time::civil(integer)),
+        Meaning::Time(..) | Meaning::Months(..) => match time::civil(integer) {
+            Some(time) => time.to_string().trim_end_matches("T00:00:00").to_owned(),
+            None => "out-of-range-date".to_owned(),
+        },
         _ => integer.to_string(),
     })
 }

@@ -1,8 +1,7 @@
 //! The table that a sample would hold, supposing one delimiter.
 //!
-//! Its shape is that of the weightiest run. Any line from the heading above that run may be its first
-//! row, and each is scored: rows below it count for it, remarks against, and so does a lack of names
-//! above. The scores are empirical.
+//! Its shape is that of the weightiest run. Any line up to the heading above that run may be its first
+//! row, and each is scored: by the lines that the table would then hold, and by the names above it.
 
 use std::ops::Range;
 
@@ -17,9 +16,15 @@ use crate::cell::{Class, classify};
 const MAX_LINES: usize = 100_000;
 /// The most remarks in a row that the table goes on above.
 const MAX_REMARKS: usize = 8;
-/// What a line that can only be a row gains, and what a stretch of remarks costs.
-const ROW: i32 = 4;
-const REMARKS: i32 = -5;
+
+// Empirical scores. Lines that count against the table do so once for each stretch of them.
+const SURE_ROW: i32 = 4;
+const DOUBTFUL_ROW: i32 = 1;
+const ASIDE: i32 = -1;
+const SETTING: i32 = -2;
+const REMARK: i32 = -5;
+const CLEAR_NAMES: i32 = 6;
+const DOUBTFUL_NAMES: i32 = 3;
 
 /// The table, supposing one delimiter.
 pub(super) struct Candidate<'a> {
@@ -57,7 +62,7 @@ impl<'a> Candidate<'a> {
             if with_units.0.rows.len() > 2 * bare.0.rows.len() { with_units } else { bare };
         let shape = seed.shape(&lines, dialect, measures);
         let first = seed.rows.iter().copied().find(|&row| lines[row].1.len() >= shape.cells)?;
-        lines[seed.rows[0]..].iter_mut().for_each(|(line, _)| shape.restore_gaps(&mut line.record));
+        lines[first..].iter_mut().for_each(|(line, _)| shape.restore_gaps(&mut line.record));
         let (header, extent, strays) = (Header::default(), first..lines.len(), Vec::new());
         let mut table = Self { lines, runs, weight: seed.weight, shape, header, extent, strays };
         table.settle_start(first);
@@ -95,23 +100,24 @@ impl<'a> Candidate<'a> {
 
     /// Takes the best first row, from the one after `first` up. Of equals, the highest wins.
     fn settle_start(&mut self, first: usize) {
-        let (mut best, mut sum, mut remarks) = ((i32::MIN, first), 0, 0);
+        let (mut best, mut sum, mut stretch) = ((i32::MIN, first), 0, Vec::new());
         let mut top = self.lines.len().min(first + 2);
-        let mut gain = self.gain(top - 1).or(Some(0));
-        while let Some(own) = gain.filter(|_| remarks <= MAX_REMARKS) {
+        while top > 0
+            && stretch.iter().filter(|&&gain| gain == REMARK).count() <= MAX_REMARKS
+            && let Some(gain) = self.gain(top - 1).or((top > first + 1).then_some(0))
+        {
             top -= 1;
-            gain = top.checked_sub(1).and_then(|above| self.gain(above));
-            sum += if own == REMARKS && remarks > 0 { 0 } else { own };
-            remarks = if own > 0 { 0 } else { remarks + usize::from(own == REMARKS) };
-            // No table starts amid like lines.
-            if (gain != Some(own) || own == 1)
-                && matches!(self.role(top), Role::Row | Role::Labelled)
-            {
-                let names = match self.header_above(top).nearest {
-                    Some(0) => 3,
-                    Some(_) => 2,
+            sum += if stretch.contains(&gain) { 0 } else { gain };
+            stretch.retain(|&it| gain <= 0 && (it == REMARK || it != gain));
+            stretch.extend((gain <= 0).then_some(gain));
+            // Below a sure row, no names are good enough to make up for losing it.
+            let is_inside = top > 0 && self.gain(top - 1) == Some(SURE_ROW);
+            if !is_inside && matches!(self.role(top), Role::Row | Role::Labelled) {
+                let names = match self.header_above(top) {
+                    header if header.is_clear => CLEAR_NAMES,
+                    header if header.exists() => DOUBTFUL_NAMES,
                     // A line such as `2048 2`, above longer rows, gives the table's size.
-                    None => -2 * i32::from(!self.is_full_row(top)),
+                    _ => SETTING * i32::from(!self.is_full_row(top)),
                 };
                 best = if sum + names >= best.0 { (sum + names, top) } else { best };
             }
@@ -138,10 +144,11 @@ impl<'a> Candidate<'a> {
             Role::Heading => None,
             Role::Row if ends_block && index > 0 && is_odd(index) && is_odd(index - 1) => None,
             Role::Row if self.is_row_of_years(index) => None,
-            Role::Row => Some(if is_sure() { ROW } else { 1 }),
-            Role::Comment => Some(0),
-            Role::Labelled if self.shape.cells > 1 => Some(0),
-            _ => Some(REMARKS),
+            Role::Row => Some(if is_sure() { SURE_ROW } else { DOUBTFUL_ROW }),
+            Role::Comment => Some(ASIDE),
+            Role::Labelled if self.shape.cells > 2 => Some(ASIDE),
+            Role::Labelled if self.shape.cells == 2 => Some(SETTING),
+            _ => Some(REMARK),
         }
     }
 

@@ -40,8 +40,8 @@ pub(super) struct Header {
     names: usize,
     /// How many of the lines above the table reach up to the names.
     pub depth: usize,
-    /// How many lines part its nearest row from the table, not counting rules.
-    pub nearest: Option<usize>,
+    /// Whether it adjoins the table, and its nearest row has no values.
+    pub is_clear: bool,
 }
 
 impl Header {
@@ -53,9 +53,7 @@ impl Header {
                 continue;
             }
             // Past a line that is no header, `key, value` lines are likelier than names.
-            let is_plain =
-                |it: &String| classify(it.as_bytes()) != Class::Value && !it.ends_with([':', '=']);
-            match cells(shape, record).filter(|cells| passed == 0 || cells.iter().all(is_plain)) {
+            match cells(shape, record).filter(|cells| passed == 0 || is_plain(cells)) {
                 Some(cells) if rows.len() < 6 => {
                     rows.push(cells);
                     depths.push(depth + 1);
@@ -71,8 +69,8 @@ impl Header {
                 names = index;
             }
         }
-        let nearest = rows.first().map(|_| passed);
-        Self { depth: depths.get(names).copied().unwrap_or(0), nearest, rows, names }
+        let is_clear = passed == 0 && rows.first().is_some_and(|row| is_plain(row));
+        Self { depth: depths.get(names).copied().unwrap_or(0), is_clear, rows, names }
     }
 
     pub fn exists(&self) -> bool {
@@ -111,7 +109,11 @@ impl Header {
     }
 }
 
-/// How much like names a row is. Units, numbers, codes and repeats count half.
+fn is_plain(row: &[String]) -> bool {
+    row.iter().all(|it| classify(it.as_bytes()) != Class::Value && !it.ends_with([':', '=']))
+}
+
+/// How much like names a row is. Units, numbers and codes count half, and a repeat half again.
 fn merit(row: &[String]) -> f64 {
     let (mut seen, filled) =
         (HashSet::new(), || row.iter().filter(|cell| !is_missing(cell.as_bytes())));
@@ -120,20 +122,20 @@ fn merit(row: &[String]) -> f64 {
     let worth = |cell: &String| {
         let is_word = classify(cell.as_bytes()) == Class::Text
             && !(is_unit(cell) && (are_units || cell.len() > 1));
-        if is_word && seen.insert(cell.clone()) { 1.0 } else { 0.5 }
+        f64::from(1 + u8::from(is_word)) * if seen.insert(cell.clone()) { 0.5 } else { 0.25 }
     };
     filled().filter(|cell| !cell.ends_with([':', '='])).map(worth).sum()
 }
 
 /// A line's cells, one for each column, if it can be a row of the header.
 fn cells(shape: &Shape, record: &Record) -> Option<Vec<String>> {
-    let is_value = |cell: &&[u8]| cell.is_empty() || classify(cell) == Class::Value;
+    let is_value = |cell: &&[u8]| matches!(classify(cell), Class::Missing | Class::Value);
     if !record.cells[0].is_empty() && record.cells.iter().all(is_value) {
         return None;
     }
     // `#` may also name a first column of row numbers.
-    let is_name = record.cells[0] == b"#"
-        && (!shape.dialect.is_spaces() || record.cells.len() == shape.cells);
+    let names_all = record.cells.len() == shape.cells && (shape.cells > 2 || shape.has_row_names);
+    let is_name = record.cells[0] == b"#" && (!shape.dialect.is_spaces() || names_all);
     let comment = comment(record).filter(|_| !is_name);
     let text = comment.unwrap_or(record.text);
     let line = Dialect::new(shape.dialect.delimiter).record(text);

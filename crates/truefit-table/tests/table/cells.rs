@@ -94,6 +94,8 @@ fn dates_read_in_every_usual_spelling() {
         "16 March 2025",
         "Sunday, March 16th, 2025",
         "16MAR2025",
+        "2025-Mar-16",
+        "16. Mar. 2025",
         "20250316",
         "2025年3月16日",
     ] {
@@ -115,6 +117,10 @@ fn dates_read_in_every_usual_spelling() {
     assert_eq!(parse_time("00:00:01:500", None), Ok(1_500_000_000));
     assert_eq!(parse_time("1970Q2", None), parse_time("1970-04-01", None));
     assert_eq!(parse_time("70/01/02", Some(DateOrder::Ymd)), Ok(86_400_000_000_000));
+    assert_eq!(parse_time("1970 Apr", None), parse_time("04/1970", None));
+    for text in ["2025-03/16", "16 3 2025", "1.2.3", "Q1-25", "5 May", "2025.03"] {
+        assert!(parse_time(text, Some(DateOrder::Dmy)).is_err(), "{text}");
+    }
     for text in ["2025-02-29", "2025-03-16 25:00", "13:00 PM", "01/02/2025", "1.5", "March"] {
         assert!(parse_time(text, None).is_err(), "{text}");
     }

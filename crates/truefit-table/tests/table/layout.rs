@@ -137,6 +137,57 @@ fn rows_with_words_for_numbers_in_an_unused_column_are_kept() {
 }
 
 #[test]
+fn the_first_row_is_the_one_that_explains_most() {
+    for (above, first_line, labels) in [
+        ("t,v\n0,1\npaused\n", 2, ["t", "v"]),
+        ("t,v\n0,1\npaused\nblank,0\n", 2, ["t", "v"]),
+        ("t,v\n0,1\nNA,NA\npaused\n", 2, ["t", "v"]),
+        ("# t,v\nblank,0\n0,1\n", 3, ["t", "v"]),
+        ("t,v\n# warm\n", 3, ["t", "v"]),
+        ("3,2\nt,20\n", 3, ["t", "20"]),
+        ("Operator,Bob\nGain,10\n# t,v\n", 4, ["t", "v"]),
+    ] {
+        for delimiter in [",", "\t", " "] {
+            let file = format!("{above}1,2.5\n2,4.5\n4,-6\n").replace(',', delimiter);
+            let read = read(&file, &[]);
+            assert_eq!(
+                (read.lines[0], read.labels),
+                (first_line, labels.map(Into::into)),
+                "{file}"
+            );
+        }
+    }
+    let stray = read("Spectrum\n1024,2\nstarted\n1,2.5\n2,4.5\n4,-6\n", &[]);
+    assert_eq!((stray.points, &stray.report.skipped[0].lines[..]), (POINTS.into(), &[2][..]));
+}
+
+#[test]
+fn min_or_max_alone_is_a_summary_only_if_it_repeats_an_extreme() {
+    let used = |last: &str| {
+        read(format!("who,t,v\nAna,2,5\nLi,3,8\nBo,5,6\n{last}"), &["-x", "t"]).report.used
+    };
+    for name in ["Min,4,7\n", "Min,1,4\n", "Max,6,9\n", "Min,4,7\nJo,7,7\nMean,4,6\n"] {
+        assert_eq!(used(name), 4 + u64::from(name.contains("Jo")), "{name}");
+    }
+    for summary in
+        ["Min,2,5\n", "Max,5,8\n", "Max,,8\n", "Min,1.9,4.9\nMax,5.1,8.1\n", "Sum,10,19\n"]
+    {
+        assert_eq!(used(summary), 3, "{summary}");
+    }
+    let rows = long("who,t,v\n", 9000, |k| format!("a,{k},{k}\n"));
+    assert_eq!(read(rows + "Min,0,0\n" + &",,\n".repeat(50_000), &[]).report.used, 9000);
+}
+
+#[test]
+fn a_wide_table_with_units_is_read() {
+    let line =
+        |cell: &dyn Fn(usize) -> String| Vec::from_iter((0..16_000).map(cell)).join(",") + "\n";
+    let header = line(&|k| format!("c{k}")) + &line(&|_| "mV".into());
+    let read = read(long(&header, 3, |row| line(&|k| (row + k).to_string())), &["-y", "c15999"]);
+    assert_eq!((read.points[2], &*read.labels[1]), ((2.0, 16_001.0), "c15999 (mV)"));
+}
+
+#[test]
 fn a_second_table_is_noticed_wherever_it_starts() {
     for rows in [3, 100, 120_000] {
         let body = long("", rows, |k| format!("{k},{k}.5\n"));

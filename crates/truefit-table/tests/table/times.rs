@@ -61,6 +61,8 @@ fn durations_are_times() {
         ("2 days 06:00:00", 54),
         ("1 day, 1:00:00", 25),
         ("-1 days +21:00:00", -3),
+        ("2 days", 48),
+        ("-1 day", -24),
         ("-3:00", -3),
         ("P1DT2H", 26),
         ("-PT5H", -5),
@@ -69,6 +71,20 @@ fn durations_are_times() {
     }
     let read = read("t,v\n0 days 20:00:00,1\n0 days 01:00:00.5,2\n", &[]);
     assert_eq!(read.points, [(72_000.0, 1.0), (3600.5, 2.0)]);
+}
+
+#[test]
+fn whole_days_are_a_duration_in_x_and_a_number_in_y() {
+    const DAY: f64 = 86_400.0;
+    let bare = read("age,v\n0 days,4\n1 day,5\n3 days,7\n", &[]);
+    assert_eq!(bare.points, [(0.0, 4.0), (DAY, 5.0), (3.0 * DAY, 7.0)]);
+    assert_eq!(bare.labels[0], "age");
+    let mixed = read("age,v\n0 days,4\n1 days,5\n1 days 12:00:00,7\n", &[]);
+    assert_eq!(mixed.points, [(0.0, 4.0), (DAY, 5.0), (1.5 * DAY, 7.0)]);
+    let lasted = read("dose,lasted\n5,1 day\n10,3 days\n20,8 days\n", &[]);
+    assert_eq!(lasted.points, [(5.0, 1.0), (10.0, 3.0), (20.0, 8.0)]);
+    assert_eq!(lasted.labels[1], "lasted (days)");
+    assert_eq!(read("mix,7 days,28 days\nA,20,31\nB,24,36\n", &[]).labels, ["7 days", "28 days"]);
 }
 
 #[test]
