@@ -19,7 +19,7 @@ pub(crate) struct Search<'a, 'r> {
 }
 
 impl<'a> Search<'a, '_> {
-    /// Fills in what is open. Its errors list the table's columns.
+    /// Fills in what is open.
     pub fn complete(mut self) -> Result<Chosen<'a>> {
         self.by_name()?;
         if self.wants_x() {
@@ -150,11 +150,8 @@ impl<'a> Search<'a, '_> {
             (Some(column), ..) => Error::data(unreadable(column)),
             (_, Some(it), _) => Error::data(it.mention() + " has no values in its first rows"),
             (.., Some(_)) => return Ok(()),
-            _ => Error::data("no column of numbers is left for").ask(if self.wants_y() {
-                "y"
-            } else {
-                "x"
-            }),
+            _ if self.wants_y() => Error::data("no column of numbers is left for").ask("y"),
+            _ => Error::data("no column of numbers is left for").ask("x"),
         }))
     }
 

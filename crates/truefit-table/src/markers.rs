@@ -111,6 +111,7 @@ fn extremes(values: &[f64]) -> [f64; 2] {
 /// The rows that have one marker's shape.
 #[derive(Debug, Clone, Copy)]
 struct Suspect {
+    shape: u64,
     value: f64,
     line: u64,
     /// Where they lie in the partner column: x for y, and y for any other.
@@ -135,8 +136,8 @@ impl Evidence {
         suspects: BTreeMap::new(),
     };
 
-    fn suspect(&mut self, shape: u64, new: Suspect) {
-        let old = self.suspects.entry(shape).or_insert(new);
+    fn suspect(&mut self, new: Suspect) {
+        let old = self.suspects.entry(new.shape).or_insert(new);
         (old.value, old.line) = (old.value.min(new.value), old.line.min(new.line));
         old.places.cover(new.places);
     }
@@ -188,9 +189,9 @@ impl Evidence {
     }
 }
 
-/// For each group that has markers, the slot, the shape and the value of each.
+/// For each group that has markers, the slot and the rows of each.
 #[derive(Debug, Default)]
-pub(crate) struct Verdict(HashMap<Box<[u8]>, Vec<(usize, u64, f64)>>);
+pub(crate) struct Verdict(HashMap<Box<[u8]>, Vec<(usize, Suspect)>>);
 
 impl Verdict {
     /// Drops and counts those of a batch's `suspects` that hold a marker.
@@ -198,8 +199,8 @@ impl Verdict {
         suspects.retain(|&row| {
             let shape = |slot: usize| shape(batch.numbers[slot][row]).map(f64::to_bits);
             let mut markers = self.0.get(batch.key_bytes(row)).into_iter().flatten();
-            let marker = markers.find(|it| shape(it.0) == Some(it.1));
-            marker.inspect(|it| report.skip(Reason::Marker(it.2), batch.lines[row], b"")).is_some()
+            let marker = markers.find(|(slot, it)| shape(*slot) == Some(it.shape)).map(|it| it.1);
+            marker.map(|it| report.skip(Reason::Marker(it.value), batch.lines[row], b"")).is_some()
         });
         if !suspects.is_empty() {
             batch.remove(&suspects);
@@ -254,23 +255,18 @@ impl Dossier {
             for (evidence, &slot) in self.0.get_mut(key).into_iter().flatten().zip(slots) {
                 let partner = &batch.numbers[if slot == Batch::Y { Batch::X } else { Batch::Y }];
                 for (row, &value) in rows.clone().zip(&batch.numbers[slot][rows.clone()]) {
-                    let time = || {
-                        Some(
-                            (batch.times.get(row).filter(|_| slot == Batch::Y)? >> 10) as i64
-                                as f64,
-                        )
-                    };
+                    let time = batch.times.get(row).filter(|_| slot == Batch::Y);
                     // A place that may be a marker itself is no guide.
-                    let place =
-                        partner.get(row).copied().filter(|&it| shape(it).is_none()).or_else(time);
+                    let place = partner.get(row).copied().filter(|&it| shape(it).is_none());
+                    let place = place.or(time.map(|&time| (time >> 10) as i64 as f64));
                     let Some(shape) = shape(value) else {
                         evidence.add(value, place);
                         continue;
                     };
                     let places = place.map_or(Span(f64::MIN, f64::MAX), |at| Span(at, at));
-                    let (value, line) =
-                        (if value.abs() < HUGE { shape } else { value }, batch.lines[row]);
-                    evidence.suspect(shape.to_bits(), Suspect { value, line, places });
+                    let value = if value.abs() < HUGE { shape } else { value };
+                    let (shape, line) = (shape.to_bits(), batch.lines[row]);
+                    evidence.suspect(Suspect { shape, value, line, places });
                 }
             }
         }
@@ -281,7 +277,7 @@ impl Dossier {
             let ours = self.0.entry(key).or_insert_with(|| vec![Evidence::EMPTY; theirs.len()]);
             for (ours, theirs) in ours.iter_mut().zip(theirs) {
                 ours.merge(&theirs);
-                theirs.suspects.into_iter().for_each(|(shape, new)| ours.suspect(shape, new));
+                theirs.suspects.into_values().for_each(|new| ours.suspect(new));
             }
         }
         self
@@ -289,7 +285,7 @@ impl Dossier {
 
     /// Judges every suspect. `mention` names the column in a slot.
     pub fn verdict(self, slots: &[usize], mention: impl Fn(usize) -> String) -> Result<Verdict> {
-        let (mut verdict, mut doubts) = (Verdict::default(), Vec::new());
+        let (Verdict(mut verdict), mut doubts) = (Verdict::default(), Vec::new());
         for (index, &slot) in slots.iter().enumerate() {
             let mut whole = Evidence::EMPTY;
             self.0.values().for_each(|group| whole.merge(&group[index]));
@@ -298,28 +294,25 @@ impl Dossier {
                 let mut others = Evidence::EMPTY;
                 others.merge(if group[index].count < 2 { &whole } else { &group[index] });
                 // The nearest goes first, since one that is data widens the range.
-                let mut suspects = Vec::from_iter(&group[index].suspects);
-                let distance =
-                    |value: f64| [others.values.gap(value), value.abs()].map(f64::to_bits);
-                suspects.sort_by_key(|(_, it)| distance(it.value));
-                for (&shape, &suspect @ Suspect { value, line, .. }) in suspects {
+                let mut suspects = Vec::from_iter(group[index].suspects.values().copied());
+                let distance = |it: &Suspect| [others.values.gap(it.value), it.value.abs()];
+                suspects.sort_by_key(|it| distance(it).map(f64::to_bits));
+                for suspect in suspects {
                     match others.judge(suspect, slot == Batch::Y) {
-                        Some(true) => {
-                            verdict.0.entry(key.clone()).or_default().push((slot, shape, value))
-                        }
-                        Some(false) => others.add(value, None),
-                        None => doubts.push((line, slot, value)),
+                        Some(true) => verdict.entry(key.clone()).or_default().push((slot, suspect)),
+                        Some(false) => others.add(suspect.value, None),
+                        None => doubts.push((suspect.line, slot, suspect.value)),
                     }
                 }
             }
         }
         let Some((line, slot, value)) = doubts.into_iter().min_by_key(|it| (it.0, it.1)) else {
-            return Ok(verdict);
+            return Ok(Verdict(verdict));
         };
         let text = |it: f64| if it.abs() < HUGE { format!("{it}") } else { format!("{it:e}") };
-        let sure =
-            BTreeSet::from_iter(verdict.0.values().flatten().map(|it| ("missing", text(it.2))));
-        let (sure, value, column) = (Vec::from_iter(sure), text(value), mention(slot));
+        let sure = verdict.values().flatten().map(|(_, it)| ("missing", text(it.value)));
+        let sure = Vec::from_iter(BTreeSet::from_iter(sure));
+        let (value, column) = (text(value), mention(slot));
         let cause =
             format!("{value} in {column} is far from the other values, and may mark a missing one");
         let mut error = Error::ambiguous(cause + "; say whether it does with").at(line);

@@ -72,14 +72,23 @@ pub(crate) fn clock_text(nanos: i128) -> String {
 
 /// Reads a whole cell. `order` matters only to dates that are all digits and lack a leading full year.
 pub(crate) fn parse(cell: &[u8], order: DateOrder) -> Option<Time> {
-    Cursor::whole(
-        cell,
-        |text| if text.is_clock() { text.clock(true) } else { text.date_time(order) },
-    )
-    .or_else(|| duration(cell))
+    let read = |text: &mut Cursor| match text.is_clock() {
+        true => text.clock(true),
+        false => text.date_time(order),
+    };
+    Cursor::whole(cell, read).or_else(|| duration(cell)).or_else(|| respaced(cell, order))
+}
+
+/// A cell with other spaces than the usual one, such as those that do not break.
+#[cold]
+fn respaced(cell: &[u8], order: DateOrder) -> Option<Time> {
+    let is_odd = |c: char| c.is_whitespace() && c != ' ';
+    let text = str::from_utf8(cell).ok().filter(|text| text.contains(is_odd))?;
+    parse(text.replace(is_odd, " ").trim().as_bytes(), order)
 }
 
 /// In `-1 days +21:00:00`, as pandas and Python write it, the sign is that of the days alone.
+#[inline(never)]
 fn duration(cell: &[u8]) -> Option<Time> {
     let (nanos, form) = Cursor::whole(cell, |text| {
         let sign = if text.one_of(b"-").is_some() { -1 } else { 1 };
@@ -207,7 +216,6 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn spaces(&mut self) {
         self.take(|&b| b == b' ');
-        let _ = self.literal("\u{202f}") || self.literal("\u{a0}");
     }
 
     #[inline(always)]
@@ -254,16 +262,16 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// What parts two fields.
+    /// Passes what parts two fields, and gives it if it is one sign.
     #[inline(always)]
-    fn gap(&mut self) -> &'a [u8] {
+    fn gap(&mut self) -> Option<u8> {
         if self.0.first().is_some_and(|&byte| byte > b'9') {
             let _ = ["st", "nd", "rd", "th"].iter().any(|suffix| self.literal(suffix));
             if self.literal("年") || self.literal("月") {
-                return b"/";
+                return Some(b'/');
             }
         }
-        self.punctuation()
+        if let &[sign] = self.punctuation() { Some(sign) } else { None }
     }
 
     /// Two or three fields. A name is the month and four digits are the year; `order` settles the rest.
@@ -276,13 +284,13 @@ impl<'a> Cursor<'a> {
         let (year, month, day) = match self.field()? {
             (all, 8) => (all / 10_000, all / 100 % 100, all % 100),
             first => match (first, self.gap(), self.field()?, self.0) {
-                ((year, 4), b"-" | b"/", (month, ..=2), [])
-                | ((month, ..=2), b"/", (year, 4), [])
+                ((year, 4), Some(b'-' | b'/'), (month, ..=2), [])
+                | ((month, ..=2), Some(b'/'), (year, 4), [])
                 | ((month, NAME | QUARTER), _, (year, 4), [])
                 | ((year, 4), _, (month, NAME | QUARTER), []) => (year, month, 1),
                 ((month, NAME), _, (year, 2), []) if is_hyphenated => (full_year(year), month, 1),
                 (_, gap, second, _) => {
-                    let is_even = self.gap() == gap && matches!(gap, b"-" | b"/" | b".");
+                    let is_even = self.gap() == gap && matches!(gap, Some(b'-' | b'/' | b'.'));
                     if first.1 == NAME {
                         // C's `ctime` puts the time before the year.
                         clock = self.attempt(|text| text.clock(false));

@@ -51,11 +51,8 @@ impl Chunk {
     pub fn lines(&self, dialect: Dialect) -> impl Iterator<Item = Line<'_>> {
         let (mut text, mut place, mut after_blank) = (self.text(), self.start, self.after_blank);
         std::iter::from_fn(move || {
-            let line = Line {
-                record: dialect.record(Some(text).filter(|it| !it.is_empty())?),
-                place,
-                after_blank,
-            };
+            let record = (!text.is_empty()).then(|| dialect.record(text))?;
+            let line = Line { record, place, after_blank };
             (text, after_blank) = (&text[line.record.text.len()..], line.record.is_blank());
             place.offset += line.record.text.len() as u64;
             place.line += line.record.lines;
@@ -100,13 +97,7 @@ impl<'a> Chunks<'a> {
                 break len;
             }
             match self.cut(text) {
-                0 if size > limits::LINE_BYTES => {
-                    let limit = limits::LINE_BYTES >> 20;
-                    let cause = format!(
-                        "the line is longer than the limit of {limit} MiB; is this a table?"
-                    );
-                    return Err(Error::limit(cause).at(self.next.line));
-                }
+                0 if size > limits::LINE_BYTES => return Err(too_long().at(self.next.line)),
                 0 => size = (2 * size).min(limits::LINE_BYTES + 2),
                 end => break end,
             }
@@ -161,4 +152,9 @@ impl<'a> Chunks<'a> {
         let in_sight = |at: &usize| at + limits::QUOTED_CELL_BYTES <= text.len();
         std::iter::successors(Some(0), next).take_while(in_sight).last().unwrap_or(0)
     }
+}
+
+fn too_long() -> Error {
+    let limit = limits::LINE_BYTES >> 20;
+    Error::limit(format!("the line is longer than the limit of {limit} MiB; is this a table?"))
 }

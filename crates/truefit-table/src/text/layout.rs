@@ -51,7 +51,9 @@ pub(super) fn locate(input: &Input, from: Place, options: &Options) -> Result<La
         }
         let is_last = chunks.is_done() || size >= limits::PREAMBLE_BYTES;
         // Bytes at random hold a digit or two, but no table.
-        let is_binary = sample.text().iter().take(4096).any(|&byte| byte == 0);
+        let head = || sample.text().iter().take(4096);
+        let controls = head().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+        let is_binary = 16 * controls.count() > head().count();
         let text = sample.text().trim_ascii_start();
         match find(&sample, options)?.filter(|table| !is_binary || table.weight >= 2.0) {
             Some(table) if is_last || table.is_established() => {
@@ -77,12 +79,11 @@ pub(super) fn locate(input: &Input, from: Place, options: &Options) -> Result<La
 pub(super) fn find<'a>(sample: &'a Chunk, options: &Options) -> Result<Option<Candidate<'a>>> {
     let holds = |byte| memchr::memchr(byte, sample.text()).is_some();
     // The most preferred last. Tabs are always tried, as a single column needs no delimiter.
-    let tried =
-        b" |,;\t".iter().filter(|&&it| it == b'\t' || holds(it) || it == b' ' && holds(b'\t'));
-    let delimiters =
-        options.delimiter.map_or(tried.map(|&it| Delimiter(it)).collect(), |it| vec![it]);
-    let mut tables =
-        Vec::from_iter(delimiters.iter().flat_map(|&it| Candidate::new(sample, Dialect::new(it))));
+    let is_tried = |&byte: &u8| byte == b'\t' || holds(byte) || byte == b' ' && holds(b'\t');
+    let usual = b" |,;\t".iter().copied().filter(is_tried).map(Delimiter);
+    let tried = options.delimiter.map_or(usual.collect(), |given| vec![given]);
+    let read = |delimiter| Candidate::new(sample, Dialect::new(delimiter));
+    let mut tables = Vec::from_iter(tried.into_iter().filter_map(read));
     tables.sort_by_cached_key(|it| (it.digits(), it.shape.cells > 1, it.header.exists()));
     if options.delimiter.is_none() && options.decimal.is_none() {
         refuse_quoted_lines(sample)?;
@@ -93,11 +94,10 @@ pub(super) fn find<'a>(sample: &'a Chunk, options: &Options) -> Result<Option<Ca
     let is_single = |it: &Candidate| {
         it.shape.cells == 1 && it.rows().any(|row| it.line(row).record.cells[0].contains(&b','))
     };
-    if let (Some(pairs), Some(single)) =
-        (tables.iter().find(|it| is_pairs(it)), tables.iter().rfind(|it| is_single(it)))
-        && tables.last().is_some_and(|best| {
-            best.digits() == single.digits() && (is_pairs(best) || is_single(best))
-        })
+    if let Some(best) = tables.last().filter(|best| is_pairs(best) || is_single(best))
+        && let Some(pairs) = tables.iter().find(|it| is_pairs(it))
+        && let Some(single) = tables.iter().rfind(|it| is_single(it))
+        && single.digits() == best.digits()
     {
         let is_one = is_one_column(pairs, single, options)?;
         tables.retain(|it| if is_one { is_single(it) } else { is_pairs(it) });
@@ -113,14 +113,17 @@ pub(super) fn find<'a>(sample: &'a Chunk, options: &Options) -> Result<Option<Ca
 
 /// A spreadsheet that expects semicolons saves each line of a file with commas as one quoted cell.
 fn refuse_quoted_lines(sample: &Chunk) -> Result<()> {
-    let is_quoted = |line: &[u8]| matches!(line, [b'"', it @ .., b'"'] if it.contains(&b',') && !it.contains(&b'"'));
+    let is_quoted = |line: &[u8]| match line {
+        [b'"', inner @ .., b'"'] => inner.contains(&b',') && !inner.contains(&b'"'),
+        _ => false,
+    };
     let mut lines = sample.text().split(|b| b"\r\n".contains(b)).filter(|line| !line.is_empty());
     // Without a header, `"1,5"` is how one column of decimal commas is saved.
     let first = lines.next().filter(|line| is_quoted(line) && !number::is_number(line));
     let Some(first) = first.filter(|_| lines.take(32).all(is_quoted)) else { return Ok(()) };
+    let advice = "; remove the quotes, or if there is one column give";
     let cause = format!("each line, such as {}, is one quoted cell", quote(first));
-    Err(Error::ambiguous(cause + "; remove the quotes, or if there is one column give")
-        .ask("decimal"))
+    Err(Error::ambiguous(cause + advice).ask("decimal"))
 }
 
 fn is_one_column(pairs: &Candidate, single: &Candidate, options: &Options) -> Result<bool> {

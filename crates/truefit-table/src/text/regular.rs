@@ -55,36 +55,23 @@ impl<'a> Plan<'a> {
         Some(Self { shape, fields, steps, rest })
     }
 
-    /// Reads the rows that start `within` the padded `text` up to an irregular one; says where it stopped.
-    pub fn read(
+    /// Reads the rows that start `within` the padded `text`, the first of them at `line`, up to an
+    /// irregular one. Says where it stopped, and at which line.
+    pub fn read<const SPACES: bool>(
         &self,
         text: &[u8],
-        within: Range<usize>,
-        line: &mut u64,
-        batch: &mut Batch,
-    ) -> usize {
-        let rows =
-            if self.shape.dialect.is_spaces() { Self::rows::<true> } else { Self::rows::<false> };
-        let (before, stop) = (batch.lines.len(), rows(self, text, within, *line, batch));
-        *line += (batch.lines.len() - before) as u64;
-        batch.abandon_row();
-        stop
-    }
-
-    fn rows<const SPACES: bool>(
-        &self,
-        text: &[u8],
-        mut left: Range<usize>,
+        mut within: Range<usize>,
         mut line: u64,
         batch: &mut Batch,
-    ) -> usize {
-        while !left.is_empty()
-            && let Some(next) = self.row::<SPACES>(text, left.start, batch)
+    ) -> (usize, u64) {
+        while !within.is_empty()
+            && let Some(next) = self.row::<SPACES>(text, within.start, batch)
         {
             batch.lines.push(line);
-            (line, left.start) = (line + 1, next);
+            (within.start, line) = (next, line + 1);
         }
-        left.start
+        batch.abandon_row();
+        (within.start, line)
     }
 
     /// Reads the row at `at`, and says where the next starts.

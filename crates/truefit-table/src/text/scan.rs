@@ -65,10 +65,11 @@ impl Text {
         let end =
             self.layout.end.saturating_sub(chunk.start.offset).min(text.len() as u64) as usize;
         let (mut at, mut line, mut after_blank) = (0, chunk.start.line, chunk.after_blank);
+        let read = if shape.dialect.is_spaces() { Plan::read::<true> } else { Plan::read::<false> };
         loop {
             if let Some(plan) = plan.as_ref().filter(|_| !(after_blank && shape.is_rigid)) {
-                let stop = plan.read(chunk.padded(), at..end, &mut line, batch);
-                (after_blank, at) = (after_blank && stop == at, stop);
+                let stop = read(plan, chunk.padded(), at..end, line, batch);
+                (after_blank, (at, line)) = (after_blank && stop.0 == at, stop);
             }
             if at >= text.len() {
                 return Ok(());

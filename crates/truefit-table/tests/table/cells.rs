@@ -94,6 +94,7 @@ fn dates_read_in_every_usual_spelling() {
         "16 March 2025",
         "Sunday, March 16th, 2025",
         "16MAR2025",
+        "16\u{a0}March\u{2009}2025",
         "2025-Mar-16",
         "16. Mar. 2025",
         "20250316",

@@ -47,6 +47,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         "name,t,v\na,1,2.5\nb,2,4.5\nc,4,-6\nTotal,7,1\n",
         "t,v,note\n1,2.5,\"two\nlines, 3,4\"\n2,4.5,5\" pipe\n4,-6,\"open\n",
         "note,t,v\n\"a, b\",1,2.5\n\"say \"\"c\"\"\",2,4.5\n,4,-6\n",
+        "id,t,v,note\na,1,2.5,ok\0\nb,2,4.5,\nc,4,-6,\n",
         "t,v\n1,2.5,,slope,3\n2,4.5,odd\n4,-6\n",
     ] {
         match try_read(file, &[]) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use jiff::ToSpan;
 use parquet::data_type::{BoolType, ByteArrayType, DoubleType, Int32Type, Int64Type};
-use parquet::file::metadata::KeyValue;
+use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -209,4 +209,17 @@ fn a_table_is_transposed_alike_in_every_format() {
         let read = try_read(file, &["--transpose", "-y", "#two", "--sheet", "2"][..3 + sheet]);
         assert_eq!(read.unwrap().points, [(1990.0, 7.0), (1995.0, 6.125), (2005.0, 3.0)]);
     }
+}
+
+#[test]
+fn a_parquet_column_of_numbers_is_decoded_only_if_it_is_needed() {
+    let values = || vec![Some(1.5), Some(2.5), Some(4.0)];
+    let table =
+        ["a", "b", "c", "d"].map(|name| Series { name, kind: Type::Float, values: values() });
+    let mut file = parquet(&table, false);
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&bytes::Bytes::from(file.clone()));
+    let (start, length) = footer.unwrap().row_group(0).column(3).byte_range();
+    file[start as usize..][..length as usize].fill(0xff);
+    assert_eq!(try_read(&file, &[]).unwrap().points, [(1.5, 1.5), (2.5, 2.5), (4.0, 4.0)]);
+    crate::refusal(&file, &["-y", "d"], "cannot read this file as Parquet");
 }
