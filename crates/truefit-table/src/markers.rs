@@ -12,7 +12,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::batch::Batch;
 use crate::error::{Error, Result};
@@ -66,7 +66,12 @@ fn search(value: f64, size: f64) -> Option<f64> {
     let shape = *SHAPES.get(SHAPES.partition_point(|&shape| shape < size - slack))?;
     // 128 and its like end a type only below zero.
     let is_end = value < 0.0 || ![128.0, 32_768.0, 2_147_483_648.0].contains(&shape);
-    (shape <= size + slack && is_end).then(|| shape.copysign(value))
+    // Single precision gives its own value or at most nine digits, and not any number nearby.
+    let is_rounding = || {
+        [shape, (shape as f32).into()].iter().any(|it| (size - it).abs() <= 1e-10 * size)
+            || format!("{size:.8e}").parse() == Ok(size)
+    };
+    (shape <= size + slack && is_end && is_rounding()).then(|| shape.copysign(value))
 }
 
 /// The least and greatest of some values.
@@ -243,12 +248,15 @@ pub(crate) fn are_cleared(batch: &Batch, slots: &[usize], suspects: &[usize]) ->
 
 impl Dossier {
     /// Takes in the rows of a batch. Groups past the limit are the caller's to refuse.
-    pub fn add(&mut self, batch: &Batch, slots: &[usize]) {
+    ///
+    /// Groups that are not `suspected` matter only to the whole table, and pool under the empty key.
+    pub fn add(&mut self, batch: &Batch, slots: &[usize], suspected: &HashSet<Box<[u8]>>) {
         let (mut rows, count) = (0..0, batch.lines.len());
         while rows.end < count {
             let key = batch.key_bytes(rows.end);
             let next = (rows.end..batch.keys.len()).find(|&row| batch.key_bytes(row) != key);
             rows = rows.end..next.unwrap_or(count);
+            let key = if suspected.contains(key) { key } else { b"" };
             if !self.0.contains_key(key) && self.0.len() <= limits::GROUPS {
                 self.0.insert(key.into(), vec![Evidence::EMPTY; slots.len()]);
             }

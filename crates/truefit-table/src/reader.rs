@@ -3,6 +3,8 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use foldhash::HashSet;
+
 use crate::batch::Batch;
 use crate::cell::time;
 use crate::choice::{Choice, Chosen, Request, choose};
@@ -185,11 +187,21 @@ impl<'a> Reader<'a> {
     }
 
     fn judge(&self, scan: Scan) -> Result<Verdict> {
+        let (scan, mut suspected) = (Scan { progress: None, ..scan }, HashSet::default());
+        if self.key().is_some() {
+            let fold = &|keys: &mut HashSet<Box<[u8]>>, batch: &mut Batch, _: &mut Report| {
+                let rows = markers::suspects(batch, &self.searched).into_iter();
+                keys.extend(rows.map(|row| batch.key_bytes(row).into()));
+                Ok(())
+            };
+            let (parts, _) =
+                self.run(Steps { scan, in_turn: None, start: &HashSet::default, fold })?;
+            suspected.extend(parts.into_iter().flatten());
+        }
         let fold = &|dossier: &mut Dossier, batch: &mut Batch, _: &mut Report| {
-            dossier.add(batch, &self.searched);
+            dossier.add(batch, &self.searched, &suspected);
             Ok(())
         };
-        let scan = Scan { progress: None, ..scan };
         let (parts, _) = self.run(Steps { scan, in_turn: None, start: &Dossier::default, fold })?;
         let fields = |slot| self.fields.all.iter().filter(move |it| it.slot == Slot::Number(slot));
         let mention = |slot| fields(slot).map(|it| it.column.mention()).collect();

@@ -70,3 +70,11 @@ fn each_group_is_judged_by_its_own_rows_across_chunks() {
     let counts = Vec::from_iter(report.skipped.iter().map(|it| (it.reason, it.count)));
     assert_eq!(counts, [(Reason::Marker(65_535.0), 30_000), (Reason::Marker(9999.0), 3)]);
 }
+
+#[test]
+fn only_a_rounding_of_a_marker_has_its_shape() {
+    for (value, rows) in [(-99.900_002, 4), (f64::from(-99.9f32), 4), (-99.900_003_141_592_6, 5)] {
+        let points = [(1.0, 3.0), (2.0, 4.0), (2.5, value), (3.0, 5.0), (4.0, 6.5)];
+        assert_eq!(read(table(&points), &[]).lines.len(), rows, "{value}");
+    }
+}
