@@ -66,7 +66,8 @@ def _of_text(keys: Any) -> tuple[NDArray[np.uint32], int, _core.Groups] | None:
     elif getattr(dtype, "storage", None) == "python":
         array = np.ascontiguousarray(keys, object)
     elif isinstance(dtype, np.dtype) and dtype.kind in "OUT":
-        array = np.require(keys, dtype.newbyteorder("=") if dtype.kind == "U" else object, "CAE")
+        kind = dtype.newbyteorder("=") if dtype.kind == "U" else np.dtype(object)
+        array = np.require(keys, kind, ["C", "A", "E"])
     else:
         return None
     if array.dtype.kind == "U" and array.itemsize:

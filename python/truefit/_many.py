@@ -6,6 +6,7 @@ from truefit import _batches
 from truefit._fits import Fits
 from truefit._inputs import Data, is_dask, refuse_dask
 from truefit._options import Degree, Errors, Options, Points
+from truefit._series import Arrangement  # noqa: F401 (stored pickles look for it here)
 
 
 def fit_many(

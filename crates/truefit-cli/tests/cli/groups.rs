@@ -126,7 +126,9 @@ fn a_crowd_of_groups_has_the_table_that_whole_fits_give() {
     for (index, (ours, theirs)) in crowd.lines().zip(whole.lines()).enumerate() {
         assert!(index == 0 || ours.starts_with(&format!("well {},2,", index - 1)), "{ours}");
         assert_eq!(ours.split(',').count(), theirs.split(',').count());
-        for (column, (a, b)) in ours.split(',').zip(theirs.split(',')).enumerate().filter(|(_, (a, b))| a != b) {
+        for (column, (a, b)) in
+            ours.split(',').zip(theirs.split(',')).enumerate().filter(|(_, (a, b))| a != b)
+        {
             let [a, b] = [a, b].map(|cell| cell.parse::<f64>().unwrap());
             assert!(column > 5 && (a - b).abs() <= 1e-11 * (1.0 + b.abs()), "{ours} {theirs}");
         }

@@ -196,35 +196,54 @@ impl<K: Key> Groups<K> {
         key: &(impl Fn(usize) -> Option<K> + Sync),
         threads: usize,
     ) -> Result<Self> {
-        /// One thread's own numbers for the keys that it met, their sizes, and its rows.
-        type Share<'a, K> = (HashMap<K, u32>, Vec<u32>, Vec<&'a mut [u32]>);
+        /// Each thread has its own table of the keys, and the tables must be merged.
+        const MOST_THREADS: usize = 8;
+        let threads = threads.min(MOST_THREADS);
+        /// Keys that are made before any is looked up, so that their misses in the cache overlap.
+        const BLOCK: usize = 256;
+        /// One thread's own number and the size of each key that it met, and its rows.
+        type Share<'a, K> = (HashMap<K, [u32; 2]>, Vec<&'a mut [u32]>);
         let mut indices = zeroed(0, rows);
         let tasks = indices.chunks_mut(TASK).enumerate();
         let shares = threads::fold(threads, tasks, Share::<K>::default, |share, (task, out)| {
-            let (numbers, sizes, pieces) = share;
-            for (row, out) in (task * TASK..).zip(out.iter_mut()) {
-                *out = key(row).map_or(NO_GROUP, |key| {
-                    let number = *numbers.entry(key).or_insert_with(|| {
-                        sizes.push(0);
-                        sizes.len() as u32 - 1
+            let ((met, pieces), mut keys) = (share, Vec::with_capacity(BLOCK));
+            for (first, out) in (task * TASK..).step_by(BLOCK).zip(out.chunks_mut(BLOCK)) {
+                keys.extend((first..first + out.len()).map(key));
+                for (out, key) in out.iter_mut().zip(keys.drain(..)) {
+                    let next = met.len() as u32;
+                    *out = key.map_or(NO_GROUP, |key| {
+                        let [number, size] = met.entry(key).or_insert([next, 0]);
+                        *size += 1;
+                        *number
                     });
-                    sizes[number as usize] += 1;
-                    number
-                });
+                }
             }
             pieces.push(out);
             Ok(())
         })?;
-        let (mut met, mut numbers, mut pieces) = (Vec::new(), Vec::new(), Vec::new());
-        for (share, (own_numbers, sizes, own_pieces)) in shares.into_iter().enumerate() {
-            let entry = |(key, own): (K, u32)| (key, share, own, sizes[own as usize]);
-            met.extend(own_numbers.into_iter().map(entry));
-            numbers.push(vec![NO_GROUP; sizes.len()]);
+        let (mut maps, mut numbers, mut pieces) = (Vec::new(), Vec::new(), Vec::new());
+        for (share, (met, own_pieces)) in shares.into_iter().enumerate() {
+            numbers.push(vec![NO_GROUP; met.len()]);
+            maps.push(met);
             pieces.extend(own_pieces.into_iter().map(|piece| (share, piece)));
         }
-        met.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let (mut keys, mut sizes) = (Vec::new(), Vec::new());
-        for (key, share, own, size) in met {
+        let mut lists = threads::in_parallel(threads, maps.into_iter(), |met| {
+            let mut met = Vec::from_iter(met);
+            met.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+            met.into_iter()
+        })?;
+        let most = numbers.iter().map(Vec::len).sum();
+        let (mut keys, mut sizes) = (Vec::with_capacity(most), Vec::with_capacity(most));
+        let least = |lists: &[std::vec::IntoIter<(K, _)>]| {
+            let heads = lists
+                .iter()
+                .enumerate()
+                .filter_map(|(share, list)| Some((&list.as_slice().first()?.0, share)));
+            heads.min_by_key(|head| head.0).map(|head| head.1)
+        };
+        while let Some(share) = least(&lists)
+            && let Some((key, [own, size])) = lists[share].next()
+        {
             if keys.last() != Some(&key) {
                 keys.push(key);
                 sizes.push(0);

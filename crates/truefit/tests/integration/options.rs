@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 use truefit::{
-    Accumulator, Error, Errors, Fit, Fits, Fitter, Groups, Layout, ManyFitter, Specification, Status,
-    WeightRule, Weighting,
+    Accumulator, Error, Errors, Fit, Fits, Fitter, Groups, Layout, ManyFitter, Specification,
+    Status, WeightRule, Weighting,
 };
 
 use crate::oracle::Problem;
@@ -16,7 +16,8 @@ fn specification_of(problem: &Problem) -> Specification {
 
 /// The fits of `series` of one length, as an array and as the groups of a table.
 fn together(specification: &Specification, series: &[Problem]) -> [Fits; 2] {
-    let column = |of: fn(&Problem) -> &Vec<f64>| Vec::from_iter(series.iter().flat_map(of).copied());
+    let column =
+        |of: fn(&Problem) -> &Vec<f64>| Vec::from_iter(series.iter().flat_map(of).copied());
     let (x, y, weights) = (column(|it| &it.x), column(|it| &it.y), column(|it| &it.weights));
     let (length, weighting) = (series[0].x.len(), specification.weighting);
     let fitter = ManyFitter::new(specification.clone())
@@ -36,7 +37,9 @@ fn assert_same(fits: &Fits, index: usize, fit: &Fit, context: &str) {
     let errors = fits.std_errors().iter().skip(index).step_by(fits.len()).copied();
     let figures = [fits.rss(), fits.residual_sd(), fits.r_squared()].map(|all| all[index]);
     let expected = [fit.rss(), fit.residual_sd(), fit.r_squared()];
-    for (found, expected) in errors.chain(figures).zip(padded(fit.std_errors()).into_iter().chain(expected)) {
+    for (found, expected) in
+        errors.chain(figures).zip(padded(fit.std_errors()).into_iter().chain(expected))
+    {
         let is_close = (found - expected).abs() <= 2e-12 * expected.abs() + 1e-24;
         let is_same = found == expected || found.is_nan() && expected.is_nan();
         assert!(is_close || is_same, "{found:e} is not {expected:e}: {context}");
@@ -44,7 +47,10 @@ fn assert_same(fits: &Fits, index: usize, fit: &Fit, context: &str) {
     let ([least, most], ends) = (fit.y_range(), fit.x_range());
     for (x, found) in ends.into_iter().zip(fits.eval_rows(&[index as u32; 2], &ends).unwrap()) {
         let expected = fit.polynomial().eval(x);
-        assert!((found - expected).abs() <= 1e-15 * (most.max(-least) + expected.abs()), "{context}");
+        assert!(
+            (found - expected).abs() <= 1e-15 * (most.max(-least) + expected.abs()),
+            "{context}"
+        );
     }
 }
 
@@ -107,7 +113,10 @@ fn options_that_need_the_rows_give_each_series_its_single_fit() {
         let batches = together(&specification, &series);
         for (index, series) in series.iter().enumerate() {
             let fit = Fitter::new(specification.clone()).fit(&series.x, &series.y).unwrap();
-            assert_eq!(Fit::from_json(fit.to_json().as_bytes()).unwrap().specification(), Some(&specification));
+            assert_eq!(
+                Fit::from_json(fit.to_json().as_bytes()).unwrap().specification(),
+                Some(&specification)
+            );
             for fits in &batches {
                 let stored = Fits::from_bytes(&fits.to_bytes()).unwrap();
                 assert_same(&stored, index, &fit, &format!("{specification:?}"));
@@ -139,7 +148,10 @@ fn an_exact_accumulator_keeps_the_promise_under_constraints() {
         match problem.check() {
             Some(fit) => {
                 let found = found.unwrap();
-                assert!(!found.is_certified() || found.coefficients() == fit.coefficients(), "{problem:?}");
+                assert!(
+                    !found.is_certified() || found.coefficients() == fit.coefficients(),
+                    "{problem:?}"
+                );
                 problem.assert_promise(&found, &problem.answer().unwrap());
             }
             None => assert!(found.is_err(), "{problem:?}"),

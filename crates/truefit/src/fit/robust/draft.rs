@@ -46,10 +46,9 @@ pub(super) struct Draft {
 
 /// The last round of a draft.
 pub(super) struct Round {
+    /// In the units of the weighted y, as is the scale of the `loss`.
     pub(super) distances: Vec<f64>,
     pub(super) loss: Loss,
-    /// The scale in the user's units.
-    pub(super) scale: f64,
     /// The number of rounds, if they converged.
     pub(super) count: Option<usize>,
 }
@@ -150,7 +149,9 @@ impl Draft {
                 break;
             }
         }
-        Ok(Round { distances, loss, scale: loss.scale * self.unit, count })
+        distances.iter_mut().for_each(|distance| *distance *= self.unit);
+        loss.scale = (loss.scale * self.unit).max(f64::MIN_POSITIVE);
+        Ok(Round { distances, loss, count })
     }
 
     #[inline(always)]

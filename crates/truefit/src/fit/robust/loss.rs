@@ -24,7 +24,7 @@ pub(crate) struct Discount {
 impl Loss {
     /// How far a row is on the way to having no weight; NaN for NaN.
     #[inline(always)]
-    fn share(self, distance: f64) -> f64 {
+    pub(super) fn share(self, distance: f64) -> f64 {
         let beyond = distance - self.step;
         (if beyond < 0.0 { 0.0 } else { beyond }) * (1.0 / TUNING / self.scale)
     }

@@ -26,7 +26,8 @@ use super::degree::Judge;
 use super::{Fit, Fitter, Warning};
 use crate::data::{Columns, Weighting};
 use crate::error::{Error, Result};
-use crate::numeric::Scaled;
+use crate::numeric::simd::fused;
+use crate::numeric::{Lanes, Scaled};
 use crate::statistics::{Errors, Inference, Quality};
 
 /// The median of `|r|` for standard normal errors.
@@ -34,6 +35,9 @@ const NORMAL_MEDIAN: f64 = 0.674_489_750_196_081_7;
 
 /// The move of the curve, in units of the scale, below which the iteration has converged.
 const TOLERANCE: f64 = 1e-8;
+
+/// The share of the largest y from which a scale owes nothing to rounding.
+const FAR_FROM_ROUNDING: f64 = 1e-10;
 
 /// After this many rounds the scale is held, so that each round lowers one objective.
 const ROUNDS_WITH_FREE_SCALE: usize = 50;
@@ -141,16 +145,16 @@ fn settle(model: &Fitter, rows: &Rows, ordinary: &Fit) -> Result<Settled> {
         None => drafted(model, rows, (&places, &small), ordinary, TOLERANCE),
         Some(medium) => (medium.fit(model))
             .and_then(|ordinary| drafted(model, medium, (&places, &small), &ordinary, 1e-3))
-            .map(|start| Settled::at(start.fit, start.loss.scale, 0)),
+            .map(|start| Settled::at(start.fit, start.loss.scale)),
     };
     let start = match drafted {
         Err(Error::Interrupted) => return Err(Error::Interrupted),
         // Some of the rows do not determine a curve, as all of them do.
-        drafted => drafted.unwrap_or_else(|_| Settled::at(ordinary.clone(), 0.0, 0)),
+        drafted => drafted.unwrap_or_else(|_| Settled::at(ordinary.clone(), 0.0)),
     };
     let settled = reweight(model, rows, &small, start, 0.0)?;
     match rounding::step(rows, &small, &settled) {
-        Some(step) => reweight(model, rows, &small, Settled::at(settled.fit, 0.0, 0), step),
+        Some(step) => reweight(model, rows, &small, Settled::at(settled.fit, 0.0), step),
         None => Ok(settled),
     }
 }
@@ -168,7 +172,20 @@ fn drafted(
     let start = start::least_trimmed_squares(&draft, places, parameters)?;
     let last = draft.reweight(start, Median::new(rows.usable(), parameters), tolerance)?;
     let fit = rows.fit_discounted(model, &last.distances, |it| last.loss.root_weight(it))?;
-    Ok(Settled::at(fit, last.scale, last.count.unwrap_or(0).min(MOST_ROUNDS / 2)))
+    // That was one more round. If it moved the curve no further, it was the last.
+    let (mut distances, loss) = (vec![0.0; rows.len()], last.loss);
+    rows.measure(&fit, &mut distances, None)?;
+    let has_moved = |(&before, &after): (&f64, &f64)| {
+        (loss.root_weight(before.smaller(after)) > 0.0)
+            & ((after - before).abs() > tolerance * loss.scale)
+    };
+    let size = fit.quality.mean_weight.sqrt() * fit.y_range[1].max(-fit.y_range[0]);
+    let converged = last.count.is_some()
+        && size * FAR_FROM_ROUNDING < loss.scale.into()
+        && fused!(last.distances.iter().zip(&distances).filter(|&pair| has_moved(pair)).count())
+            == 0;
+    let iterations = last.count.map_or(0, |count| count.min(MOST_ROUNDS / 2));
+    Ok(Settled { fit, residuals: last.distances, loss, iterations, converged })
 }
 
 /// Goes on from `state` until the curve stops moving on the `witnesses`.
@@ -179,16 +196,19 @@ fn reweight(
     mut state: Settled,
     step: f64,
 ) -> Result<Settled> {
+    if state.converged {
+        return Ok(state);
+    }
     (state.residuals, state.loss.step) = (vec![0.0; rows.len()], step);
     let mut before = witnesses.weighted_values(&state.fit);
     let median = Median::new(rows.usable(), state.fit.quality.parameters.ceil() as usize);
     while !state.converged && state.iterations < MOST_ROUNDS {
         let guess = state.loss.scale * NORMAL_MEDIAN;
-        let median = rows.residuals(&state.fit, &mut state.residuals, median, guess)?;
+        let bracket = rows.measure(&state.fit, &mut state.residuals, Some(guess))?;
         let size = before.iter().fold(0.0, |most, value| value.abs().max(most));
         let rounding = (4.0 * f64::EPSILON * size).max(f64::MIN_POSITIVE);
         if state.iterations < ROUNDS_WITH_FREE_SCALE {
-            state.loss.scale = median / NORMAL_MEDIAN;
+            state.loss.scale = median.given(&state.residuals, bracket) / NORMAL_MEDIAN;
         }
         state.loss.scale = state.loss.scale.max(rounding).max(step / 2.0);
         let loss = state.loss;
@@ -213,19 +233,16 @@ fn reweight(
 }
 
 impl Settled {
-    /// A curve to go on from, which so many `iterations` gave.
-    fn at(fit: Fit, scale: f64, iterations: usize) -> Self {
+    /// A curve to go on from, and a guess at its `scale`.
+    fn at(fit: Fit, scale: f64) -> Self {
         let loss = Loss { scale, step: 0.0 };
-        Self { fit, residuals: Vec::new(), loss, iterations, converged: false }
+        Self { fit, residuals: Vec::new(), loss, iterations: 0, converged: false }
     }
 
-    /// Whether a row has some weight, as outliers and missing rows do not.
-    fn keeps(&self, row: usize) -> bool {
-        self.loss.root_weight(self.residuals[row]) > 0.0
-    }
-
-    fn outliers(&self) -> impl Iterator<Item = usize> {
-        (0..self.residuals.len()).filter(|&row| !self.keeps(row) && !self.residuals[row].is_nan())
+    /// The rows that are not missing, and have no weight.
+    fn outliers(&self) -> Vec<usize> {
+        let (loss, rows) = (self.loss, self.residuals.iter().zip(0..));
+        rows.filter_map(|(&distance, row)| (loss.share(distance) >= 1.0).then_some(row)).collect()
     }
 
     /// The ordinary fit of the rows that have some weight.
@@ -250,9 +267,12 @@ fn describe(model: &Fitter, rows: &Rows, settled: Settled, asked: &Fitter) -> Re
         rows.fit_discounted(&last, &settled.residuals, |it| loss.root_weight(it))?
     };
     let mut residuals = vec![0.0; rows.len()];
-    rows.residuals(&fit, &mut residuals, Median::new(rows.usable(), 0), scale * NORMAL_MEDIAN)?;
-    let kept_rows = (0..rows.len()).filter(|&row| settled.keeps(row));
-    let squares: f64 = kept_rows.map(|row| (residuals[row] / scale).powi(2)).sum();
+    rows.measure(&fit, &mut residuals, None)?;
+    let mut squares = 0f64;
+    fused!(for (&before, &residual) in settled.residuals.iter().zip(&residuals) {
+        let kept = if loss.root_weight(before) > 0.0 { residual / scale } else { 0.0 };
+        squares = squares.algebraic_add(kept * kept);
+    });
 
     let weighted = fit.quality;
     fit.quality =
@@ -275,7 +295,7 @@ fn describe(model: &Fitter, rows: &Rows, settled: Settled, asked: &Fitter) -> Re
             fit.quality.inference = Some(Inference { errors, freedom, f_statistic });
         }
     }
-    let outliers = settled.outliers().collect();
+    let outliers = settled.outliers();
     Ok(with_report(fit, Robustness { outliers, scale, iterations, converged }))
 }
 

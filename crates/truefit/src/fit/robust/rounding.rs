@@ -6,6 +6,8 @@
 //! taken for one if it repeats, the readings lie on its grid, and it is small or too common to be
 //! wild. Those limits are empirical.
 
+use foldhash::{HashSet, HashSetExt};
+
 use super::rows::Rows;
 use super::{SAMPLE_ROWS, Settled};
 
@@ -17,8 +19,8 @@ pub(super) fn step(rows: &Rows, sample: &Rows, settled: &Settled) -> Option<f64>
     let curve = settled.fit.solved().curve();
     let mut kept = sample.points(&curve);
     kept.retain(|[_, residual, root]| settled.loss.root_weight(residual.abs() * root) > 0.0);
-    let outliers =
-        rows.select(&Vec::from_iter(settled.outliers().take(SAMPLE_ROWS[0]))).points(&curve);
+    let wild = settled.outliers();
+    let outliers = rows.select(&wild[..wild.len().min(SAMPLE_ROWS[0])]).points(&curve);
     let reach = settled.fit.y_range[1].max(-settled.fit.y_range[0]);
 
     let weighted = |step: f64| {
@@ -41,7 +43,7 @@ pub(super) fn step(rows: &Rows, sample: &Rows, settled: &Settled) -> Option<f64>
             points.iter().filter(is_aside).count() as f64 / of.max(1) as f64
         };
         let is_common = || {
-            let wild = settled.outliers().count() as f64 / rows.usable() as f64;
+            let wild = wild.len() as f64 / rows.usable() as f64;
             share(&kept, sample.len()) + wild * share(&outliers, outliers.len()) > 0.25
         };
         (20 * on_grid >= 19 * near.len() && (is_small || is_common())).then_some(weighted)
@@ -55,6 +57,13 @@ pub(super) fn step(rows: &Rows, sample: &Rows, settled: &Settled) -> Option<f64>
 /// The least gap between values that each occur twice, give or take `noise`.
 fn least_gap(values: impl Iterator<Item = f64>, noise: f64) -> f64 {
     let mut values = Vec::from_iter(values);
+    // Most data has no repeats, which a hash shows sooner than a sort. Values that differ by
+    // rounding alone all but surely share a cell, since no round number is on an edge.
+    let (mut cells, per_cell) = (HashSet::with_capacity(values.len()), 1.0 / (64.0 * noise));
+    cells.extend(values.iter().map(|value| (value * per_cell + 0.37) as i64));
+    if cells.len() == values.len() {
+        return f64::INFINITY;
+    }
     values.sort_unstable_by(f64::total_cmp);
     let runs = values.chunk_by(|a, b| b - a <= noise);
     let repeated = Vec::from_iter(runs.filter(|run| run.len() > 1).map(|run| run[0]));

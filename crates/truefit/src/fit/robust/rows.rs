@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::loss::{Bracket, Median};
+use super::loss::Bracket;
 use crate::curve::Centred;
 use crate::data::{Block, Column, Weighting};
 use crate::error::Result;
@@ -27,7 +27,11 @@ impl<'a> Rows<'a> {
         let root = |value: f64| {
             if value == 0.0 { f64::NAN } else { block.weighting.root(value) }
         };
-        let usable = (0..block.x.len()).filter(|&row| block.row(row).is_some()).count();
+        let pairs = block.x.iter().zip(block.y);
+        let usable = match block.weights {
+            [] => pairs.filter(|(x, y)| !(x.is_nan() | y.is_nan())).count(),
+            _ => (0..block.x.len()).filter(|&row| block.row(row).is_some()).count(),
+        };
         Self {
             x: block.x.into(),
             y: block.y.into(),
@@ -88,9 +92,12 @@ impl<'a> Rows<'a> {
         let size = size.min(self.usable);
         // Drawing within each stretch keeps a period in the data from matching the sample's.
         let mut random = fastrand::Rng::with_seed(0);
-        let mut chosen: Vec<usize> = (0..size)
-            .map(|k| random.usize(k * self.usable / size..(k + 1) * self.usable / size))
-            .collect();
+        let mut chosen: Vec<usize> = match size < self.usable {
+            true => (0..size)
+                .map(|k| random.usize(k * self.usable / size..(k + 1) * self.usable / size))
+                .collect(),
+            false => (0..size).collect(),
+        };
         if self.usable < self.len() {
             let usable: Vec<usize> = (0..self.len()).filter(is_usable).collect();
             chosen.iter_mut().for_each(|rank| *rank = usable[*rank]);
@@ -104,7 +111,7 @@ impl<'a> Rows<'a> {
     /// The given rows, which must be usable.
     pub(super) fn select(&self, chosen: &[usize]) -> Rows<'static> {
         let pick = |column: &[f64]| {
-            chosen.iter().filter_map(|&row| column.get(row).copied()).collect::<Vec<f64>>()
+            Vec::from_iter(chosen.iter().take(column.len()).map(|&row| column[row]))
         };
         Rows {
             x: pick(&self.x).into(),
@@ -172,14 +179,13 @@ impl<'a> Rows<'a> {
         out.iter_mut().for_each(|residual| *residual = residual.abs());
     }
 
-    /// Writes all the [distances](Self::distances), and returns their `median`, given a `guess` at it.
-    pub(super) fn residuals(
+    /// Writes all the [distances](Self::distances), and brackets a `guess` at their median, if given one.
+    pub(super) fn measure(
         &self,
         fit: &Fit,
         out: &mut [f64],
-        median: Median,
-        guess: f64,
-    ) -> Result<f64> {
+        guess: Option<f64>,
+    ) -> Result<Bracket> {
         let curve = fit.solved().curve();
         let shares = threads::fold(
             threads::worthwhile(2.0 * self.len() as f64),
@@ -187,10 +193,10 @@ impl<'a> Rows<'a> {
             Bracket::default,
             |bracket, (task, out)| {
                 self.distances(&curve, task * TASK_ROWS, out);
-                bracket.take(out, guess);
+                guess.inspect(|&guess| bracket.take(out, guess));
                 Ok(())
             },
         )?;
-        Ok(median.given(out, shares.into_iter().reduce(Bracket::merge).unwrap_or_default()))
+        Ok(shares.into_iter().reduce(Bracket::merge).unwrap_or_default())
     }
 }

@@ -2,10 +2,11 @@
 //!
 //! The search is that of Rousseeuw and Van Driessen's FAST-LTS. Curves through a few random rows
 //! are each improved by refitting the rows nearest to them, which never raises the trimmed sum.
-//! All the trials are screened on some of the rows, and the best are improved on the whole sample.
+//! All the trials are screened on some of the rows, and the best are judged on the whole sample.
 //! Each SIMD lane holds one trial, and no lane's outcome depends on its neighbours.
 
 use fearless_simd::Simd;
+use smallvec::SmallVec;
 
 use super::draft::{Draft, damped_factor, place};
 use crate::error::Result;
@@ -19,7 +20,8 @@ const MOST_TRIALS: f64 = 200.0;
 /// The fewest rows that trials are screened on: in all, and for each parameter.
 const SCREENING_ROWS: [usize; 2] = [120, 12];
 
-/// The trials that are not random, and those that are improved until they gain little.
+/// The trials that are not random, and the others that pass the screening. Where that saw all the
+/// rows, so many are improved until they gain little.
 const FINALISTS: usize = 8;
 const MOST_STEPS: usize = 6;
 const LITTLE_GAIN: f64 = 0.05;
@@ -35,8 +37,11 @@ const TILE: usize = 8;
 struct Trial {
     /// The trimmed sum of squares.
     score: f64,
-    coordinates: Vec<f64>,
+    coordinates: SmallVec<f64, 8>,
 }
+
+/// Some rows of a [`Subset`].
+type Chosen = SmallVec<usize, 8>;
 
 /// Rows of a draft, each as its target and then its polynomials, in whole tiles.
 struct Subset<'a> {
@@ -67,17 +72,16 @@ pub(super) fn least_trimmed_squares(
     let is_kept = |trial: usize, row: usize| {
         trial > places || !(0..run).contains(&(row * step).wrapping_sub(trial * (n - run) / places))
     };
-    let mut trials = Vec::new();
-    let kept =
-        (0..FINALISTS).map(|trial| (0..few.len()).filter(|&row| is_kept(trial, row)).collect());
-    screen.try_subsets(screen, &Vec::from_iter(kept), &mut trials)?;
+    let mut trials = Vec::with_capacity(64);
+    let kept = |trial| (0..few.len()).filter(|&row| is_kept(trial, row)).collect();
+    screen.try_subsets(screen, &Vec::from_iter((0..FINALISTS).map(kept)), &mut trials)?;
 
     let (mut random, mut order) = (fastrand::Rng::with_seed(0), Vec::from_iter(0..n));
     let count = RISK.ln() / (1.0 - 0.75f64.powi(parameters as i32)).ln();
     let drawn = (0..count.clamp(8.0, MOST_TRIALS) as usize).map(|_| {
         let size = parameters.min(n);
         (0..size).for_each(|place| order.swap(place, random.usize(place..n)));
-        order[..size].to_vec()
+        order[..size].into()
     });
     screen.try_subsets(&whole, &Vec::from_iter(drawn), &mut trials)?;
 
@@ -86,11 +90,12 @@ pub(super) fn least_trimmed_squares(
         trials[FINALISTS..].sort_by(by_score);
         trials.truncate(2 * FINALISTS);
         whole.improve(&mut trials, 0)?;
+    } else {
+        trials.sort_by(by_score);
+        trials.truncate(FINALISTS);
+        whole.improve(&mut trials, MOST_STEPS)?;
     }
-    trials.sort_by(by_score);
-    trials.truncate(FINALISTS);
-    whole.improve(&mut trials, MOST_STEPS)?;
-    Ok(trials.into_iter().min_by(by_score).expect("there are finalists").coordinates)
+    Ok(trials.into_iter().min_by(by_score).expect("there are finalists").coordinates.to_vec())
 }
 
 impl<'a> Subset<'a> {
@@ -105,12 +110,7 @@ impl<'a> Subset<'a> {
     }
 
     /// Adds a trial for each of `subsets` of the rows of `source`, improved once on these rows.
-    fn try_subsets(
-        &self,
-        source: &Self,
-        subsets: &[Vec<usize>],
-        all: &mut Vec<Trial>,
-    ) -> Result<()> {
+    fn try_subsets(&self, source: &Self, subsets: &[Chosen], all: &mut Vec<Trial>) -> Result<()> {
         let first = all.len();
         vectorised!(simd => source.fit_subsets(simd, subsets, all));
         self.improve(&mut all[first..], 1)
@@ -124,9 +124,10 @@ impl<'a> Subset<'a> {
     }
 
     #[inline(always)]
-    fn fit_subsets<S: Simd>(&self, simd: S, subsets: &[Vec<usize>], trials: &mut Vec<Trial>) {
+    fn fit_subsets<S: Simd>(&self, simd: S, subsets: &[Chosen], trials: &mut Vec<Trial>) {
         let mut flags = vec![[0.0; 8]; self.values.len() / self.width];
-        let (mut values, mut weights) = (Vec::new(), Vec::new());
+        let (mut values, mut weights) =
+            (Vec::with_capacity(self.values.len()), Vec::with_capacity(flags.len()));
         for subsets in subsets.chunks(Vector::<S>::LEN) {
             for (lane, subset) in subsets.iter().enumerate() {
                 subset.iter().for_each(|&row| flags[row][lane] = 1.0);
