@@ -9,6 +9,8 @@ use crate::options::DateOrder;
 pub(crate) const SECOND: i128 = 1_000_000_000;
 pub(crate) const DAY: i128 = 86_400 * SECOND;
 
+pub(crate) const ORDERS: [DateOrder; 3] = [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd];
+
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 #[rustfmt::skip]
@@ -34,6 +36,8 @@ pub(crate) enum Form {
     Clock,
     /// Time that can only be elapsed: `2 days 06:00:00`, `-0:30`, `PT6H`.
     Duration,
+    /// `2 days`, which is a number with a unit too.
+    Days,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,29 +72,41 @@ pub(crate) fn clock_text(nanos: i128) -> String {
 
 /// Reads a whole cell. `order` matters only to dates that are all digits and lack a leading full year.
 pub(crate) fn parse(cell: &[u8], order: DateOrder) -> Option<Time> {
-    let mut text = Cursor(cell);
-    let is_clock = cell.iter().find(|b| !b.is_ascii_digit()) == Some(&b':');
-    let time = if is_clock { text.clock(true) } else { text.date_time(order) };
-    time.filter(|_| text.0.is_empty())
-        .or_else(|| Some(Time { nanos: duration(cell)?, form: Form::Duration, has_offset: false }))
+    let read = |text: &mut Cursor| match text.is_clock() {
+        true => text.clock(true),
+        false => text.date_time(order),
+    };
+    Cursor::whole(cell, read).or_else(|| duration(cell)).or_else(|| respaced(cell, order))
+}
+
+/// A cell with other spaces than the usual one, such as those that do not break.
+#[cold]
+fn respaced(cell: &[u8], order: DateOrder) -> Option<Time> {
+    let is_odd = |c: char| c.is_whitespace() && c != ' ';
+    let text = str::from_utf8(cell).ok().filter(|text| text.contains(is_odd))?;
+    parse(text.replace(is_odd, " ").trim().as_bytes(), order)
 }
 
 /// In `-1 days +21:00:00`, as pandas and Python write it, the sign is that of the days alone.
-fn duration(cell: &[u8]) -> Option<i128> {
-    let mut text = Cursor(cell);
-    let sign = if text.one_of(b"-").is_some() { -1 } else { 1 };
-    if text.0.starts_with(b"P") && text.0.contains(&b'T') {
-        let span: Span = str::from_utf8(cell).ok()?.parse().ok()?;
-        return Some(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.as_nanos());
-    }
-    let days = text.attempt(|text| {
-        let (days, _) = text.integer()?;
-        (text.literal(" days") || text.literal(" day")).then_some(i128::from(days))
-    });
-    text.take(|b| days.is_some() && b", +".contains(b));
-    let is_clock = text.0.iter().find(|b| !b.is_ascii_digit()) == Some(&b':');
-    let clock = is_clock.then(|| text.clock(true))??.nanos;
-    text.0.is_empty().then(|| days.map_or(sign * clock, |days| sign * days * DAY + clock))
+#[inline(never)]
+fn duration(cell: &[u8]) -> Option<Time> {
+    let (nanos, form) = Cursor::whole(cell, |text| {
+        let sign = if text.one_of(b"-").is_some() { -1 } else { 1 };
+        if text.0.starts_with(b"P") && std::mem::take(&mut text.0).contains(&b'T') {
+            let span: Span = str::from_utf8(cell).ok()?.parse().ok()?;
+            let length = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+            return Some((length.as_nanos(), Form::Duration));
+        } else if text.is_clock() {
+            return Some((sign * text.clock(true)?.nanos, Form::Duration));
+        }
+        let days = sign * DAY * i128::from(text.integer()?.0);
+        (text.literal(" days") || text.literal(" day")).then_some(())?;
+        match text.take(|b| b", +".contains(b)) {
+            [] => Some((days, Form::Days)),
+            _ => Some((days + text.is_clock().then(|| text.clock(true))??.nanos, Form::Duration)),
+        }
+    })?;
+    Some(Time { nanos, form, has_offset: false })
 }
 
 /// Reads a cell by a `strptime` pattern. With a year, a missing month or day is the first.
@@ -116,9 +132,12 @@ pub(crate) fn parse_pattern(cell: &[u8], pattern: &str) -> Result<Time, jiff::Er
 
 /// Reads a cell in whichever order makes it a date.
 pub(crate) fn parse_any(cell: &[u8]) -> Option<Time> {
-    [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd]
-        .into_iter()
-        .find_map(|order| parse(cell, order))
+    ORDERS.into_iter().find_map(|order| parse(cell, order))
+}
+
+/// Whether what a cell gives depends on the order.
+pub(crate) fn needs_order(cell: &[u8]) -> bool {
+    ORDERS.map(|order| parse(cell, order)).array_windows().any(|[a, b]| a != b)
 }
 
 /// Reads Excel's count of days, to the millisecond, which is all that Excel keeps.
@@ -133,31 +152,41 @@ pub(crate) fn parse_serial(cell: &[u8]) -> Option<Time> {
 
 /// The number from 1 of the month that a cell names.
 pub(crate) fn month(cell: &[u8]) -> Option<i64> {
-    let mut text = Cursor(cell);
-    text.name(&MONTHS).filter(|_| text.0.is_empty())
+    Cursor::whole(cell, |text| text.name(&MONTHS))
 }
 
 /// Whether a cell could be two years, such as `2009-10`, as well as a month.
 pub(crate) fn is_season(cell: &[u8]) -> bool {
-    let mut text = Cursor(cell);
-    let years = (text.integer(), text.one_of(b"-/"), text.small());
-    matches!(years, (Some((year, 4)), Some(_), Some(next)) if (year + 1) % 100 == next)
-        && text.0.is_empty()
+    let years =
+        Cursor::whole(cell, |text| Some((text.integer()?, text.one_of(b"-/")?, text.small()?)));
+    matches!(years, Some(((year, 4), _, next)) if (year + 1) % 100 == next)
 }
 
 /// Whether a cell is a month and a number that could be a day or a year, as in Excel's `Mar-25`.
 pub(crate) fn has_day_or_year(cell: &[u8]) -> bool {
-    let mut text = Cursor(cell);
-    text.name(&MONTHS).is_some()
-        && text.small().is_some_and(|number| (1..=31).contains(&number))
-        && text.0.is_empty()
+    matches!(Cursor::whole(cell, |text| text.name(&MONTHS).and(text.small())), Some(1..=31))
 }
+
+/// In place of a field's count of digits: it names a month, or a quarter such as `Q3`.
+const NAME: usize = 98;
+const QUARTER: usize = 99;
 
 /// The text that is still to be read.
 #[derive(Clone, Copy)]
 struct Cursor<'a>(&'a [u8]);
 
 impl<'a> Cursor<'a> {
+    /// What `read` gives, if it takes all of `cell`.
+    #[inline(always)]
+    fn whole<T>(cell: &'a [u8], read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let mut text = Self(cell);
+        read(&mut text).filter(|_| text.0.is_empty())
+    }
+
+    fn is_clock(self) -> bool {
+        self.0.iter().find(|b| !b.is_ascii_digit()) == Some(&b':')
+    }
+
     /// Runs `step`, and moves on only if it succeeds.
     fn attempt<T>(&mut self, step: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut ahead = *self;
@@ -174,27 +203,24 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     fn one_of(&mut self, bytes: &[u8]) -> Option<u8> {
-        let (&first, rest) = self.0.split_first()?;
-        bytes.contains(&first).then(|| {
-            self.0 = rest;
-            first
-        })
+        bytes.contains(self.0.first()?).then(|| self.0.split_off_first().copied())?
     }
 
-    fn literal(&mut self, text: &str) -> bool {
-        let head = self.0.split_at_checked(text.len());
-        let found = head.filter(|(head, _)| head.eq_ignore_ascii_case(text.as_bytes()));
-        found.map(|(_, rest)| self.0 = rest).is_some()
+    #[inline(always)]
+    fn literal(&mut self, text: impl AsRef<[u8]>) -> bool {
+        let text = text.as_ref();
+        let head = self.0.get(..text.len()).filter(|head| head.eq_ignore_ascii_case(text));
+        head.inspect(|head| self.0 = &self.0[head.len()..]).is_some()
     }
 
     #[inline(always)]
     fn spaces(&mut self) {
         self.take(|&b| b == b' ');
-        let _ = self.literal("\u{202f}") || self.literal("\u{a0}");
     }
 
-    fn punctuation(&mut self) {
-        self.take(|b| matches!(b, b' ' | b',' | b'-' | b'/' | b'.'));
+    #[inline(always)]
+    fn punctuation(&mut self) -> &'a [u8] {
+        self.take(|b| matches!(b, b' ' | b',' | b'-' | b'/' | b'.'))
     }
 
     /// An integer of up to 14 digits, and how many it has.
@@ -214,70 +240,80 @@ impl<'a> Cursor<'a> {
         self.integer().filter(|&(_, n)| n <= 2).map(|(value, _)| value)
     }
 
-    /// Two-digit years are 1969 to 2068, as in POSIX.
-    fn year(&mut self) -> Option<i64> {
-        match self.integer()? {
-            (year, 4) => Some(year),
-            (year, 2) => Some(full_year(year)),
-            _ => None,
-        }
-    }
-
     /// The number from 1 of the name that the next word spells or abbreviates.
     fn name(&mut self, names: &[&str]) -> Option<i64> {
         self.attempt(|text| {
             let word = Some(text.take(u8::is_ascii_alphabetic)).filter(|word| word.len() >= 3)?;
-            let spells = |name: &&str| {
-                name.as_bytes()
-                    .get(..word.len())
-                    .is_some_and(|head| head.eq_ignore_ascii_case(word))
-            };
-            let index = names.iter().position(spells)?;
+            let index = names.iter().position(|name| Cursor(name.as_bytes()).literal(word))?;
             text.punctuation();
             Some(index as i64 + 1)
         })
     }
 
-    /// The first month of a quarter such as `Q3`.
-    fn quarter(&mut self) -> Option<i64> {
-        self.one_of(b"Qq")?;
-        let quarter = self.one_of(b"1234")? - b'1';
-        self.punctuation();
-        Some(3 * i64::from(quarter) + 1)
+    /// A date's next field and its digits, or else a month's number and how it was named.
+    #[inline(always)]
+    fn field(&mut self) -> Option<(i64, usize)> {
+        match self.integer() {
+            None if self.one_of(b"Qq").is_some() => {
+                Some((3 * i64::from(self.one_of(b"1234")? - b'1') + 1, QUARTER))
+            }
+            None => Some((self.name(&MONTHS)?, NAME)),
+            digits => digits,
+        }
     }
 
-    fn ordinal_suffix(&mut self) {
-        let _ = ["st", "nd", "rd", "th"].iter().any(|suffix| self.literal(suffix));
-        self.punctuation();
+    /// Passes what parts two fields, and gives it if it is one sign.
+    #[inline(always)]
+    fn gap(&mut self) -> Option<u8> {
+        if self.0.first().is_some_and(|&byte| byte > b'9') {
+            let _ = ["st", "nd", "rd", "th"].iter().any(|suffix| self.literal(suffix));
+            if self.literal("年") || self.literal("月") {
+                return Some(b'/');
+            }
+        }
+        if let &[sign] = self.punctuation() { Some(sign) } else { None }
     }
 
+    /// Two or three fields. A name is the month and four digits are the year; `order` settles the rest.
+    #[inline(always)]
     fn date_time(&mut self, order: DateOrder) -> Option<Time> {
-        let mut clock = None;
-        let is_hyphenated = matches!(self.0, [.., b'-', _, _]);
-        let month = if self.0.first()?.is_ascii_digit() {
-            None
-        } else {
+        let (mut clock, is_hyphenated) = (None, matches!(self.0, [.., b'-', _, _]));
+        if !self.0.first()?.is_ascii_digit() {
             self.name(&WEEKDAYS);
-            self.name(&MONTHS).or_else(|| self.attempt(Self::quarter))
-        };
-        let (year, month, day) = match month {
-            Some(month) => match self.integer()? {
-                (year, 4) => (year, month, 1),
-                (year, 2) if self.0.is_empty() && is_hyphenated => (full_year(year), month, 1),
-                (day, _) => {
-                    self.ordinal_suffix();
-                    // C's `ctime` puts the time before the year.
-                    clock = self.attempt(|text| text.clock(false));
-                    self.spaces();
-                    (self.year()?, month, day)
+        }
+        let (year, month, day) = match self.field()? {
+            (all, 8) => (all / 10_000, all / 100 % 100, all % 100),
+            first => match (first, self.gap(), self.field()?, self.0) {
+                ((year, 4), Some(b'-' | b'/'), (month, ..=2), [])
+                | ((month, ..=2), Some(b'/'), (year, 4), [])
+                | ((month, NAME | QUARTER), _, (year, 4), [])
+                | ((year, 4), _, (month, NAME | QUARTER), []) => (year, month, 1),
+                ((month, NAME), _, (year, 2), []) if is_hyphenated => (full_year(year), month, 1),
+                (_, gap, second, _) => {
+                    let is_even = self.gap() == gap && matches!(gap, Some(b'-' | b'/' | b'.'));
+                    if first.1 == NAME {
+                        // C's `ctime` puts the time before the year.
+                        clock = self.attempt(|text| text.clock(false));
+                        self.spaces();
+                    }
+                    let third = self
+                        .integer()
+                        .filter(|_| is_even || first.1 == NAME || second.1 == NAME)?;
+                    let [year, month, day] = match (first.1, second.1, order) {
+                        (4, ..) | (..=2, ..=2, DateOrder::Ymd) => [first, second, third],
+                        (NAME, ..) | (_, ..=2, DateOrder::Mdy) => [third, first, second],
+                        _ => [third, second, first],
+                    };
+                    matches!((year.1, month.1, day.1), (2 | 4, ..=2 | NAME, ..=2)).then_some(())?;
+                    (if year.1 == 2 { full_year(year.0) } else { year.0 }, month.0, day.0)
                 }
             },
-            None => self.date_from_digits(order)?,
         };
-        let date =
-            Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
-        let midnight = date.duration_since(EPOCH.date()).as_nanos();
-        if clock.is_none() && !self.0.is_empty() {
+        let midnight = Date::new(year as i16, month as i8, day as i8)
+            .ok()?
+            .duration_since(EPOCH.date())
+            .as_nanos();
+        if clock.is_none() && !self.0.is_empty() && !(self.literal("日") && self.0.is_empty()) {
             self.one_of(b"Tt_,:-");
             self.spaces();
             clock = Some(self.clock(false)?);
@@ -285,54 +321,6 @@ impl<'a> Cursor<'a> {
         Some(match clock {
             Some(clock) => Time { nanos: midnight + clock.nanos, form: Form::DateTime, ..clock },
             None => Time { nanos: midnight, form: Form::Date, has_offset: false },
-        })
-    }
-
-    /// The year, month and day of a date that starts with a digit.
-    fn date_from_digits(&mut self, order: DateOrder) -> Option<(i64, i64, i64)> {
-        let (first, length) = self.integer()?;
-        if length == 8 {
-            return Some((first / 10_000, first / 100 % 100, first % 100));
-        }
-        if length == 4 {
-            let quarter = self.attempt(|text| {
-                text.one_of(b"- ");
-                text.quarter()
-            });
-            if let Some(month) = quarter {
-                return Some((first, month, 1));
-            }
-            let Some(separator) = self.one_of(b"-/.") else {
-                let month = self.literal("年").then(|| self.small())??;
-                let day = self.literal("月").then(|| self.small())??;
-                return self.literal("日").then_some((first, month, day));
-            };
-            let Some(month) = self.small() else {
-                return Some((first, self.name(&MONTHS)?, self.small()?));
-            };
-            if self.0.is_empty() && separator != b'.' {
-                return Some((first, month, 1));
-            }
-            self.one_of(&[separator])?;
-            return Some((first, month, self.small()?));
-        }
-        if length > 2 {
-            return None;
-        }
-        let numeric = self.attempt(|text| Some((text.one_of(b"-/.")?, text.integer()?)));
-        let Some((separator, (second, length))) = numeric else {
-            self.ordinal_suffix();
-            let month = self.name(&MONTHS)?;
-            return Some((self.year()?, month, first));
-        };
-        if length == 4 && separator == b'/' && self.0.is_empty() {
-            return Some((second, first, 1));
-        }
-        self.one_of(&[separator]).filter(|_| length <= 2)?;
-        Some(match order {
-            DateOrder::Dmy => (self.year()?, second, first),
-            DateOrder::Mdy => (self.year()?, first, second),
-            DateOrder::Ymd => (full_year(first), second, self.small()?),
         })
     }
 
@@ -399,6 +387,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// Two-digit years are 1969 to 2068, as in POSIX.
 pub(crate) fn full_year(two_digits: i64) -> i64 {
     two_digits + if two_digits < 69 { 2000 } else { 1900 }
 }

@@ -33,6 +33,7 @@ fn a_value_of_that_shape_is_data_where_the_other_rows_lead_to_it() {
         &[(1.0, 1013.0), (2.0, 1012.0), (3.0, 999.0), (4.0, 1014.0)],
         &[(1.0, 97.1), (2.0, 99.0), (3.0, 97.2), (4.0, 97.3)],
         &[(1.0, 2e30), (2.0, 5e30), (3.0, 9e31)],
+        &[(1.0, 3.0), (2.0, 1000.0), (3.0, 5.0), (100_000.0, 4.0), (4.0, -10_000.0)],
         &[(1.0, 3.0), (2.0, -888.0), (3.0, 5.0), (4.0, 4.0)],
     ] {
         assert_eq!(read(table(points), &[]).points, points);
@@ -68,4 +69,12 @@ fn each_group_is_judged_by_its_own_rows_across_chunks() {
     let report = read(long("g,x,y\n", 90_000, row), &["--by", "g"]).report;
     let counts = Vec::from_iter(report.skipped.iter().map(|it| (it.reason, it.count)));
     assert_eq!(counts, [(Reason::Marker(65_535.0), 30_000), (Reason::Marker(9999.0), 3)]);
+}
+
+#[test]
+fn only_a_rounding_of_a_marker_has_its_shape() {
+    for (value, rows) in [(-99.900_002, 4), (f64::from(-99.9f32), 4), (-99.900_003_141_592_6, 5)] {
+        let points = [(1.0, 3.0), (2.0, 4.0), (2.5, value), (3.0, 5.0), (4.0, 6.5)];
+        assert_eq!(read(table(&points), &[]).lines.len(), rows, "{value}");
+    }
 }
