@@ -125,6 +125,39 @@ def test_regress_matches_statsmodels(rng, intercept):
     assert model.centred == intercept
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+def test_weighted_regress_and_its_intervals_match_statsmodels(rng, intercept):
+    x, new, weights = rng.normal(size=(50, 3)), rng.normal(size=(7, 3)), rng.uniform(0.1, 9, 50)
+    y = x @ [1, -2, 0.1] + rng.normal(1, weights**-0.5)
+    design, rows = (np.insert(each, 0, 1, axis=1) if intercept else each for each in (x, new))
+    peer = WLS(y, design, weights).fit()
+    model = tf.regress(x, y, intercept=intercept, weights=weights)
+    assert_matches(model, peer)
+    expected = peer.get_prediction(rows, weights=weights[:7])
+    assert_allclose(model.confidence_interval(new, 0.9), expected.conf_int(alpha=0.1).T, rtol=1e-10)
+    found = model.prediction_interval(new, 0.9, weight=weights[:7])
+    assert_allclose(found, expected.conf_int(obs=True, alpha=0.1).T, rtol=1e-10)
+    with pytest.raises(tf.OptionError, match="weight is needed") as caught:
+        model.prediction_interval(new)
+    assert caught.value.options == ("weight",)
+
+    known = tf.regress(x, y, intercept=intercept, sigma=weights**-0.5)
+    assert_allclose(known.covariance, peer.normalized_cov_params, rtol=1e-10)
+    assert_allclose(known.chi_squared, peer.ssr, rtol=1e-11)
+    assert "weighted by 1/sigma^2" in known.summary()
+
+
+def test_regress_refuses_weights_that_mean_nothing():
+    x, y = pd.DataFrame({"a": [1, 2, 3, 5]}), [1, 2, 4, 4]
+    with pytest.raises(tf.DataError, match="weight in row 2 is negative"):
+        tf.regress(x, y, weights=[1, 0, -1, 1])
+    with pytest.raises(tf.DataError, match="index"):
+        tf.regress(x, y, sigma=pd.Series([1, 2, 3, 4], index=[3, 2, 1, 0]))
+    for options in {"weights": "1/x"}, {"weights": y, "sigma": 1}:
+        with pytest.raises(tf.OptionError, match="weights"):
+            tf.regress(x, y, **options)
+
+
 @pytest.mark.parametrize("table", [dict, pd.DataFrame, pl.DataFrame])
 def test_regress_knows_columns_by_name(table):
     columns = {"hours": [1, 2, 3, 4, 5], "load": [0, 1, 0, 2, None]}

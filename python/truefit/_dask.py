@@ -164,18 +164,8 @@ def _merge(*readings: _Reading) -> _Reading:
         return _Reading(rows, None)
     for count, outcome, _ in readings:
         if not isinstance(outcome, bytes):
-            return _Reading(rows, outcome and _shifted(outcome, rows))
+            return _Reading(rows, outcome and outcome._after(rows))
         rows += count
         sums.append(outcome)
     roundings = map(_integers.joined, zip(*(each.roundings for each in readings), strict=True))
     return _Reading(rows, _core.merge_passes(sums[0], sums[1:]), tuple(roundings))
-
-
-def _shifted(error: DataError, rows: int) -> DataError:
-    """The same fault, with `rows` more rows before it."""
-    if error.row is None:
-        return error
-    before, _, after = str(error).rpartition(f"row {error.row}")
-    shifted = type(error)(f"{before}row {error.row + rows}{after}")
-    shifted.row = error.row + rows
-    return shifted

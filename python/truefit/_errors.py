@@ -3,8 +3,10 @@
 import sys
 import warnings
 from types import FrameType
+from typing import Self
 
 from numpy.exceptions import RankWarning as RankWarning
+from numpy.linalg import LinAlgError
 
 
 class Error(ValueError):
@@ -14,9 +16,13 @@ class Error(ValueError):
 
 
 class OptionError(Error):
-    """An option, or a combination of options, means nothing whatever the data."""
+    """An option, or a combination of options, means nothing whatever the data.
+
+    `options` holds the names of those at fault, where they are known.
+    """
 
     __module__ = "truefit"
+    options: tuple[str, ...] = ()
 
 
 class DataError(Error):
@@ -24,6 +30,22 @@ class DataError(Error):
 
     __module__ = "truefit"
     row: int | None = None
+    _wording: tuple[str, ...]
+
+    @classmethod
+    def _in_row(cls, row: int, template: str, *details: str) -> Self:
+        """The error whose message is `template`, filled with the `row` and the `details`."""
+        error = cls(template.format(*details, row=row))
+        error.row, error._wording = row, (template, *details)
+        return error
+
+    def _after(self, rows: int) -> Self:
+        """The same fault, with so many more `rows` before it."""
+        return self if self.row is None else self._in_row(self.row + rows, *self._wording)
+
+
+class NonFiniteError(DataError, LinAlgError):
+    """NaN or infinity, for which code written for NumPy expects its class."""
 
 
 class DataTypeError(DataError, TypeError):

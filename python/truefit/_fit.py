@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from truefit import _core
 from truefit._core import Fit as CoreFit
 from truefit._display import Report, model_html
-from truefit._errors import ConditioningWarning, DataError, OptionError, warn
+from truefit._errors import ConditioningWarning, DataError, warn
 from truefit._estimate import Estimate
 from truefit._files import write_whole
-from truefit._inputs import Data, Floats, Point, contiguous, floats, unwrapped
+from truefit._inputs import Data, Floats, Point, unwrapped
 from truefit._labels import check_rows
 from truefit._polynomial import Language, Polynomial, Recipe
 from truefit._scales import Scaled, Scales
@@ -72,16 +72,6 @@ class Fit(Statistics, Scaled):
     def errors(self) -> str:
         """What the standard errors, tests and confidence intervals assume."""
         return self._core.errors
-
-    @property
-    def chi_squared(self) -> float | None:
-        """χ², if the fit was given `sigma`."""
-        return self._core.quality.chi_squared
-
-    @property
-    def chi_squared_p_value(self) -> float | None:
-        """The probability of a χ² this large if the model and `sigma` are right."""
-        return self._core.quality.chi_squared_p_value
 
     @property
     def warnings(self) -> list[str]:
@@ -204,17 +194,6 @@ class Fit(Statistics, Scaled):
         if len(self._core.inverse(y, True)):
             warn(f"the curve reaches y = {y} only outside the data; extrapolate=True finds that x")
 
-    def _new_reading(
-        self, shape: tuple[int, ...], weight: Data | None, sigma: Data | None, replicates: int
-    ) -> tuple[Floats | None, Floats | None, int]:
-        if weight is not None and self.chi_squared is not None:
-            raise OptionError("a new observation of this fit has a sigma, not a weight")
-        return (
-            None if weight is None else _for_each(floats(weight, "weight"), shape, "weight"),
-            None if sigma is None else _for_each(self._scales.y(sigma, "sigma"), shape, "sigma"),
-            replicates,
-        )
-
     def _one_reading(self, y: float) -> float:
         reading = self._scales.y(y)
         if reading.ndim:
@@ -269,16 +248,6 @@ class Fit(Statistics, Scaled):
             notes.insert(0, f"x is in {meaning}" if meaning else f"x is {x}")
         terms = ["1", "x", *(f"x^{power}" for power in range(2, self.degree + 1))]
         return model_html(self, f"{y} = {self._core}", terms[: self.degree + 1], notes)
-
-
-def _for_each(values: Floats, shape: tuple[int, ...], name: str) -> Floats:
-    """One number as it is, or one for each place in `shape`."""
-    try:
-        return values if values.size == 1 else contiguous(np.broadcast_to(values, shape))
-    except ValueError:
-        raise DataError(
-            f"{name} has shape {values.shape}; give one number, or one for each x"
-        ) from None
 
 
 def announced(core: CoreFit) -> Fit:

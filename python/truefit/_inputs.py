@@ -186,12 +186,8 @@ def _from_objects(objects: NDArray[Any], name: str) -> NDArray[Any] | Dates:
         elif _dates.calendar_of(item) == calendar:
             continue
         kind = "numbers" if calendar is None else _dates.described(calendar)
-        error = DataTypeError(
-            f"{name} has {item!r:.60} in row {row}, where {kind} are needed; "
-            "convert it or remove the row"
-        )
-        error.row = row
-        raise error
+        template = "{} has {} in row {row}, where {} are needed; convert it or remove the row"
+        raise DataTypeError._in_row(row, template, name, f"{item!r:.60}", kind)
     if calendar is not None:
         dates, ticks = _dates.from_objects(items, calendar, name), np.full(objects.size, _dates.NAT)
         ticks[list(present)] = dates.ticks

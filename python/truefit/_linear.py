@@ -11,7 +11,7 @@ from truefit import _core, _integers, _units
 from truefit._core import Regression as CoreRegression
 from truefit._dates import ELAPSED, Dates
 from truefit._display import Report, model_html
-from truefit._errors import DataError, DataTypeError, UndeterminedError
+from truefit._errors import DataError, DataTypeError, OptionError
 from truefit._inputs import (
     Data,
     Floats,
@@ -23,12 +23,9 @@ from truefit._inputs import (
     refuse_dask,
 )
 from truefit._labels import check_rows, column_names, labels_of, name_of
+from truefit._rows import weighting
 from truefit._scales import Scales
 from truefit._statistics import Statistics
-
-
-class _NonFiniteError(DataError, LinAlgError):
-    """NaN or infinity, for which code written for NumPy expects its class."""
 
 
 def lstsq(
@@ -54,14 +51,7 @@ def lstsq(
         raise LinAlgError(
             f"Incompatible dimensions: a has {len(matrix)} rows and b has {len(given)}"
         )
-    try:
-        return _core.lstsq(matrix, given, rcond)
-    except DataError as error:
-        if error.row is None:
-            raise
-        failure = _NonFiniteError(str(error))
-        failure.row = error.row
-        raise failure from None
+    return _core.lstsq(matrix, given, rcond)
 
 
 def _table(x: Any, y: Any = None, wanted: list[Any] | None = None) -> tuple[Any, list[Any] | None]:
@@ -83,13 +73,16 @@ def _table(x: Any, y: Any = None, wanted: list[Any] | None = None) -> tuple[Any,
     return {name: x[:, place] for place, name in enumerate(names)}, names
 
 
-def _columns(x: Any, names: list[Any] | None, y: Any = None) -> list[tuple[str, Any]]:
-    """The named columns of a table, or all those of an array, which keep their units."""
+def _columns(x: Any, names: list[Any] | None, paired: dict[str, Any]) -> list[tuple[str, Any]]:
+    """The named columns of a table, or all those of an array, which keep their units.
+
+    Their rows must pair with those of the `paired` arguments.
+    """
     if names is not None:
         columns = [(str(name), listed(x[name])) for name in names]
-        check_rows({f"column {name!r}": column for name, column in columns} | {"y": y})
+        check_rows({f"column {name!r}": column for name, column in columns} | paired)
         return columns
-    check_rows({"x": x, "y": y})
+    check_rows({"x": x} | paired)
     bare, unit = _units.split(x, "x")
     array = read(bare, "x")
     if isinstance(array, Dates):
@@ -112,15 +105,25 @@ class Regression(Statistics):
     """
 
     __module__ = "truefit"
-    __slots__ = ("_names", "_predictors", "_response", "_scales")
+    __slots__ = ("_column_scales", "_names", "_predictors", "_response", "_y_unit")
     _core: CoreRegression
 
     def __init__(
-        self, core: CoreRegression, names: list[Any] | None, scales: list[Scales], response: str
+        self,
+        core: CoreRegression,
+        names: list[Any] | None,
+        scales: list[Scales],
+        response: str,
+        y_unit: str | None,
     ) -> None:
-        self._core, self._names, self._scales, self._response = core, names, scales, response
+        self._core, self._names, self._column_scales = core, names, scales
+        self._response, self._y_unit = response, y_unit
         count = len(scales)
         self._predictors = list(map(str, names or (f"x{index + 1}" for index in range(count))))
+
+    @property
+    def _scales(self) -> Scales:
+        return Scales(y_unit=self._y_unit)
 
     @property
     def terms(self) -> list[str]:
@@ -131,27 +134,53 @@ class Regression(Statistics):
     @property
     def units(self) -> list[str | None]:
         """The unit of each predictor that was a quantity, and ``"day"`` for one of durations."""
-        return [scales.unit for scales in self._scales]
+        return [scales.unit for scales in self._column_scales]
 
     def __call__(self, x: Data) -> Floats:
         """The model's value in each row of `x`. Named columns are found by name.
 
         Quantities and durations are converted to the `units` of their predictors.
         """
+        return self._core.fitted(self._rows(x))
+
+    def confidence_interval(self, x: Data, level: float = 0.95) -> tuple[Floats, Floats]:
+        """``(low, high)`` for each row of `x`: where the true mean of y lies."""
+        return self._core.interval(self._rows(x), level, None)
+
+    def prediction_interval(
+        self,
+        x: Data,
+        level: float = 0.95,
+        *,
+        replicates: int = 1,
+        weight: Data | None = None,
+        sigma: Data | None = None,
+    ) -> tuple[Floats, Floats]:
+        """``(low, high)`` for each row of `x`: where a new reading, or a mean of several, falls.
+
+        If the fitted rows differed in weight or sigma, the reading needs its own `weight` or
+        `sigma`: one number, or one for each row.
+        """
+        columns = self._rows(x, {"weight": weight, "sigma": sigma})
+        new = self._new_reading(columns[0].shape if columns else (0,), weight, sigma, replicates)
+        return self._core.interval(columns, level, new)
+
+    def _rows(self, x: Any, paired: dict[str, Any] | None = None) -> list[Floats]:
+        """A column of doubles for each predictor."""
         refuse_dask("a regression", *x.values() if isinstance(x, Mapping) else [x])
         x, names = _table(x, wanted=self._names)
         if names is not None and self._names is not None:
             if absent := [name for name in self._names if name not in names]:
                 raise DataError(f"x has no column {absent[0]!r}")
             names = self._names
-        columns = _columns(x, names)
+        columns = _columns(x, names, paired or {})
         if len(columns) != len(self._predictors):
             raise DataError(
                 f"x needs {len(self._predictors)} columns, one for each predictor; "
                 f"it has {len(columns)}"
             )
-        pairs = zip(self._scales, columns, strict=True)
-        return self._core.fitted([scales.x(column, name) for scales, (name, column) in pairs])
+        pairs = zip(self._column_scales, columns, strict=True)
+        return [scales.x(column, name) for scales, (name, column) in pairs]
 
     def summary(self) -> str:
         """The report that the command line prints."""
@@ -167,21 +196,32 @@ class Regression(Statistics):
         return model_html(self, self._title(), self.terms, [])
 
 
-def regress(x: Data, y: Data, *, intercept: bool = True) -> Regression:
+def regress(
+    x: Data,
+    y: Data,
+    *,
+    intercept: bool = True,
+    weights: Data | None = None,
+    sigma: Data | None = None,
+) -> Regression:
     """Fit `y` as a linear combination of predictors, with the statistics of `fit`.
 
     `x` is a data frame, a dictionary of columns, or an array with a column for each predictor.
     Their indexes must agree with that of `y`. Rows with a missing value are skipped and counted.
+    `weights` multiply the squared residuals, and are relative. `sigma` is the known standard
+    deviation of each y, or one for all, and makes the errors absolute.
 
     >>> import truefit as tf
     >>> model = tf.regress({"hours": [1, 2, 3, 4], "load": [0, 1, 0, 2]}, [3, 8, 7, 15])
     >>> model.terms, model.coefficients
     (['intercept', 'hours', 'load'], array([1., 2., 3.]))
     """
-    refuse_dask("regress", *x.values() if isinstance(x, Mapping) else [x], y)
+    refuse_dask("regress", *x.values() if isinstance(x, Mapping) else [x], y, weights, sigma)
+    if isinstance(weights, str):
+        raise OptionError("weights must be a column of numbers; rules such as 1/x are for fit")
     x, names = _table(x, y)
     columns, scales = [], []
-    for name, given in _columns(x, names, y):
+    for name, given in _columns(x, names, {"y": y, "weights": weights, "sigma": sigma}):
         bare, unit = _units.split(given, name)
         values = read(bare, name)
         if isinstance(values, Dates) and values.calendar != ELAPSED:
@@ -189,12 +229,9 @@ def regress(x: Data, y: Data, *, intercept: bool = True) -> Regression:
         scales.append(Scales.of(values, None, unit))
         values = scales[-1].doubles(values) if isinstance(values, Dates) else values
         columns.append(_column(values, name))
-    response = _column(exact_numbers(_units.split(listed(y), "y")[0], "y"), "y")
-    try:
-        core = _core.regress(columns, response, bool(intercept))
-    except UndeterminedError as error:
-        if names is not None and error.column is not None:
-            named = f"predictor {names[error.column]!r}"
-            error.args = (str(error).replace(f"predictor {error.column}", named),)
-        raise
-    return Regression(core, names, scales, name_of(y, "y"))
+    bare, unit = _units.split(listed(y), "y")
+    response = _column(exact_numbers(bare, "y"), "y")
+    if weights is not None or sigma is not None:
+        weights, sigma = weighting(weights, sigma, Scales(y_unit=unit))
+    core = _core.regress(columns, response, bool(intercept), weights, sigma, names)
+    return Regression(core, names, scales, name_of(y, "y"), unit)

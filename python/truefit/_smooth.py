@@ -63,16 +63,7 @@ def smooth(
         )
         values = _integers.rounded(values.astype(object) - least)
     samples = contiguous(_integers.rounded(values))
-    before, length, after = samples.shape[:axis], samples.shape[axis], samples.shape[axis + 1 :]
-    shape = [math.prod(before), length, math.prod(after)]
-    try:
-        smoothed = _core.smooth(samples, shape, window, degree, places, derivative)
-    except DataError as error:
-        if samples.ndim > 1 and error.row is not None and str(error).startswith("y "):
-            index = tuple(map(int, np.unravel_index(error.row, samples.shape)))
-            error.args = (str(error).replace(f"in row {error.row}", f"at {index}"),)
-            error.row = index[axis]
-        raise
+    smoothed = _core.smooth(samples, axis, window, degree, places, derivative)
     if derivative and places is not None and isinstance(at, Dates):
         smoothed *= stretch**derivative
         ordered = np.sort(places, kind="stable")

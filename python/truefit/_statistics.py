@@ -5,7 +5,9 @@ from typing import Protocol
 import numpy as np
 
 from truefit._core import Quality
-from truefit._inputs import Floats
+from truefit._errors import DataError, OptionError
+from truefit._inputs import Data, Floats, contiguous, floats
+from truefit._scales import Scales
 
 
 class _Estimated(Protocol):
@@ -123,5 +125,41 @@ class Statistics:
         """The probability of an F statistic this large if the simpler model is true."""
         return self._core.quality.f_p_value
 
+    @property
+    def chi_squared(self) -> float | None:
+        """χ², if the fit was given `sigma`."""
+        return self._core.quality.chi_squared
+
+    @property
+    def chi_squared_p_value(self) -> float | None:
+        """The probability of a χ² this large if the model and `sigma` are right."""
+        return self._core.quality.chi_squared_p_value
+
+    @property
+    def _scales(self) -> Scales:
+        """What converts a y or a sigma for this model."""
+        raise NotImplementedError
+
+    def _new_reading(
+        self, shape: tuple[int, ...], weight: Data | None, sigma: Data | None, replicates: int
+    ) -> tuple[Floats | None, Floats | None, int]:
+        if weight is not None and self.chi_squared is not None:
+            raise OptionError("a new observation of this fit has a sigma, not a weight")
+        return (
+            None if weight is None else _for_each(floats(weight, "weight"), shape, "weight"),
+            None if sigma is None else _for_each(self._scales.y(sigma, "sigma"), shape, "sigma"),
+            replicates,
+        )
+
     def _r_squared(self) -> str:
         return f"{'' if self.centred else 'uncentred '}R² = {self.r_squared:.6g}"
+
+
+def _for_each(values: Floats, shape: tuple[int, ...], name: str) -> Floats:
+    """One number as it is, or one for each place in `shape`."""
+    try:
+        return values if values.size == 1 else contiguous(np.broadcast_to(values, shape))
+    except ValueError:
+        raise DataError(
+            f"{name} has shape {values.shape}; give one number, or one for each x"
+        ) from None

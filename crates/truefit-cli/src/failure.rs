@@ -2,8 +2,10 @@
 
 use std::io;
 
-use truefit::Error;
+use truefit::{Error, Mention};
 use truefit_table::{ErrorKind, Remedy};
+
+use crate::arguments;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -54,32 +56,20 @@ impl Failure {
     }
 }
 
-/// The command line's name for an option of the library.
-fn flag(option: &str) -> String {
-    match option {
-        "fraction" => "--loess".to_owned(),
-        "an automatic degree" => "-d auto (the default)".to_owned(),
-        "degree" | "derivative" | "errors" | "extrapolate" | "replicates" | "weight"
-        | "iterations" | "level" | "method" | "powers" | "ridge" | "robust" | "sigma"
-        | "through" | "weights" | "window" => format!("--{option}"),
-        _ => option.to_owned(),
+/// The command line's name for an option of the library, if it has one.
+fn flag(mention: Mention) -> Option<String> {
+    match mention {
+        Mention::Option("fraction") => Some("--loess".to_owned()),
+        Mention::Option("an automatic degree") => Some("-d auto (the default)".to_owned()),
+        Mention::Option(option) => arguments::flag(option),
+        _ => None,
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        match error {
-            Error::InvalidOption { option, reason } => {
-                Self::Usage(format!("{} {reason}", flag(option)))
-            }
-            Error::ConflictingOptions { options: [first, second], reason } => {
-                Self::conflict(&flag(first), &flag(second), reason)
-            }
-            _ if error.is_usage() => {
-                Self::Usage(error.to_string().replace("`through`", "--through"))
-            }
-            _ => Self::Data(error.to_string()),
-        }
+        let message = error.worded(flag);
+        if error.is_usage() { Self::Usage(message) } else { Self::Data(message) }
     }
 }
 

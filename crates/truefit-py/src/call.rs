@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
-use pyo3::types::PyBool;
-use truefit::Error;
+use pyo3::types::{PyBool, PyTuple};
+use truefit::{Error, Mention};
 
 /// The `work` below which releasing the GIL, and waiting to get it back, costs more than it frees.
 const BRIEF: usize = 20_000;
@@ -65,11 +65,7 @@ fn signal_handler_raised() -> bool {
 /// The Python exception for an error: a class of `truefit._errors`, or what a signal handler raised.
 #[cold]
 pub(crate) fn raise(error: Error) -> PyErr {
-    if let Some(raised) = RAISED_BY_HANDLER.take() {
-        return raised;
-    }
     let class = match error {
-        Error::OutOfMemory { .. } => return PyMemoryError::new_err(error.to_string()),
         Error::TooFewDistinct { .. } | Error::Singular | Error::Collinear { .. } => {
             "UndeterminedError"
         }
@@ -77,14 +73,38 @@ pub(crate) fn raise(error: Error) -> PyErr {
         _ if error.is_usage() => "OptionError",
         _ => "DataError",
     };
+    raise_as(class, &error, &|_| None)
+}
+
+/// [`raise`] with a chosen `class`, and the caller's `words` for what the message mentions.
+#[cold]
+pub(crate) fn raise_as(
+    class: &str,
+    error: &Error,
+    words: &dyn Fn(Mention) -> Option<String>,
+) -> PyErr {
+    if let Some(raised) = RAISED_BY_HANDLER.take() {
+        return raised;
+    }
+    if let Error::OutOfMemory { .. } = error {
+        return PyMemoryError::new_err(error.to_string());
+    }
     Python::attach(|py| {
-        let module = py.import("truefit._errors")?;
-        let exception = module.call_method1(class, (error.to_string(),))?;
-        if let Some(row) = error.row() {
-            exception.setattr("row", row)?;
-        }
+        let class = py.import("truefit._errors")?.getattr(class)?;
+        let exception = match error.row() {
+            Some(row) => {
+                let field =
+                    |mention| matches!(mention, Mention::Row(_)).then(|| "in row {row}".into());
+                let template = error.worded(|mention| words(mention).or_else(|| field(mention)));
+                class.call_method1("_in_row", (row, template))?
+            }
+            None => class.call1((error.worded(words),))?,
+        };
         if let Error::Collinear { column } = error {
             exception.setattr("column", column)?;
+        }
+        if error.is_usage() {
+            exception.setattr("options", PyTuple::new(py, error.options())?)?;
         }
         Ok(PyErr::from_value(exception))
     })

@@ -133,9 +133,11 @@ fn critical_value(freedom: f64, level: f64) -> PyResult<f64> {
 }
 
 /// A new reading's weight and sigma, each one number or one for each x; and its replicates.
-type NewReading<'py> = (Option<Array<'py>>, Option<Array<'py>>, Bound<'py, PyAny>);
+pub(crate) type NewReading<'py> = (Option<Array<'py>>, Option<Array<'py>>, Bound<'py, PyAny>);
 
-fn observation<'a>((weight, sigma, replicates): &'a NewReading) -> PyResult<Observation<'a>> {
+pub(crate) fn observation<'a>(
+    (weight, sigma, replicates): &'a NewReading,
+) -> PyResult<Observation<'a>> {
     let mut new = Observation::default().replicates(count(replicates, "replicates")?);
     new = match weight.as_ref().map(elements).transpose()? {
         Some(&[weight]) => new.weight(weight),

@@ -1,15 +1,15 @@
 //! Least squares in any matrix, and regression on several predictors.
 
-use std::borrow::Cow;
-
 use numpy::ToPyArray;
 use pyo3::prelude::*;
+use truefit::{Band, Column, Error, Mention, Regressor};
 
-use crate::array::{Array, Vector, int32, numbers, shaped};
-use crate::call::{compute, raise};
+use crate::array::{Array, Vector, int32, numbers};
+use crate::call::{compute, raise, raise_as, run};
+use crate::fit::{NewReading, observation};
 use crate::operand::Operand;
 use crate::quality::{self, Quality};
-use crate::values::Values;
+use crate::values::{Values, weight_column};
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Regression>()?;
@@ -29,7 +29,10 @@ fn lstsq<'py>(
     let shape = &[a.form.columns, b.form.columns][..if b.is_vector { 1 } else { 2 }];
     let work = (a.values.len() + b.values.len()).saturating_mul(a.form.series());
     let (a, b) = (a.dense().map_err(raise)?, b.dense().map_err(raise)?);
-    let found = compute(py, work, || a.lstsq(&b, rcond))?;
+    let found = run(py, work, || a.lstsq(&b, rcond)).map_err(|error| match error.row() {
+        Some(_) => raise_as("NonFiniteError", &error, &|_| None),
+        None => raise(error),
+    })?;
     Ok((
         numbers(py, shape, found.solution, a.form.is_complex || b.form.is_complex)?,
         found.residuals.to_pyarray(py),
@@ -38,34 +41,53 @@ fn lstsq<'py>(
     ))
 }
 
-/// Lends `task` the predictors as slices.
+type Predictors<'py> = Vec<Bound<'py, PyAny>>;
+
+/// Lends `task` the predictors, and the work of reading them once.
 fn with_columns<T>(
-    predictors: &[Bound<'_, PyAny>],
-    task: impl FnOnce(&[Cow<[f64]>]) -> PyResult<T>,
+    predictors: &Predictors,
+    task: impl FnOnce(Vec<Column>, usize) -> PyResult<T>,
 ) -> PyResult<T> {
     let columns = predictors.iter().map(|column| Values::new(column, "x"));
     let columns: Vec<Values> = columns.collect::<PyResult<_>>()?;
-    task(
-        &columns
-            .iter()
-            .map(Values::to_slice)
-            .collect::<truefit::Result<Vec<_>>>()
-            .map_err(raise)?,
-    )
+    let work = columns.first().map_or(0, Values::len).saturating_mul(columns.len());
+    task(columns.iter().map(Values::column).collect(), work)
 }
 
+/// `names` are how a message refers to the predictors, if they have any.
 #[pyfunction]
-fn regress(
-    predictors: Vec<Bound<'_, PyAny>>,
-    y: &Bound<'_, PyAny>,
+fn regress<'py>(
+    predictors: Predictors<'py>,
+    y: &Bound<'py, PyAny>,
     intercept: bool,
+    weights: Option<&Bound<'py, PyAny>>,
+    sigma: Option<&Bound<'py, PyAny>>,
+    names: Option<Predictors<'py>>,
 ) -> PyResult<Regression> {
     let (py, y) = (y.py(), Values::new(y, "y")?);
-    let y = y.to_slice().map_err(raise)?;
-    let work = y.len().saturating_mul((predictors.len() + 1).pow(2));
-    with_columns(&predictors, |columns| {
-        compute(py, work, || truefit::regress(columns, &y, intercept)).map(Regression)
+    let (weighting, weights) = weight_column(weights, sigma, y.len())?;
+    let regressor = (Regressor::default().intercept(intercept))
+        .weighted(weighting, weights.as_ref().map(Values::column));
+    let (y, work) = (y.column(), y.len().saturating_mul((predictors.len() + 1).pow(2)));
+    let named = |mention| match (mention, &names) {
+        (Mention::Predictor(column), Some(names)) => {
+            Some(format!("predictor {}", names.get(column)?.repr().ok()?))
+        }
+        _ => None,
+    };
+    with_columns(&predictors, |columns, _| {
+        run(py, work, || regressor.fit(columns, y)).map(Regression).map_err(|error| match error {
+            Error::Collinear { .. } => raise_as("UndeterminedError", &error, &named),
+            error => raise(error),
+        })
     })
+}
+
+fn ends(
+    py: Python<'_>,
+    Band { low, high }: Band,
+) -> PyResult<(Bound<'_, PyAny>, Bound<'_, PyAny>)> {
+    Ok((numbers(py, &[low.len()], low, false)?, numbers(py, &[high.len()], high, false)?))
 }
 
 /// A linear model in several predictors.
@@ -103,16 +125,27 @@ impl Regression {
         quality::estimates(self.0.estimates(level))
     }
 
-    fn fitted<'py>(
+    fn fitted<'py>(&self, py: Python<'py>, x: Predictors<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let values = with_columns(&x, |x, work| compute(py, work, || self.0.fitted(x)))?;
+        numbers(py, &[values.len()], values, false)
+    }
+
+    /// The confidence interval, or with a `new` reading its prediction interval.
+    fn interval<'py>(
         &self,
         py: Python<'py>,
-        predictors: Vec<Bound<'py, PyAny>>,
-    ) -> PyResult<Array<'py>> {
-        let values = with_columns(&predictors, |columns| {
-            let work = columns.iter().map(|column| column.len()).sum();
-            compute(py, work, || self.0.fitted(columns))
+        x: Predictors<'py>,
+        level: f64,
+        new: Option<NewReading<'py>>,
+    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+        let new = new.as_ref().map(observation).transpose()?;
+        let band = with_columns(&x, |x, work| {
+            compute(py, work.saturating_mul(x.len()), || match new {
+                Some(new) => self.0.prediction_interval(x, level, new),
+                None => self.0.confidence_interval(x, level),
+            })
         })?;
-        shaped(py, &[values.len()], &values)
+        ends(py, band)
     }
 
     /// The report, given the name of y and then those of the predictors.

@@ -2,10 +2,10 @@
 
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
-use truefit::{Loess, Smoother};
+use truefit::{Error, Loess, Mention, Smoother};
 
 use crate::array::{Array, elements, filled};
-use crate::call::{count, raise};
+use crate::call::{count, raise, raise_as};
 use crate::values::Values;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -13,12 +13,12 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(loess, module)?)
 }
 
-/// Smooths `y`, seen as an array of `shape`, along the middle axis.
+/// Smooths `y` along an `axis`.
 #[pyfunction]
-#[pyo3(signature = (y, shape, window, degree, x, derivative, /))]
+#[pyo3(signature = (y, axis, window, degree, x, derivative, /))]
 fn smooth<'py>(
     y: &Array<'py>,
-    shape: [usize; 3],
+    axis: usize,
     window: &Bound<'py, PyAny>,
     degree: &Bound<'py, PyAny>,
     x: Option<&Bound<'py, PyAny>>,
@@ -35,7 +35,26 @@ fn smooth<'py>(
     }
     let samples = elements(y)?;
     let work = samples.len().saturating_mul(window);
-    filled(y.py(), y.shape(), work, |out| smoother.smooth_axis_into(samples, shape, out))
+    let (before, rest) = y.shape().split_at(axis);
+    let shape = [before.iter().product(), rest[0], rest[1..].iter().product()];
+    let mut outcome = Ok(());
+    let smoothed = filled(y.py(), y.shape(), work, |out| {
+        outcome = smoother.smooth_axis_into(samples, shape, out);
+        Ok(())
+    })?;
+    outcome.map(|()| smoothed).map_err(|error| match error {
+        Error::Infinite { name: "y", row } if y.ndim() > 1 => infinite_at(row, y.shape(), axis),
+        error => raise(error),
+    })
+}
+
+/// The error for the `entry` of an array in C order. Its row is the index along the `axis`.
+fn infinite_at(entry: usize, shape: &[usize], axis: usize) -> PyErr {
+    let index = |axis: usize| entry / shape[axis + 1..].iter().product::<usize>() % shape[axis];
+    let indices = Vec::from_iter((0..shape.len()).map(|axis| index(axis).to_string()));
+    raise_as("DataError", &Error::Infinite { name: "y", row: index(axis) }, &|mention| {
+        matches!(mention, Mention::Row(_)).then(|| format!("at ({})", indices.join(", ")))
+    })
 }
 
 #[pyfunction]

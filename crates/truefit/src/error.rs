@@ -66,6 +66,27 @@ pub enum Error {
     Interrupted,
 }
 
+/// Something that a message names, for which an interface may have its own words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mention {
+    /// An option, by its name in the library.
+    Option(&'static str),
+    /// The place of a faulty value. The library's words are `in row 5`.
+    Row(usize),
+    /// A column of a regression. The library's words are `predictor 2`.
+    Predictor(usize),
+}
+
+impl fmt::Display for Mention {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Option(name) => f.write_str(name),
+            Self::Row(row) => write!(f, "in row {row}"),
+            Self::Predictor(column) => write!(f, "predictor {column}"),
+        }
+    }
+}
+
 impl Error {
     /// The row at fault, if there is one.
     pub fn row(&self) -> Option<usize> {
@@ -79,6 +100,16 @@ impl Error {
             *row += first_row;
         }
         self
+    }
+
+    /// The options at fault, by their names in the library.
+    pub fn options(&self) -> &[&'static str] {
+        match self {
+            Self::InvalidOption { option, .. } => std::slice::from_ref(option),
+            Self::ConflictingOptions { options, .. } => options,
+            Self::ContradictoryConstraints { .. } => &["through"],
+            _ => &[],
+        }
     }
 
     /// Whether the call is at fault, whatever the data.
@@ -132,114 +163,123 @@ impl Error {
     }
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Error {
+    /// The message, with the caller's `words` for whichever of its mentions it has any for.
+    ///
+    /// ```
+    /// use truefit::Mention;
+    ///
+    /// let error = truefit::smooth(&[1.0, 2.0, 3.0], 2, 2).unwrap_err();
+    /// let message = error.worded(|mention| match mention {
+    ///     Mention::Option(name) => Some(format!("--{name}")),
+    ///     _ => None,
+    /// });
+    /// assert_eq!(message, "--window must be more than the degree (2), not 2");
+    /// ```
+    pub fn worded(&self, words: impl Fn(Mention) -> Option<String>) -> String {
+        self.message(&|mention| words(mention).unwrap_or_else(|| mention.to_string()))
+    }
+
+    fn message(&self, words: &dyn Fn(Mention) -> String) -> String {
+        let named = |option| words(Mention::Option(option));
+        let place = self.row().map_or_else(String::new, |row| words(Mention::Row(row)));
         match self {
             Self::LengthMismatch { name, expected, found } => {
-                write!(f, "lengths differ: {name} has {found} values where {expected} are needed")
+                format!("lengths differ: {name} has {found} values where {expected} are needed")
             }
-            Self::NoRows { skipped: 0 } => write!(f, "there are no rows: the data is empty"),
+            Self::NoRows { skipped: 0 } => "there are no rows: the data is empty".into(),
             Self::NoRows { skipped } => {
-                write!(f, "no rows are usable: all {skipped} have a missing value or zero weight")
+                format!("no rows are usable: all {skipped} have a missing value or zero weight")
             }
-            Self::Infinite { name, row } => {
-                write!(f, "{name} is infinite in row {row}; correct the value or remove the row")
+            Self::Infinite { name, .. } => {
+                format!("{name} is infinite {place}; correct the value or remove the row")
             }
-            Self::Missing { name, row } => {
-                write!(f, "{name} is NaN in row {row}; correct the value or remove the row")
+            Self::Missing { name, .. } => {
+                format!("{name} is NaN {place}; correct the value or remove the row")
             }
-            Self::NegativeWeight { row, value } => {
-                write!(
-                    f,
-                    "the weight in row {row} is negative ({value:?}); weights must be 0 or more"
-                )
+            Self::NegativeWeight { value, .. } => {
+                format!("the weight {place} is negative ({value:?}); weights must be 0 or more")
             }
-            Self::NonPositiveSigma { row, value } => {
-                write!(
-                    f,
-                    "sigma in row {row} is {value:?}; it must be positive, not zero or negative"
-                )
+            Self::NonPositiveSigma { value, .. } => {
+                format!("sigma {place} is {value:?}; it must be positive, not zero or negative")
             }
-            Self::Unweighable { rule, row, value } => write!(
-                f,
-                "{} is {value:?} in row {row}, where {rule} is no positive, finite weight; leave out \
+            Self::Unweighable { rule, value, .. } => format!(
+                "{} is {value:?} {place}, where {rule} is no positive, finite weight; leave out \
                  such rows, or give a column of weights",
                 rule.pick("x", "y")
             ),
-            Self::NotSaved { name } => write!(
-                f,
+            Self::NotSaved { name } => format!(
                 "this model's file is of format version 1, which lacks the digits for {name} so far \
                  from x = 0; fit the data and save the model again"
             ),
-            Self::TooFewDistinct { degree, needed, found } => write!(
-                f,
+            Self::TooFewDistinct { degree, needed, found } => format!(
                 "degree {degree} needs {needed} distinct x values; the data has {found}, \
                  so lower the degree or add points"
             ),
             Self::TooFewRows { task, needed, found } => {
-                write!(f, "{task} needs at least {needed} usable rows; the data has {found}")
+                format!("{task} needs at least {needed} usable rows; the data has {found}")
             }
-            Self::ConflictingKnots { x, rows: [first, second] } => write!(
-                f,
+            Self::ConflictingKnots { x, rows: [first, second] } => format!(
                 "rows {first} and {second} have the same x ({x:?}) and different y; \
                  remove one, or fit a curve instead"
             ),
-            Self::Singular => write!(
-                f,
+            Self::Singular => {
                 "these x values do not determine the chosen powers and constraints (the system is \
                  singular); drop a power or add points at distinct x"
-            ),
+                    .into()
+            }
             Self::Collinear { column } => {
-                write!(
-                    f,
-                    "predictor {column} is a linear combination of the other terms; leave it out"
+                format!(
+                    "{} is a linear combination of the other terms (they are collinear); leave it out",
+                    words(Mention::Predictor(*column))
                 )
             }
-            Self::CoefficientOutOfRange { power, magnitude } => write!(
-                f,
+            Self::CoefficientOutOfRange { power, magnitude } => format!(
                 "the coefficient of x^{power} is about 1e{magnitude}, outside the range of a double; \
                  rescale x or y"
             ),
             Self::OutOfRange { name } => {
-                write!(f, "{name} is outside the range of a double; rescale the data")
+                format!("{name} is outside the range of a double; rescale the data")
             }
             Self::PastLimit { name, limit, found } => {
-                write!(f, "{name} is {found}, past the limit of {limit}")
+                format!("{name} is {found}, past the limit of {limit}")
             }
             Self::OutOfMemory { bytes } => {
-                write!(
-                    f,
+                format!(
                     "this needs {:.1} GB of memory, which the system refuses",
                     *bytes as f64 / 1e9
                 )
             }
-            Self::InvalidOption { option, reason } => write!(f, "{option} {reason}"),
+            Self::InvalidOption { option, reason } => format!("{} {reason}", named(option)),
             Self::ConflictingOptions { options: [first, second], reason } => {
-                write!(f, "{first} and {second} cannot be used together: {reason}")
+                format!("{} and {} cannot be used together: {reason}", named(first), named(second))
             }
-            Self::ContradictoryConstraints { degree } => write!(
-                f,
+            Self::ContradictoryConstraints { degree } => format!(
                 "the constraints contradict each other: no polynomial of degree {degree} with the \
-                 chosen powers passes through every `through` point"
+                 chosen powers passes through every point of {}",
+                named("through")
             ),
-            Self::Uncertified { degree } => write!(
-                f,
+            Self::Uncertified { degree } => format!(
                 "the accumulated sums cannot give a trustworthy curve of degree {degree} for these x; \
                  use an exact accumulator, or fit all the rows at once"
             ),
-            Self::NoEquation { degree } => write!(
-                f,
+            Self::NoEquation { degree } => format!(
                 "no formula in doubles reproduces this curve of degree {degree}; \
                  lower the degree, or save the model and predict from it"
             ),
-            Self::ConstantCurve { y } => write!(
-                f,
+            Self::ConstantCurve { y } => format!(
                 "the curve is the constant {y:?}, so every x gives that y: it has no inverse"
             ),
-            Self::DataChanged => write!(f, "the data changed while it was being read"),
-            Self::Malformed { kind, reason } => write!(f, "not a valid truefit {kind}: {reason}"),
-            Self::Interrupted => write!(f, "interrupted"),
+            Self::DataChanged => "the data changed while it was being read".into(),
+            Self::Malformed { kind, reason } => format!("not a valid truefit {kind}: {reason}"),
+            Self::Interrupted => "interrupted".into(),
         }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.worded(|_| None))
     }
 }
 

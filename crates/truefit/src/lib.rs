@@ -15,7 +15,7 @@
 //! | Fit data that is not in memory | [`Fitter::fit_passes`] if it can be read again, else [`Accumulator`] |
 //! | Fit many curves | [`fit_many`], [`fit_groups`] |
 //! | Evaluate, differentiate, solve or print a curve | [`Polynomial`] |
-//! | Fit several predictors, or solve any matrix | [`regress`], [`lstsq()`] |
+//! | Fit several predictors, or solve any matrix | [`regress`] or [`Regressor`], [`lstsq()`] |
 //! | Smooth or interpolate | [`smooth()`], [`loess`], [`interpolate()`] |
 //!
 //! Coefficients are in the caller's own x, lowest power first. They depend on the data alone: row
@@ -38,18 +38,20 @@ pub use certify::Precision;
 pub use curve::{Complex, Language, MonotonePieces, Polynomial};
 pub use data::time::{TimeAxis, TimeUnit};
 pub use data::{Column, Groups, Key, Layout, NO_GROUP, WeightRule, Weighting};
-pub use error::{Error, Result};
+pub use error::{Error, Mention, Result};
 pub use fit::many::{Fits, ManyFitter, PlainFits, Status, fit_groups, fit_many, polyfit_many};
 pub use fit::{
     Accumulator, Band, Checks, Comparison, DegreeChoice, Fit, Fitter, MAX_STORED_BYTES,
     Observation, PlainFit, Reading, Robustness, Uncertain, Warning, Weights, fit, polyfit,
 };
-pub use linalg::{LeastSquares, Matrix, Regression, lstsq, regress};
+pub use linalg::{LeastSquares, Matrix, lstsq};
 pub use models::interpolate::{Interpolant, Interpolation, interpolate};
+pub use models::regression::{Regression, Regressor, regress};
 pub use models::smooth::{Loess, Smoother, loess, smooth};
 pub use numeric::threads::{interruptible, max_threads};
 pub use statistics::{Errors, Estimate, Quality};
 pub use sums::Pass;
+pub use sums::products::RegressionPass;
 
 /// The highest degree that can be fitted.
 pub const MAX_DEGREE: usize = 100;

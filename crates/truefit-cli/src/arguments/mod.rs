@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
 use truefit::{Errors, Interpolation, Language, MAX_DEGREE};
 use truefit_table::{Decimal, parse_number};
 
@@ -31,6 +31,13 @@ pub fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Command, clap::
         }
     }
     CommandLine::try_parse_from(args).map(|line| line.command)
+}
+
+/// The long option of any command that has this name in the library.
+pub fn flag(option: &str) -> Option<String> {
+    let line = CommandLine::command();
+    let mut arguments = line.get_subcommands().flat_map(|command| command.get_arguments());
+    Some(format!("--{}", arguments.find(|argument| argument.get_id() == option)?.get_long()?))
 }
 
 /// Exact least-squares polynomial fits, from a file as it was saved.
@@ -264,6 +271,7 @@ pub struct Interpolate {
 #[derive(Args)]
 #[command(after_help = "Examples:
   truefit regress houses.csv -y price
+  truefit regress counties.csv -y income --weights population
   truefit regress houses.csv -y price -x area,age --no-intercept --format json")]
 pub struct Regress {
     /// Delimited text, xlsx, xls, ods or Parquet, or - for standard input
@@ -277,6 +285,12 @@ pub struct Regress {
     /// Leave out the constant term
     #[arg(long)]
     pub no_intercept: bool,
+    /// The column of y's known standard deviations; errors are then absolute
+    #[arg(long, value_name = "COL", conflicts_with = "weights")]
+    pub sigma: Option<String>,
+    /// The column of relative weights, which multiply the squared residuals
+    #[arg(long, value_name = "COL")]
+    pub weights: Option<String>,
     /// The confidence of the intervals [default: 0.95]
     #[arg(long, value_parser = level, allow_negative_numbers = true)]
     pub level: Option<f64>,

@@ -163,6 +163,37 @@ fn regress_names_its_terms_and_the_one_that_is_collinear() {
     folder.run("regress data.csv -y cost").refused(1, &["'twice'", "linear combination"]);
 }
 
+#[test]
+fn regress_on_one_weighted_column_is_the_weighted_line() {
+    // The earliest date is far down the file, so that the first guess of the origin is wrong.
+    let row = |k: u32| {
+        let day = if k == 70_001 { 1 } else { 2 + k % 27 };
+        format!(
+            "2025-03-{day:02},{},{}\n",
+            f64::from(day + k % 13) / 7.0,
+            f64::from(1 + k % 5) / 3.0
+        )
+    };
+    let folder = Folder::with(&format!("date,y,w\n{}", String::from_iter((0..150_000).map(row))));
+    for option in ["--weights w", "--sigma w"] {
+        let line = folder.json(&format!("fit data.csv -x date -y y -d 1 {option}"));
+        let model = folder.json(&format!("regress data.csv -y y -x date {option}"));
+        let [line, model] = [&line, &model].map(|result| &result["fits"][0]);
+        assert_eq!(model["coefficients"], line["coefficients"]);
+        assert_close(&numbers(&model["std_errors"]), &numbers(&line["std_errors"]), 1e-12);
+        assert_eq!(model["chi_squared"].is_null(), line["chi_squared"].is_null());
+    }
+}
+
+#[test]
+fn regress_accounts_for_its_weights() {
+    let folder = Folder::with("a,w,cost\n0,4,0\n0,1,5\n9,0,9\n1,4,3\n");
+    let report = folder.text("regress data.csv -y cost --weights w --residuals out.csv");
+    assert_has(&report, &["cost = 1 + 2*a", "1 predictor, weighted", "zero weight: line 4"]);
+    assert_has(&folder.read("out.csv"), &["line,weighted_residual\n0.0,0.0,1.0,-1.0,2,-2.0\n"]);
+    folder.run("regress data.csv -y cost --sigma w").refused(1, &["line 4", "'w'", "positive"]);
+}
+
 /// The value of a Python `expression` at each of `x`.
 fn python(folder: &Folder, expression: &str, x: &[f64]) -> Vec<f64> {
     let script = format!("for x in {x:?}: print({expression}\n)");

@@ -26,6 +26,7 @@ pub use compare::Comparison;
 pub(crate) use degree::Criterion;
 pub use degree::DegreeChoice;
 pub use fitter::{Fitter, fit};
+pub(crate) use observation::{Dispersion, Noise};
 pub use observation::{Observation, Weights};
 pub(crate) use polyfit::{HARMLESS, ROUNDOFF};
 pub use polyfit::{PlainFit, polyfit};

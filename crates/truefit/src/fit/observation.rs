@@ -6,7 +6,7 @@ use super::Fit;
 use crate::WeightRule;
 use crate::error::{Error, Result};
 use crate::numeric::Scaled;
-use crate::statistics::{Errors, critical_value};
+use crate::statistics::{Errors, Quality, critical_value};
 
 /// How the rows of a fit were weighted, which says what is known of a new reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,7 +85,7 @@ impl From<Option<f64>> for Observation<'_> {
 }
 
 /// The half-width of the interval that a new reading's own error would give.
-pub(super) struct Noise<'a> {
+pub(crate) struct Noise<'a> {
     source: Source<'a>,
     factor: f64,
 }
@@ -99,11 +99,11 @@ enum Source<'a> {
 }
 
 impl Noise<'_> {
-    pub(super) const NONE: Self = Self { source: Source::Common, factor: 0.0 };
+    pub(crate) const NONE: Self = Self { source: Source::Common, factor: 0.0 };
 
     /// For the reading `(x, y)`, which has this `index` among those given.
     #[inline]
-    pub(super) fn at(&self, index: usize, x: f64, y: f64) -> f64 {
+    pub(crate) fn at(&self, index: usize, x: f64, y: f64) -> f64 {
         self.factor
             * match self.source {
                 Source::Common => 1.0,
@@ -123,6 +123,22 @@ impl Fit {
     /// What a new reading must state for its interval, `"weight"` or `"sigma"`, if the model does
     /// not know how far it scatters.
     pub fn needs(&self) -> Option<&'static str> {
+        self.dispersion().needs()
+    }
+
+    pub(super) fn dispersion(&self) -> Dispersion<'_> {
+        Dispersion { weights: self.weights, quality: &self.quality }
+    }
+}
+
+/// What a model knows of how far its readings scatter.
+pub(crate) struct Dispersion<'a> {
+    pub(crate) weights: Weights,
+    pub(crate) quality: &'a Quality,
+}
+
+impl Dispersion<'_> {
+    fn needs(&self) -> Option<&'static str> {
         match (self.weights, self.quality.errors()) {
             (Weights::Rule(_), _) => None,
             (Weights::Unequal, _) if !self.quality.known_variance => Some("weight"),
@@ -132,13 +148,13 @@ impl Fit {
     }
 
     /// The noise of so many `readings` like `new`, at confidence `level`.
-    pub(super) fn noise<'a>(
+    pub(crate) fn noise<'a>(
         &self,
         new: Observation<'a>,
         readings: usize,
         level: f64,
     ) -> Result<Noise<'a>> {
-        let quality = &self.quality;
+        let quality = self.quality;
         let replicates = match new.replicates {
             Some(0) => return Err(Error::invalid("replicates", "must be 1 or more")),
             replicates => replicates.unwrap_or(1) as f64,
@@ -184,7 +200,7 @@ impl Fit {
         };
         format!(
             "is needed for the new reading: {cause}, so the model does not know how far one \
-             scatters (a fit with a weight rule, such as 1/x^2, does)"
+             scatters (a polynomial with a weight rule, such as 1/x^2, does)"
         )
     }
 }

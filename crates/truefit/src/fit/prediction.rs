@@ -81,7 +81,7 @@ impl Fit {
         level: f64,
         new: impl Into<Observation<'a>>,
     ) -> Result<Band> {
-        self.band(x, level, &self.noise(new.into(), x.len(), level)?)
+        self.band(x, level, &self.dispersion().noise(new.into(), x.len(), level)?)
     }
 
     /// Every x in the data's range at which the curve equals `y`, in ascending order.
@@ -150,7 +150,7 @@ impl Fit {
         new: Observation,
         extrapolate: bool,
     ) -> Result<Vec<Reading>> {
-        let (noise, width) = (self.noise(new, 1, level)?, self.half_width(level)?);
+        let (noise, width) = (self.dispersion().noise(new, 1, level)?, self.half_width(level)?);
         let span = self.x_range[1] - self.x_range[0];
         let reading = |x: f64| {
             let noise = noise.at(0, x, y);

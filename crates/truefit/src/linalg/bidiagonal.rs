@@ -7,8 +7,8 @@
 use faer::MatRef;
 use fearless_simd::Simd;
 
-use super::double_matrix::{Line, WIDTH, vector_starts};
 use crate::error::Result;
+use crate::numeric::double_matrix::{Line, WIDTH, vector_starts};
 use crate::numeric::simd::vectorised;
 use crate::numeric::threads;
 use crate::numeric::{Lanes, Vector, power_of_two};

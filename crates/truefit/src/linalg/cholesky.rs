@@ -4,11 +4,11 @@
 //! against that column's yardstick. `√D·U` is then the R of a column-pivoted QR factorisation of
 //! the matrix itself: squaring costs half of the 106 bits, which leaves those of a double.
 
-use super::design::{Design, Units};
-use super::double_matrix::DoubleMatrix;
 use super::gram::Gram;
+use super::system::{System, Units};
 use crate::error::Result;
 use crate::numeric::Double;
+use crate::numeric::double_matrix::DoubleMatrix;
 use crate::numeric::simd::fused;
 use crate::numeric::threads;
 
@@ -17,7 +17,7 @@ const PANEL: usize = 32;
 
 /// The factors of a Gram matrix, as far as its pivots stand above the noise of its sums.
 pub(super) struct Cholesky {
-    /// The design's columns in the order of their pivots.
+    /// The system's columns in the order of their pivots.
     pub(super) order: Vec<usize>,
     /// The number of leading columns that count as independent.
     pub(super) rank: usize,
@@ -32,34 +32,24 @@ pub(super) struct Cholesky {
 ///
 /// It allows for the rounding of data that was itself computed. Like NumPy's it grows with the
 /// longer side of the matrix, but only up to a point, since more rows do not blur these sums.
-pub(super) fn default_tolerance(design: &Design) -> f64 {
-    f64::EPSILON * (16 * design.terms().len()).max(design.used_rows().min(4096)) as f64
+pub(super) fn default_tolerance(system: &System) -> f64 {
+    f64::EPSILON * (16 * system.terms().len()).max(system.rows.min(4096)) as f64
 }
 
 impl Cholesky {
     /// Factors the Gram matrix of the terms. Those nearer than `tolerance` to others are dependent.
-    pub(super) fn new(design: &Design, gram: &Gram, tolerance: f64) -> Result<Self> {
+    pub(super) fn new(system: &System, gram: &Gram, tolerance: f64) -> Result<Self> {
         let square = |column| gram.get(column, column).high;
-        let largest = design.terms().map(square).fold(0.0, f64::max);
-        let yardstick = |column: usize| {
-            // A shifted column still carries the rounding of its unshifted values.
-            let source = design.columns[column];
-            if design.units == Units::Shared {
-                largest
-            } else if source.shift == 0.0 {
-                square(column)
-            } else {
-                let blur = source.scaled_shift() * f64::EPSILON / tolerance;
-                square(column) + blur * blur * design.used_rows() as f64
-            }
-        };
-        let size = design.terms().len();
+        let largest = system.terms().map(square).fold(0.0, f64::max);
+        let yardstick =
+            |column| if system.units == Units::Shared { largest } else { square(column) };
+        let size = system.terms().len();
         let mut factors = Self {
-            order: design.terms().collect(),
+            order: system.terms().collect(),
             rank: 0,
             upper: DoubleMatrix::zeros(size, size),
             pivots: Vec::with_capacity(size),
-            yardsticks: design.terms().map(yardstick).collect(),
+            yardsticks: system.terms().map(yardstick).collect(),
         };
         fused!(factors.eliminate(gram, tolerance))?;
         Ok(factors)
@@ -166,7 +156,7 @@ impl Cholesky {
         self.substitute_back(sides);
     }
 
-    /// `R⁻ᵀ·sides`, row after row, where `entry(column, side)` is for that column of the design.
+    /// `R⁻ᵀ·sides`, row after row, where `entry(column, side)` is for that column of the system.
     pub(super) fn whiten(&self, sides: usize, entry: impl Fn(usize, usize) -> Double) -> Vec<f64> {
         let mut matrix =
             DoubleMatrix::from_fn(self.rank, sides, |row, side| entry(self.order[row], side));

@@ -1,8 +1,8 @@
 //! A borrowed matrix.
 
-use super::design::Column;
 use crate::error::{Error, Result};
 use crate::numeric::{exponent_of, times_power_of_two};
+use crate::sums::products::Strided;
 
 /// A view of a slice as a matrix. Nothing is copied.
 ///
@@ -68,9 +68,9 @@ impl<'a> Matrix<'a> {
     }
 
     /// The columns of a matrix that has a row.
-    pub(super) fn each_column(self) -> impl Iterator<Item = Column<'a>> {
+    pub(super) fn each_column(self) -> impl Iterator<Item = Strided<'a>> {
         (0..self.columns)
-            .map(move |index| Column::new(&self.values[index * self.column_step..], self.row_step))
+            .map(move |index| Strided::new(&self.values[index * self.column_step..], self.row_step))
     }
 
     /// Fails at the first row that holds NaN or infinity.

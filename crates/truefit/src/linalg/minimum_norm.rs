@@ -10,11 +10,11 @@
 //! longer solves the equations. The largest columns are then taken to be smaller than they are,
 //! step by step, until it does.
 
-use super::design::{Design, Units};
-use super::double_matrix::DoubleMatrix;
 use super::matrix::{Matrix, ScaledColumns};
 use super::normal_equations::{Dependence, LAST_DIGIT, NormalEquations};
+use super::system::{System, Units};
 use crate::error::Result;
+use crate::numeric::double_matrix::DoubleMatrix;
 use crate::numeric::threads;
 use crate::numeric::{Double, Scaled, exponent_of, power_of_two, times_power_of_two};
 
@@ -31,7 +31,7 @@ const MOST_CORRECTABLE: f64 = 1e-4;
 pub(super) fn row_equations(matrix: Matrix, dependence: Dependence) -> Result<NormalEquations> {
     let rows = matrix.transposed().each_column();
     NormalEquations::new(
-        Design::new(std::iter::empty(), rows, matrix.columns, Units::Shared),
+        System::new(std::iter::empty(), rows, matrix.columns, Units::Shared),
         dependence,
     )
 }
@@ -48,7 +48,7 @@ pub(super) fn shortest(
     let mut weights = DoubleMatrix::from_fn(basis.len(), count, given);
     equations.factors.solve(&mut weights);
     for _ in 0..corrections {
-        let products = equations.design.residual_products(basis, &[], &weights)?;
+        let products = equations.system.residual_products(basis, &[], &weights)?;
         let mut change = DoubleMatrix::from_fn(basis.len(), count, |row, side| {
             given(row, side) + products.get(row, side)
         });
@@ -57,8 +57,8 @@ pub(super) fn shortest(
             weights.get(row, side) + change.get(row, side)
         });
     }
-    let values = equations.design.combine(basis, &weights)?;
-    Ok(ScaledColumns { values, ..sides }.unscaled(|_| -equations.design.columns[0].exponent))
+    let values = equations.system.combine(basis, &weights)?;
+    Ok(ScaledColumns { values, ..sides }.unscaled(|_| -equations.system.columns[0].exponent))
 }
 
 /// Independent equations whose matrix has entries of about 1 at most in each column.

@@ -1,25 +1,21 @@
-//! Least squares for any matrix, and regression on several predictors.
+//! Least squares for any matrix.
 //!
-//! Both read the data once, in place, for its inner products in double-double arithmetic (`gram`),
-//! factor those with pivoting (`cholesky`), and read it again only if the problem is so
+//! It reads the data once, in place, for its inner products in double-double arithmetic (`gram`),
+//! factors those with pivoting (`cholesky`), and reads it again only if the problem is so
 //! ill-conditioned that the solution needs refining (`normal_equations`).
 
 mod bidiagonal;
 mod bisection;
 mod cholesky;
-mod design;
-mod double_matrix;
 mod gram;
 mod matrix;
 mod minimum_norm;
 mod normal_equations;
 mod pseudo_inverse;
-mod regress;
-mod screening;
 mod spectrum;
+mod system;
 
 pub use matrix::Matrix;
-pub use regress::{Regression, regress};
 
 use crate::error::{Error, Result};
 

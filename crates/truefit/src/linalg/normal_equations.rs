@@ -6,11 +6,11 @@
 //! and so converges for any matrix whose columns count as independent.
 
 use super::cholesky::{Cholesky, default_tolerance};
-use super::design::Design;
-use super::double_matrix::DoubleMatrix;
 use super::gram::Gram;
+use super::system::System;
 use crate::error::Result;
 use crate::numeric::Double;
+use crate::numeric::double_matrix::DoubleMatrix;
 use crate::numeric::simd::fused;
 
 /// The relative error that leaves a double's last digit in place.
@@ -29,9 +29,9 @@ pub(super) enum Dependence {
     Unresolved,
 }
 
-/// A design with its Gram matrix, factored.
+/// A system with its Gram matrix, factored.
 pub(super) struct NormalEquations<'a> {
-    pub(super) design: Design<'a>,
+    pub(super) system: System<'a>,
     pub(super) gram: Gram,
     pub(super) factors: Cholesky,
     /// The relative error of solving through the factors once.
@@ -47,19 +47,19 @@ pub(super) struct Projection {
 }
 
 impl<'a> NormalEquations<'a> {
-    pub(super) fn new(mut design: Design<'a>, dependence: Dependence) -> Result<Self> {
-        let gram = Gram::new(&mut design)?;
+    pub(super) fn new(mut system: System<'a>, dependence: Dependence) -> Result<Self> {
+        let gram = Gram::new(&mut system)?;
         let tolerance = match dependence {
-            Dependence::Default => default_tolerance(&design),
+            Dependence::Default => default_tolerance(&system),
             Dependence::Unresolved => 0.0,
         };
-        let factors = Cholesky::new(&design, &gram, tolerance)?;
-        Ok(Self { error: gram.noise * factors.amplification(), design, gram, factors })
+        let factors = Cholesky::new(&system, &gram, tolerance)?;
+        Ok(Self { error: gram.noise * factors.amplification(), system, gram, factors })
     }
 
-    /// Solves for each of `targets`. With `exact_rss`, a sum of squares that cancels is summed again
-    /// from the residuals; without, it may err by the noise of the sums times its squared `reach`.
-    pub(super) fn project(&self, targets: &[usize], exact_rss: bool) -> Result<Projection> {
+    /// Solves for each of `targets`. A residual sum of squares may err by the noise of the sums
+    /// times its squared `reach`.
+    pub(super) fn project(&self, targets: &[usize]) -> Result<Projection> {
         let basis = self.factors.basis();
         let products = DoubleMatrix::from_fn(basis.len(), targets.len(), |row, index| {
             self.gram.get(basis[row], targets[index])
@@ -75,8 +75,7 @@ impl<'a> NormalEquations<'a> {
             let left =
                 remainder(self.gram.get(target, target), &weights, &products, index, basis.len());
             let blur = self.gram.noise * reach * reach;
-            if self.error * reach > allowance || (exact_rss && blur > 64.0 * LAST_DIGIT * left.high)
-            {
+            if self.error * reach > allowance {
                 doubtful.push(index);
             }
             rss.push(if left.high > blur { left } else { Double::default() });
@@ -106,7 +105,7 @@ impl<'a> NormalEquations<'a> {
                 weights.get(row, doubtful[slot])
             });
             let products =
-                self.design.residual_products(self.factors.basis(), &columns, &current)?;
+                self.system.residual_products(self.factors.basis(), &columns, &current)?;
             let mut corrections = products.clone();
             self.factors.solve(&mut corrections);
             for (slot, index) in std::mem::take(&mut doubtful).into_iter().enumerate() {

@@ -6,11 +6,11 @@
 //! `rcond`, the singular values decide the rank, and a deficient solution comes from their vectors.
 
 use super::LeastSquares;
-use super::design::{Design, Units};
 use super::matrix::{Matrix, ScaledColumns, exponent_or_zero};
 use super::minimum_norm::{Underdetermined, row_equations, shortest};
 use super::normal_equations::{Dependence, LAST_DIGIT, NormalEquations};
 use super::spectrum::Spectrum;
+use super::system::{System, Units};
 use crate::error::Result;
 use crate::numeric::{UNIT_SQUARED, times_power_of_two};
 
@@ -29,7 +29,7 @@ fn column_equations<'a>(
     dependence: Dependence,
 ) -> Result<NormalEquations<'a>> {
     NormalEquations::new(
-        Design::new(b.each_column(), a.each_column(), a.rows, Units::Own),
+        System::new(b.each_column(), a.each_column(), a.rows, Units::Own),
         dependence,
     )
 }
@@ -78,16 +78,16 @@ pub(super) fn solve_wide(a: Matrix, b: Matrix, rcond: Option<f64>) -> Result<Lea
 
 /// The solutions, row after row, and their residual sums of squares.
 fn solve_independent(equations: &NormalEquations) -> Result<(Vec<f64>, Vec<f64>)> {
-    let design = &equations.design;
-    let sides: Vec<_> = (0..design.sides).collect();
-    let projection = equations.project(&sides, false)?;
-    let rss = projection.rss.iter().zip(&design.columns);
+    let system = &equations.system;
+    let sides: Vec<_> = (0..system.sides).collect();
+    let projection = equations.project(&sides)?;
+    let rss = projection.rss.iter().zip(&system.columns);
     let rss = rss.map(|(rss, side)| times_power_of_two(rss.high, 2 * side.exponent));
     let basis = equations.factors.basis();
     let solution = in_user_units(
-        design,
+        system,
         basis,
-        |column| design.columns[column].exponent,
+        |column| system.columns[column].exponent,
         |row, side| projection.weights.get(row, side).high,
     );
     Ok((solution, rss.collect()))
@@ -95,16 +95,16 @@ fn solve_independent(equations: &NormalEquations) -> Result<(Vec<f64>, Vec<f64>)
 
 /// The `weights` of the columns in `order`, put back in the order and the units of the data.
 fn in_user_units(
-    design: &Design,
+    system: &System,
     order: &[usize],
     exponent: impl Fn(usize) -> i32,
     weights: impl Fn(usize, usize) -> f64,
 ) -> Vec<f64> {
-    let mut solution = vec![0.0; design.terms().len() * design.sides];
+    let mut solution = vec![0.0; system.terms().len() * system.sides];
     for (row, &column) in order.iter().enumerate() {
-        let entries = &mut solution[(column - design.sides) * design.sides..][..design.sides];
+        let entries = &mut solution[(column - system.sides) * system.sides..][..system.sides];
         for (side, entry) in entries.iter_mut().enumerate() {
-            let exponent = design.columns[side].exponent - exponent(column);
+            let exponent = system.columns[side].exponent - exponent(column);
             *entry = times_power_of_two(weights(row, side), exponent) + 0.0;
         }
     }
@@ -116,11 +116,11 @@ fn truncate_tall(
     spectrum: &Spectrum,
     rank: usize,
 ) -> Result<Vec<f64>> {
-    let NormalEquations { design, gram, factors, .. } = equations;
-    let sides = factors.whiten(design.sides, |column, side| gram.get(column, side));
-    let weights = spectrum.solve(rank, false, &sides, design.sides)?;
+    let NormalEquations { system, gram, factors, .. } = equations;
+    let sides = factors.whiten(system.sides, |column, side| gram.get(column, side));
+    let weights = spectrum.solve(rank, false, &sides, system.sides)?;
     Ok(in_user_units(
-        design,
+        system,
         &factors.order,
         |_| spectrum.exponent,
         |row, side| weights[(row, side)],
@@ -133,22 +133,22 @@ fn truncate_wide(
     rank: usize,
     sides: ScaledColumns,
 ) -> Result<Vec<f64>> {
-    let NormalEquations { design, factors, .. } = equations;
+    let NormalEquations { system, factors, .. } = equations;
     let ordered: Vec<_> = factors.order.iter().flat_map(|&row| sides.row(row)).copied().collect();
     let parts = spectrum.solve(rank, true, &ordered, sides.columns())?;
     let weights = factors.weights_of(sides.columns(), |row, side| parts[(row, side)]);
-    let values = design.combine(factors.basis(), &weights)?;
+    let values = system.combine(factors.basis(), &weights)?;
     Ok(ScaledColumns { values, ..sides }.unscaled(|_| -spectrum.exponent))
 }
 
 /// Takes the basis as F. Then W holds the weights of the basis in each column, and F⁺·b those in b.
 fn drop_dependent_columns(equations: &NormalEquations) -> Result<Underdetermined> {
-    let NormalEquations { design, gram, factors, .. } = equations;
-    let (count, unknowns) = (design.sides, design.terms().len());
+    let NormalEquations { system, gram, factors, .. } = equations;
+    let (count, unknowns) = (system.sides, system.terms().len());
     let targets: Vec<_> = (0..count).chain(factors.dependent().iter().copied()).collect();
-    let weights = equations.project(&targets, false)?.weights;
+    let weights = equations.project(&targets)?.weights;
     let sizes: Vec<_> =
-        (0..design.columns.len()).map(|column| exponent_or_zero(gram.norm(column))).collect();
+        (0..system.columns.len()).map(|column| exponent_or_zero(gram.norm(column))).collect();
     let (mut matrix, mut sides) = (vec![0.0; factors.rank * unknowns], Vec::new());
     for (row, &basic) in factors.basis().iter().enumerate() {
         matrix[row * unknowns + basic - count] = 1.0;
@@ -163,7 +163,7 @@ fn drop_dependent_columns(equations: &NormalEquations) -> Result<Underdetermined
         }
     }
     let mut exponents: Vec<_> =
-        design.columns.iter().zip(sizes).map(|(column, size)| column.exponent + size).collect();
+        system.columns.iter().zip(sizes).map(|(column, size)| column.exponent + size).collect();
     Ok(Underdetermined {
         matrix: ScaledColumns { values: matrix, exponents: exponents.split_off(count) },
         sides: ScaledColumns { values: sides, exponents },
@@ -192,7 +192,7 @@ fn drop_dependent_rows(
     if dependent.is_empty() {
         return Ok(Underdetermined { matrix, sides, noise: EXACT_NOISE });
     }
-    let weights = equations.project(dependent, false)?.weights;
+    let weights = equations.project(dependent)?.weights;
     let mut mixture = vec![0.0; basis.len() * rows];
     for (index, column) in mixture.chunks_mut(rows).enumerate() {
         column[basis[index]] = 1.0;

@@ -18,9 +18,9 @@ use crate::numeric::times_power_of_two;
 /// The number of singular values from which bisection is faster than faer's QR iteration.
 const FEWEST_TO_BISECT: usize = 20;
 
-/// The factor R of a design, in the units of its data, with its singular values.
+/// The factor R of a system, in the units of its data, with its singular values.
 pub(super) struct Spectrum {
-    /// `Rᵀ·2^-exponent`, with a row for each column of the design in the order of the pivots.
+    /// `Rᵀ·2^-exponent`, with a row for each column of the system in the order of the pivots.
     lower: Mat<f64>,
     pub(super) exponent: i32,
     /// The singular values of `lower`, from the largest down.
@@ -29,10 +29,10 @@ pub(super) struct Spectrum {
 
 impl Spectrum {
     pub(super) fn new(equations: &NormalEquations) -> Result<Self> {
-        let NormalEquations { design, gram, factors, .. } = equations;
+        let NormalEquations { system, gram, factors, .. } = equations;
         let sizes = factors.order.iter().filter(|&&column| gram.norm(column) > 0.0);
         let exponent = sizes
-            .map(|&column| design.columns[column].exponent + exponent_or_zero(gram.norm(column)))
+            .map(|&column| system.columns[column].exponent + exponent_or_zero(gram.norm(column)))
             .max()
             .unwrap_or(0);
         let mut lower = Mat::zeros(factors.order.len(), factors.steps());
@@ -41,7 +41,7 @@ impl Spectrum {
             for (entry, (value, &column)) in
                 lower.col_as_slice_mut(step)[step..].iter_mut().zip(entries)
             {
-                *entry = times_power_of_two(value, design.columns[column].exponent - exponent);
+                *entry = times_power_of_two(value, system.columns[column].exponent - exponent);
             }
         }
         let values = if lower.ncols() < FEWEST_TO_BISECT {
@@ -52,7 +52,7 @@ impl Spectrum {
         Ok(Self { lower, exponent, values })
     }
 
-    /// All the singular values of the design, from the largest down.
+    /// All the singular values of the system, from the largest down.
     pub(super) fn singular_values(&self) -> Vec<f64> {
         let value = |index| {
             self.values.get(index).map_or(0.0, |&value| times_power_of_two(value, self.exponent))

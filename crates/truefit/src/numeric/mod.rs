@@ -3,6 +3,7 @@
 mod big;
 pub(crate) mod buffers;
 mod double_double;
+pub(crate) mod double_matrix;
 mod lanes;
 mod real;
 mod scaled;

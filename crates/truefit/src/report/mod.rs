@@ -46,12 +46,7 @@ impl Fit {
     /// If `level` is not between 0 and 1.
     pub fn summary_with(&self, level: f64, outlier_lines: Option<&[u64]>) -> Result<String> {
         let mut text = format!("Polynomial of degree {}", self.degree());
-        match self.weights() {
-            Weights::Rule(rule) => text += &format!(", weighted by {rule}"),
-            Weights::None => {}
-            _ if self.quality().known_variance => text += ", weighted by 1/sigma^2",
-            _ => text += ", weighted",
-        }
+        text += &weighted_by(self.weights(), self.quality());
         if let Some(choice) = self.degree_choice() {
             text += &format!(", chosen automatically: {choice}");
         }
@@ -66,12 +61,7 @@ impl Fit {
             table.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
         }
         text += &grid(&table, 1);
-        let mut figures = figures(&quality, self.skipped());
-        if self.weights() != Weights::None {
-            let weighted =
-                figures.iter_mut().filter(|row| ["residual SD", "RSS"].contains(&&*row[0]));
-            weighted.for_each(|row| row[1] += " (weighted)");
-        }
+        let mut figures = figures(&quality, self.skipped(), self.weights());
         figures.push(vec!["errors".into(), self.errors_in_words()]);
         if let Some(robustness) = self.robustness() {
             let outliers = match outlier_lines {
@@ -192,9 +182,10 @@ impl Regression {
         let terms = (usize::from(!self.has_intercept())..=predictors)
             .map(|index| (index > 0).then(|| name(index)));
         let mut text = format!(
-            "Linear regression on {}{}\n\n  {} =",
+            "Linear regression on {}{}{}\n\n  {} =",
             counted(predictors, "predictor"),
             if self.has_intercept() { "" } else { ", with no intercept" },
+            weighted_by(self.weights(), self.quality()),
             name(0)
         );
         for (index, (term, &value)) in terms.clone().zip(self.coefficients()).enumerate() {
@@ -211,7 +202,7 @@ impl Regression {
         Ok(format!(
             "{text}\n\n{}\n{}",
             grid(&coefficient_table(terms, &self.estimates(level)?, level), 1),
-            grid(&figures(self.quality(), self.skipped()), 2)
+            grid(&figures(self.quality(), self.skipped(), self.weights()), 2)
         ))
     }
 }
@@ -241,8 +232,19 @@ fn coefficient_table(
     heading.chain(rows).collect()
 }
 
+/// The end of a report's title.
+fn weighted_by(weights: Weights, quality: &Quality) -> String {
+    match weights {
+        Weights::Rule(rule) => format!(", weighted by {rule}"),
+        Weights::None => String::new(),
+        _ if quality.known_variance => ", weighted by 1/sigma^2".to_owned(),
+        _ => ", weighted".to_owned(),
+    }
+}
+
 /// The name and value of each figure of merit.
-fn figures(quality: &Quality, skipped: u64) -> Vec<Vec<String>> {
+fn figures(quality: &Quality, skipped: u64, weights: Weights) -> Vec<Vec<String>> {
+    let weighted = if weights == Weights::None { "" } else { " (weighted)" };
     let test = |statistic: f64, p: f64| match p.is_nan() {
         true => short(statistic),
         false => format!("{}, p {}", short(statistic), probability(p)),
@@ -259,8 +261,8 @@ fn figures(quality: &Quality, skipped: u64) -> Vec<Vec<String>> {
     let figures = [
         ("rows", rows),
         ("degrees of freedom", freedom),
-        ("residual SD", short(quality.residual_sd())),
-        ("RSS", short(quality.rss())),
+        ("residual SD", short(quality.residual_sd()) + weighted),
+        ("RSS", short(quality.rss()) + weighted),
         (r_squared_name(quality.is_centred()), r_squared),
     ];
     let criteria = [

@@ -12,6 +12,7 @@ pub(crate) mod kernel;
 mod levels;
 mod merge;
 mod pass;
+pub(crate) mod products;
 mod residuals;
 mod sample;
 mod scores;

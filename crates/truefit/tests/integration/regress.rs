@@ -1,13 +1,211 @@
 //! Regression, against exact rational arithmetic and NIST's values.
 
 use fastrand::Rng;
-use truefit::{Error, regress};
+use num_rational::BigRational as Exact;
+use num_traits::Signed;
+use truefit::{Error, Fitter, Observation, Regression, Regressor, Weighting, regress};
 
 use crate::matrices::{
-    assert_each, assert_near, change_units, combination, eliminate, exact, gram, integers, largest,
-    nearly_parallel, oracle, rounded, solve, uniform,
+    Columns, assert_each, assert_near, change_units, combination, dot, eliminate, exact, gram,
+    integers, largest, nearly_parallel, oracle, rounded, solve, uniform,
 };
 use crate::nist::{self, assert_digits};
+use crate::samples::{assert_rates, bits, normal, rates, seeds};
+
+/// A regression, and what its weight column means.
+#[derive(Debug)]
+struct Case {
+    predictors: Columns,
+    y: Vec<f64>,
+    weights: Vec<f64>,
+    weighting: Weighting,
+    intercept: bool,
+}
+
+impl Case {
+    /// Columns of every kind: far from zero, sparse, over many decades, or nearly parallel.
+    fn new(random: &mut Rng, rows: usize) -> Self {
+        let (count, gap) = (random.usize(1..5), random.choice([1.0, 1.0, 1e-4, 1e-9]).unwrap());
+        let mut predictors = nearly_parallel(random, rows, count, gap);
+        for (row, value) in predictors[0].iter_mut().enumerate() {
+            *value = match (rows + count) % 5 {
+                0 => 1.75e9 + row as f64 + *value,
+                1 => f64::from(u8::from(row < rows / 3)),
+                2 => *value * 10f64.powi(random.i32(-12..12)),
+                _ => *value,
+            };
+        }
+        let mut y = combination(&predictors, &integers(random, count), rows);
+        let [level, noise] =
+            [[0.0, 1e6, 3.0, 0.0], [0.0, 1e-12, 1.0, 1e4]].map(|it| it[random.usize(..4)]);
+        y.iter_mut().for_each(|value| *value += level + noise * normal(random));
+        let bits = random.choice([0, 10, 300]).unwrap();
+        change_units(random, &mut predictors, bits);
+        let weighting =
+            [Weighting::Equal, Weighting::Relative, Weighting::Sigma][random.usize(..3)];
+        let levels = [(); 3].map(|()| (0.1 + random.f64()) * 10f64.powi(random.i32(-2..=2)));
+        let weights = (0..rows).map(|_| levels[random.usize(..3)]).collect();
+        Self { predictors, y, weights, weighting, intercept: random.u8(..4) > 0 }
+    }
+
+    fn regressor(&self) -> Regressor<'_> {
+        let weights = (self.weighting != Weighting::Equal).then(|| (&self.weights).into());
+        Regressor::default().intercept(self.intercept).weighted(self.weighting, weights)
+    }
+
+    fn fit(&self) -> Regression {
+        self.regressor().fit(&self.predictors, &self.y).unwrap()
+    }
+
+    /// Checks the promise, and the RSS, against the exact solution.
+    fn check(&self) {
+        let ones = vec![vec![1.0; self.y.len()]; usize::from(self.intercept)];
+        let terms = [ones, self.predictors.clone()].concat();
+        let weighted = |column: &[Exact]| -> Vec<Exact> {
+            let weigh = |(value, weight): (&Exact, Exact)| match self.weighting {
+                Weighting::Equal => value.clone(),
+                Weighting::Sigma => value / (&weight * &weight),
+                _ => value * weight,
+            };
+            column.iter().zip(exact(&self.weights)).map(weigh).collect()
+        };
+        let (columns, y) = (Vec::from_iter(terms.iter().map(|it| exact(it))), exact(&self.y));
+        let against = |side: Vec<Exact>| Vec::from_iter(columns.iter().map(|it| dot(it, &side)));
+        let cross = against(weighted(&y));
+        let (truth, _) =
+            eliminate(&columns.iter().map(|it| against(weighted(it))).collect(), &cross);
+        let model = self.fit();
+        let range = largest(self.y.iter().flat_map(|a| self.y.iter().map(move |b| a - b)));
+        for ((&found, truth), term) in model.coefficients().iter().zip(&truth).zip(&terms) {
+            let error = rounded(&(&exact(&[found])[0] - truth).abs());
+            let is_nearest = error <= 0.5001 * (found.abs().next_up() - found.abs());
+            let is_negligible = error * largest(term.iter().copied()) <= range * 2f64.powi(-70);
+            assert!(
+                is_nearest || is_negligible,
+                "{found:e} is not {:e} in {self:?}",
+                rounded(truth)
+            );
+        }
+        let rss = rounded(&(dot(&y, &weighted(&y)) - dot(&truth, &cross)));
+        match model.quality().rss() {
+            0.0 => assert!(rss <= (range * 1e-17).powi(2), "{rss:e} in {self:?}"),
+            found => assert_digits("rss", found, rss, 12.0),
+        }
+    }
+}
+
+#[test]
+fn regression_coefficients_are_exactly_rounded() {
+    for mut random in seeds(120) {
+        let rows = random.usize(9..24);
+        Case::new(&mut random, rows).check();
+    }
+}
+
+#[test]
+fn regression_has_the_same_bits_in_any_order_and_pieces() {
+    for mut random in seeds(24) {
+        let rows = random.usize(20..12_000);
+        let case = Case::new(&mut random, rows);
+        let mut order = Vec::from_iter(0..rows);
+        if random.bool() {
+            random.shuffle(&mut order)
+        } else {
+            order.reverse()
+        }
+        let piece = random.usize(1..3000);
+        let in_pieces = case.regressor().fit_passes(case.predictors.len(), |pass| {
+            let mut shares = [pass.clone(), pass.clone(), pass.clone()];
+            for rows in order.chunks(piece) {
+                let pick = |column: &Vec<f64>| Vec::from_iter(rows.iter().map(|&row| column[row]));
+                let (x, weights) =
+                    (Vec::from_iter(case.predictors.iter().map(pick)), pick(&case.weights));
+                let weights = (case.weighting != Weighting::Equal).then(|| (&weights).into());
+                shares[random.usize(..3)].update(&x, &pick(&case.y), weights)?;
+            }
+            shares.into_iter().try_for_each(|share| pass.merge(share))
+        });
+        let (whole, in_pieces) = (case.fit(), in_pieces.unwrap());
+        assert_eq!(bits(in_pieces.coefficients()), bits(whole.coefficients()));
+        assert_each(in_pieces.std_errors(), whole.std_errors(), 11.5);
+    }
+}
+
+#[test]
+fn one_predictor_gives_the_line_and_its_intervals() {
+    for mut random in seeds(60) {
+        let mut case = Case { intercept: true, ..Case::new(&mut random, 300) };
+        case.predictors.truncate(1);
+        let (x, model) = (&case.predictors[0], case.fit());
+        let weights = (case.weighting != Weighting::Equal).then(|| (&case.weights).into());
+        let line = Fitter::degree(1).weighted(case.weighting, weights).fit(x, &case.y).unwrap();
+        assert_eq!(bits(model.coefficients()), bits(line.coefficients()));
+        assert_each(model.std_errors(), line.std_errors(), 11.5);
+        let ours = model.prediction_interval([x], 0.9, Some(2.0)).unwrap();
+        let theirs = line.prediction_interval(x, 0.9, Some(2.0)).unwrap();
+        let gap = largest(ours.high.iter().zip(&theirs.high).map(|(a, b)| a - b));
+        assert!(gap <= 1e-11 * largest(theirs.high), "{case:?}");
+    }
+}
+
+#[test]
+fn a_regression_on_a_breakpoint_of_the_rounding_rule_ends() {
+    // The mean is 1 + (1/2 + 2^-21) ulp, a tie of the rule's first step, and 1/9 is no binary fraction.
+    let y = [2.0, 1.0, 1.5 * f64::EPSILON * (1.0 + 2f64.powi(-20))];
+    for regressor in [Regressor::default(), Regressor::default().sigma(&[3.0; 3])] {
+        let mut readings = 0;
+        let model = regressor.fit_passes(0, |pass| {
+            readings += 1;
+            let sigma = Some((&[3.0; 3]).into());
+            pass.update(&[[0.0]; 0], &y, sigma).or_else(|_| pass.update(&[[0.0]; 0], &y, None))
+        });
+        assert_eq!(model.unwrap().coefficients(), [1.0]);
+        assert!(readings > 1);
+    }
+}
+
+#[test]
+fn regression_intervals_cover_at_their_level() {
+    let covered = rates(4000, |random| {
+        let x = [uniform(random, 12), uniform(random, 12)];
+        let sigma = Vec::from_iter((0..12).map(|_| 0.2 + 3.0 * random.f64()));
+        let truth = |a: f64, b: f64| 1.0 + 2.0 * a - b;
+        let y = (0..12).map(|row| truth(x[0][row], x[1][row]) + sigma[row] * normal(random));
+        let (y, weights) =
+            (Vec::from_iter(y), Vec::from_iter(sigma.iter().map(|it| 5.0 / (it * it))));
+        let (at, mean) = ([[1.2], [-0.7]], truth(1.2, -0.7));
+        let reading = mean + 0.5 * normal(random);
+        let models = [
+            (Regressor::default().weights(&weights), Observation::default().weight(20.0)),
+            (Regressor::default().sigma(&sigma), Observation::default().sigma(0.5)),
+        ];
+        let [[a, b], [c, d]] = models.map(|(regressor, new)| {
+            let model = regressor.fit(&x, &y).unwrap();
+            let bands = [
+                (model.confidence_interval(&at, 0.9), mean),
+                (model.prediction_interval(&at, 0.9, new), reading),
+            ];
+            bands.map(|(band, value)| {
+                band.is_ok_and(|band| (band.low[0]..band.high[0]).contains(&value))
+            })
+        });
+        [a, b, c, d]
+    });
+    assert_rates("a regression's intervals", &covered, 0.885..=0.915);
+}
+
+#[test]
+fn a_trap_of_dummies_is_found_in_one_reading() {
+    let dummy = |group: usize| {
+        Vec::from_iter((0..9000).map(|row| f64::from(u8::from(row / 3000 == group))))
+    };
+    let (x, y, mut readings) = ([0, 1, 2].map(dummy), uniform(&mut Rng::with_seed(3), 9000), 0);
+    let outcome = Regressor::default().fit_passes(3, |pass| {
+        readings += 1;
+        pass.update(&x, &y, None)
+    });
+    assert_eq!((outcome.unwrap_err(), readings), (Error::Collinear { column: 2 }, 1));
+}
 
 #[test]
 #[ignore = "needs TRUEFIT_REFERENCE_DATA"]

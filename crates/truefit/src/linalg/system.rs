@@ -2,39 +2,12 @@
 
 use std::ops::Range;
 
-use super::double_matrix::{DoubleMatrix, WIDTH};
 use super::matrix::exponent_or_zero;
 use crate::error::{Error, Result};
+use crate::numeric::Double;
+use crate::numeric::double_matrix::{DoubleMatrix, WIDTH};
 use crate::numeric::threads;
-use crate::numeric::{Double, power_of_two};
-
-/// Evenly spaced values, each read as `(value − shift)·2^-exponent`.
-#[derive(Clone, Copy)]
-pub(super) struct Column<'a> {
-    pub(super) values: &'a [f64],
-    pub(super) step: usize,
-    pub(super) shift: f64,
-    pub(super) exponent: i32,
-}
-
-impl<'a> Column<'a> {
-    pub(super) const ONES: Self = Self::new(&[1.0], 0);
-
-    pub(super) const fn new(values: &'a [f64], step: usize) -> Self {
-        Self { values, step, shift: 0.0, exponent: 0 }
-    }
-
-    /// The shift in the units that the column is read in.
-    pub(super) fn scaled_shift(self) -> f64 {
-        self.shift * power_of_two(-self.exponent)
-    }
-
-    #[inline(always)]
-    pub(super) fn read(self, rows: Range<usize>) -> impl Iterator<Item = f64> {
-        let scale = power_of_two(-self.exponent);
-        rows.map(move |row| (self.values[row * self.step] - self.shift) * scale)
-    }
-}
+use crate::sums::products::Strided;
 
 /// What the size of a column is measured against.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,20 +19,18 @@ pub(super) enum Units {
 }
 
 /// Columns of equal length: first the right-hand sides, then the matrix.
-pub(super) struct Design<'a> {
-    pub(super) columns: Vec<Column<'a>>,
+pub(super) struct System<'a> {
+    pub(super) columns: Vec<Strided<'a>>,
     /// The number of right-hand sides.
     pub(super) sides: usize,
     pub(super) rows: usize,
     pub(super) units: Units,
-    /// The rows that are read as zeros, in ascending order.
-    pub(super) skipped: &'a [usize],
 }
 
-impl<'a> Design<'a> {
+impl<'a> System<'a> {
     pub(super) fn new(
-        sides: impl Iterator<Item = Column<'a>>,
-        matrix: impl Iterator<Item = Column<'a>>,
+        sides: impl Iterator<Item = Strided<'a>>,
+        matrix: impl Iterator<Item = Strided<'a>>,
         rows: usize,
         units: Units,
     ) -> Self {
@@ -67,7 +38,7 @@ impl<'a> Design<'a> {
         columns.extend(sides);
         let sides = columns.len();
         columns.extend(matrix);
-        Self { columns, sides, rows, units, skipped: &[] }
+        Self { columns, sides, rows, units }
     }
 
     /// The indices of the matrix's columns.
@@ -75,27 +46,13 @@ impl<'a> Design<'a> {
         self.sides..self.columns.len()
     }
 
-    pub(super) fn used_rows(&self) -> usize {
-        self.rows - self.skipped.len()
-    }
-
-    #[inline]
-    pub(super) fn skipped_among(&self, rows: &Range<usize>) -> &[usize] {
-        let before = |end| self.skipped.partition_point(|&row| row < end);
-        &self.skipped[before(rows.start)..before(rows.end)]
-    }
-
     /// Scales the `chosen` columns so that the largest entry of each, or of them all, is near 1.
     /// Returns whether that changed any.
     pub(super) fn rescale(&mut self, chosen: &[usize]) -> Result<bool> {
         let mut sizes = Vec::with_capacity(chosen.len());
         for &index in chosen {
-            let mut skipped = self.skipped.iter().peekable();
             let mut size = 0.0f64;
-            for (row, value) in self.columns[index].read(0..self.rows).enumerate() {
-                if skipped.next_if_eq(&&row).is_some() {
-                    continue;
-                }
+            for value in self.columns[index].read(0..self.rows) {
                 if !value.is_finite() {
                     return Err(Error::OutOfRange { name: "the data" });
                 }
@@ -228,9 +185,6 @@ impl<'a> Design<'a> {
             for (entry, value) in block.high.iter_mut().zip(values) {
                 *entry = value;
             }
-        }
-        for row in self.skipped_among(rows) {
-            tile.set(slot, row - rows.start, Double::default());
         }
     }
 }

@@ -8,29 +8,29 @@ use crate::numeric::threads;
 use crate::numeric::{Double, Vector};
 
 /// The doubles in a cache line, which the lanes of every instruction set divide.
-pub(super) const WIDTH: usize = 8;
+pub(crate) const WIDTH: usize = 8;
 
 /// A cache line of doubles.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub(super) struct Line(pub(super) [f64; WIDTH]);
+pub(crate) struct Line(pub(crate) [f64; WIDTH]);
 
 /// Neighbouring entries of a row.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub(super) struct Block {
-    pub(super) high: [f64; WIDTH],
-    pub(super) low: [f64; WIDTH],
+pub(crate) struct Block {
+    pub(crate) high: [f64; WIDTH],
+    pub(crate) low: [f64; WIDTH],
 }
 
 impl Block {
     #[inline(always)]
-    pub(super) fn get(&self, lane: usize) -> Double {
+    pub(crate) fn get(&self, lane: usize) -> Double {
         [self.high[lane], self.low[lane]].into()
     }
 
     #[inline(always)]
-    pub(super) fn load<S: Simd>(&self, simd: S, lane: usize) -> Double<Vector<S>> {
+    pub(crate) fn load<S: Simd>(&self, simd: S, lane: usize) -> Double<Vector<S>> {
         Double {
             high: Vector::load(simd, &self.high[lane..]),
             low: Vector::load(simd, &self.low[lane..]),
@@ -38,7 +38,7 @@ impl Block {
     }
 
     #[inline(always)]
-    pub(super) fn store<S: Simd>(&mut self, lane: usize, value: Double<Vector<S>>) {
+    pub(crate) fn store<S: Simd>(&mut self, lane: usize, value: Double<Vector<S>>) {
         value.high.store(&mut self.high[lane..]);
         value.low.store(&mut self.low[lane..]);
     }
@@ -46,26 +46,26 @@ impl Block {
 
 /// The first lane of each vector in a block.
 #[inline(always)]
-pub(super) fn vector_starts<S: Simd>(_: S) -> impl Iterator<Item = usize> {
+pub(crate) fn vector_starts<S: Simd>(_: S) -> impl Iterator<Item = usize> {
     (0..WIDTH / Vector::<S>::LEN).map(|index| index * Vector::<S>::LEN)
 }
 
 /// A matrix of double-doubles whose rows are padded with zeros to whole blocks.
 #[derive(Clone)]
-pub(super) struct DoubleMatrix {
+pub(crate) struct DoubleMatrix {
     blocks: Vec<Block>,
     stride: usize,
-    pub(super) columns: usize,
+    pub(crate) columns: usize,
 }
 
 impl DoubleMatrix {
-    pub(super) fn zeros(rows: usize, columns: usize) -> Self {
+    pub(crate) fn zeros(rows: usize, columns: usize) -> Self {
         let stride = columns.div_ceil(WIDTH);
         Self { blocks: vec![Block::default(); rows * stride], stride, columns }
     }
 
     #[inline(always)]
-    pub(super) fn from_fn(
+    pub(crate) fn from_fn(
         rows: usize,
         columns: usize,
         entry: impl Fn(usize, usize) -> Double,
@@ -80,25 +80,25 @@ impl DoubleMatrix {
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, row: usize, column: usize) -> Double {
+    pub(crate) fn get(&self, row: usize, column: usize) -> Double {
         self.blocks[row * self.stride + column / WIDTH].get(column % WIDTH)
     }
 
     #[inline(always)]
-    pub(super) fn set(&mut self, row: usize, column: usize, value: Double) {
+    pub(crate) fn set(&mut self, row: usize, column: usize, value: Double) {
         let block = &mut self.blocks[row * self.stride + column / WIDTH];
         block.high[column % WIDTH] = value.high;
         block.low[column % WIDTH] = value.low;
     }
 
     #[inline(always)]
-    pub(super) fn row_mut(&mut self, row: usize) -> &mut [Block] {
+    pub(crate) fn row_mut(&mut self, row: usize) -> &mut [Block] {
         &mut self.blocks[row * self.stride..][..self.stride]
     }
 
     /// Subtracts `factors[i]` times row `first + i` from row `target`, and multiplies what is left
     /// by `scale`. Blocks that end before `from_column` are left as they are.
-    pub(super) fn reduce_row(
+    pub(crate) fn reduce_row(
         &mut self,
         target: usize,
         first: usize,
@@ -117,7 +117,7 @@ impl DoubleMatrix {
     }
 
     /// Subtracts `Uᵀ·diagonal·U` above the diagonal of the rows after U, which starts at row `first`.
-    pub(super) fn reduce_trailing(&mut self, first: usize, diagonal: &[Double]) -> Result<()> {
+    pub(crate) fn reduce_trailing(&mut self, first: usize, diagonal: &[Double]) -> Result<()> {
         const ROWS_PER_TASK: usize = 16;
         let (stride, end) = (self.stride, first + diagonal.len());
         let (panel, trailing) = self.blocks[first * stride..].split_at_mut(diagonal.len() * stride);
@@ -137,14 +137,14 @@ impl DoubleMatrix {
     }
 
     #[inline(always)]
-    pub(super) fn swap(&mut self, one: (usize, usize), other: (usize, usize)) {
+    pub(crate) fn swap(&mut self, one: (usize, usize), other: (usize, usize)) {
         let entry = self.get(one.0, one.1);
         self.set(one.0, one.1, self.get(other.0, other.1));
         self.set(other.0, other.1, entry);
     }
 
     /// Adds the inner product of row `target` and row `i` to each `sums[i]`.
-    pub(super) fn add_inner_products(&self, target: usize, sums: &mut [Double]) {
+    pub(crate) fn add_inner_products(&self, target: usize, sums: &mut [Double]) {
         let target = &self.blocks[target * self.stride..][..self.stride];
         vectorised!(simd => {
             for (row, total) in self.blocks.chunks(self.stride).zip(sums) {
