@@ -1,6 +1,7 @@
 """`fit` on data whose answer is known exactly, its errors, and what a fit can do."""
 
 import copy
+import inspect
 import os
 import pickle
 import re
@@ -254,3 +255,9 @@ def test_polynomial_calculus():
     assert pickle.loads(pickle.dumps(cubic.integral()))(2) == -2
     with pytest.raises(ValueError, match="finite"):
         tf.Polynomial([1, np.nan])
+
+
+def test_help_shows_a_short_signature():
+    for function in tf.fit, tf.fit_many, tf.regress, tf.smooth, tf.lstsq:
+        assert "_Nested" not in (signature := str(inspect.signature(function)))
+        assert len(signature) < 800

@@ -178,6 +178,20 @@ def test_missing_dates_are_skipped(x):
     assert_array_equal(fit(x), [10, 10.5, np.nan, 11.5, 12])
 
 
+@pytest.mark.parametrize("zone", [None, "UTC", "Europe/Berlin"])
+def test_lists_of_datetimes_are_read_as_pandas_reads_them(zone):
+    # Berlin's clocks go back among these, so that one hour comes twice.
+    times = pd.date_range("1996-10-26 23:00:00.000123", periods=9, freq="37min", tz=zone)
+    y = np.arange(10.0) ** 2
+    for given, items in (times, times.to_pydatetime()), (times - times[4], None):
+        items = [*(given.to_pytimedelta() if items is None else items), None]
+        expected = tf.fit(given, y[:9], 1)
+        for x in items, tuple(items), np.array(items, object):
+            fit = tf.fit(x, y, 1)
+            assert fit.coefficients.tolist() == expected.coefficients.tolist()
+            assert (fit.origin, fit.skipped) == (expected.origin, 1)
+
+
 def test_dates_of_extreme_resolution():
     ticks = np.datetime64("2025-03-01", "ns") + np.arange(5)
     fit = tf.fit(ticks, LEVELS, 1, time_unit="ns")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from truefit._core import TimeAxis, ticks_since
 from truefit._errors import DataError, DataTypeError
 
 #: The tick that stands for a missing date or duration.
@@ -38,6 +39,12 @@ class Dates(NamedTuple):
     zoned: bool | None
     calendar: str = GREGORIAN
 
+    def counted(self) -> NDArray[np.float64]:
+        """The ticks since the earliest, which doubles hold exactly, unlike fractions of a day."""
+        unit = next(unit for unit, tick in _TICKS.items() if tick == self.nanoseconds_per_tick)
+        origin = TimeAxis.covering(self).origin
+        return TimeAxis(origin, "min" if unit == "m" else unit, False).x(self)
+
 
 def described(calendar: str) -> str:
     """What a column of this calendar holds, for a message."""
@@ -67,6 +74,25 @@ def calendar_of(item: Any) -> str | None:
     if hasattr(item, "calendar") and hasattr(item, "toordinal"):
         return GREGORIAN if item.calendar in ("standard", "proleptic_gregorian") else item.calendar
     return None
+
+
+def from_standard(items: list[Any]) -> Dates | None:
+    """Dates or durations that are all of one of the standard library's own classes, or None."""
+    first = next((item for item in items if item is not None), None)
+    zero: object
+    if type(first) is datetime.datetime:
+        zero = datetime.datetime(1970, 1, 1, tzinfo=first.tzinfo and datetime.UTC)
+    elif type(first) is datetime.date:
+        zero = datetime.date(1970, 1, 1)
+    elif type(first) is datetime.timedelta:
+        zero = datetime.timedelta()
+    else:
+        return None
+    unit = "D" if type(first) is datetime.date else "us"
+    if (ticks := ticks_since(items, zero, unit == "D")) is None:
+        return None
+    zoned = getattr(first, "tzinfo", None) is not None
+    return Dates(ticks, _TICKS[unit], zoned, calendar_of(first) or GREGORIAN)
 
 
 def from_objects(items: list[Any], calendar: str, name: str) -> Dates:

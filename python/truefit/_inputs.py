@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable, Iterator, MappingView
 from decimal import Decimal
 from itertools import chain
-from typing import Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, NewType, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,10 +21,15 @@ from truefit._dates import Dates
 from truefit._errors import DataError, DataTypeError, OptionError
 
 Floats: TypeAlias = NDArray[np.float64]
-#: One number, date or duration.
-Point: TypeAlias = float | np.number[Any] | np.datetime64 | datetime.date | datetime.timedelta
-#: Numbers, dates or durations, some of which may be missing.
-Data: TypeAlias = ArrayLike | Point | Iterable[Any]
+if TYPE_CHECKING:
+    #: One number, date or duration.
+    Point: TypeAlias = float | np.number[Any] | np.datetime64 | datetime.date | datetime.timedelta
+    #: Numbers, dates or durations, some of which may be missing.
+    Data: TypeAlias = ArrayLike | Point | Iterable[Any]
+else:
+    # `help` would spell each union out in full, wherever it stands in a signature.
+    Point, Data = NewType("Point", object), NewType("Data", object)
+    Point.__module__ = Data.__module__ = "truefit"
 
 DOUBLE = np.dtype(np.float64)
 
@@ -138,6 +143,8 @@ def _held(values: Any, name: str) -> NDArray[Any] | Dates:
     elif hasattr(type(values), "dims") and getattr(values, "ndim", 0) == 1:
         # xarray holds one of pandas' own types.
         values = values.to_index()
+    elif isinstance(values, list | tuple) and (dates := _dates.from_standard(list(values))):
+        return dates
     values = with_masks(values, name)
     arrow_type = getattr(dtype, "pyarrow_dtype", None) or getattr(values, "type", None)
     zones = getattr(dtype, "tz", None), getattr(dtype, "time_zone", None)
@@ -176,6 +183,8 @@ def is_missing(item: object) -> bool:
 
 
 def _from_objects(objects: NDArray[Any], name: str) -> NDArray[Any] | Dates:
+    if dates := _dates.from_standard(objects.ravel().tolist()):
+        return dates._replace(ticks=dates.ticks.reshape(objects.shape))
     present = {row: item for row, item in enumerate(objects.flat) if not is_missing(item)}
     items = list(present.values())
     calendar = _dates.calendar_of(items[0]) if items else None

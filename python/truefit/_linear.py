@@ -29,7 +29,7 @@ from truefit._statistics import Statistics
 
 
 def lstsq(
-    a: ArrayLike, b: ArrayLike, rcond: float | None = None
+    a: "ArrayLike", b: "ArrayLike", rcond: float | None = None
 ) -> tuple[NDArray[Any], Floats, np.int32, Floats]:
     """The x that minimises ``|a @ x - b|``, and the shortest if several do, as from NumPy.
 

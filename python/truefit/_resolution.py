@@ -6,8 +6,6 @@ its coefficients and their errors are carried forward again after the fit. Large
 would be blurred are refused, as `fit` refuses them.
 """
 
-import math
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,11 +103,10 @@ class Table(NamedTuple):
         near = moved.x(x._replace(ticks=x.ticks[rows]), self.series[rows], scales)
         columns = near, *(c if c is None else _integers.rounded(c[rows]) for c in self[3:])
         ends = np.cumsum(np.bincount(self.series[rows])[np.flatnonzero(is_moved)]).tolist()
-        per_tick = Fraction(x.nanoseconds_per_tick, scales.nanoseconds_per_unit)
         for place, ticks in enumerate(moved.ticks[is_moved].tolist()):
             own = slice(ends[place - 1] if place else 0, ends[place])
             pieces = (each if each is None else each[own] for each in columns)
-            figures[..., place] = _carried(degree, ticks * per_tick, *pieces)
+            figures[..., place] = _carried(degree, ticks * x.nanoseconds_per_tick, scales, *pieces)
         return moved
 
     def _extremes(self, values: NDArray[Any], used: NDArray[np.bool]) -> NDArray[Any]:
@@ -130,20 +127,12 @@ class Table(NamedTuple):
             _integers.unblurred(integers[used & (self.series == series)], name)
 
 
-def _carried(degree: int, distance: Fraction, *columns: Any) -> Any:
-    """The coefficients and their errors, of a series that lies `distance` further along x.
-
-    The distance is millions of times the series' span, so no sum here cancels.
-    """
+def _carried(degree: int, nanoseconds: int, scales: Scales, *columns: Any) -> Any:
+    """The coefficients and their errors, of a series that lies so much further along x."""
     x, y, weights, sigma = columns
     try:
         fit = _core.fit(x, y, degree, weights, sigma, None, None, 0.0, False, "classical", None)
-        powers = range(degree + 1)
-        shift = [[math.comb(j, k) * (-distance) ** max(j - k, 0) for j in powers] for k in powers]
-        exact = np.array(shift) @ np.array(list(map(Fraction, fit.coefficients.tolist())))
-        matrix = np.array(shift, float)
-        variances = np.einsum("kj,ji,ki->k", matrix, fit.covariance, matrix)
-        return exact.astype(float), np.sqrt(variances)
-    except (ValueError, OverflowError):
+        return fit.carried(nanoseconds, scales.nanoseconds_per_unit)
+    except ValueError:
         # The status of the series says why it has no fit.
         return np.nan

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truefit import _core, _integers, _units
-from truefit._dates import NAT, Dates
+from truefit._dates import Dates
 from truefit._errors import DataError
 from truefit._inputs import (
     Data,
@@ -79,10 +79,8 @@ def _places(x: NDArray[Any] | Dates, scales: Scales) -> tuple[NDArray[Any], floa
     if not isinstance(x, Dates):
         return positions(x, scales)[0], 1.0
     check_column(x.ticks.shape, "x")
-    ticks = np.ma.masked_equal(x.ticks, NAT)
     stretch, exponent = math.frexp(scales.nanoseconds_per_unit / x.nanoseconds_per_tick)
-    elapsed = _integers.less(ticks, int(ticks.min()) if ticks.count() else 0)
-    return np.ldexp(elapsed, -exponent), stretch
+    return np.ldexp(x.counted(), -exponent), stretch
 
 
 def loess(

@@ -4,8 +4,8 @@ use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
 use plotters::coord::ranged1d::{BoldPoints, Ranged};
 use plotters::coord::types::{IntoMonthly, RangedDateTime};
 
-use crate::axis::{Ticks, round_integers};
 use crate::range::Range;
+use crate::ticks::{Ticks, round_integers};
 
 pub(crate) const DAY: f64 = 86_400.0;
 

@@ -4,8 +4,8 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::axis::Axis;
 use crate::marks::{self, Mark, Panel, Pixel};
+use crate::ruler::Ruler;
 use crate::{Figure, calendar, label, legend};
 
 /// The share of a range left free at each end.
@@ -76,19 +76,19 @@ pub(crate) fn draw<B: DrawingBackend>(
         let label = if figure.weighted { "weighted residual" } else { "residual" };
         panels.push((residuals, label, divide, bottom));
     }
-    let y_axes: Vec<Axis> = (panels.iter().enumerate())
+    let y_axes: Vec<Ruler> = (panels.iter().enumerate())
         .map(|(index, &(range, _, top, bottom))| {
             let (padding, rows) = if index == 0 { (PADDING, 1.7) } else { (2.0 * PADDING, 1.1) };
             let room = rows * f64::from(page.row) / f64::from(bottom - top);
-            Axis::new(range.resolvable().padded(padding), false, |_| room)
+            Ruler::new(range.resolvable().padded(padding), false, |_| room)
         })
         .collect();
 
-    let y_labels = y_axes.iter().map(Axis::label_width).max().unwrap_or(0) * page.column;
+    let y_labels = y_axes.iter().map(Ruler::label_width).max().unwrap_or(0) * page.column;
     let y_name = if page.rotates { page.row + page.space } else { 0 };
     let left = page.margin + y_name + y_labels + 2 * page.tick;
     let right = page.width - page.margin - 2 * page.column;
-    let x_axis = Axis::new(x_range.padded(PADDING), figure.dates, |columns| {
+    let x_axis = Ruler::new(x_range.padded(PADDING), figure.dates, |columns| {
         f64::from((columns + 2) * page.column) / f64::from(right - left)
     });
     // The last label is centred on its tick and must stay on the page.
@@ -164,7 +164,7 @@ impl<B: DrawingBackend> Sheet<'_, B> {
         self.area.draw_text(text, &font.pos(Pos::new(align, VPos::Center)), place)
     }
 
-    fn axes(&self, panel: &Panel, x: &Axis, y: &Axis, label_x: bool) -> Drawn<(), B> {
+    fn axes(&self, panel: &Panel, x: &Ruler, y: &Ruler, label_x: bool) -> Drawn<(), B> {
         let ((left, bottom), (right, top)) = (panel.bottom_left, panel.top_right);
         ChartBuilder::on(&self.area)
             .margin_top(top)

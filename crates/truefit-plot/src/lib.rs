@@ -24,7 +24,6 @@
 //! # Ok::<(), truefit_plot::PngError>(())
 //! ```
 
-mod axis;
 mod calendar;
 mod curve;
 mod figure;
@@ -35,8 +34,10 @@ mod marks;
 mod png;
 mod points;
 mod range;
+mod ruler;
 mod svg;
 mod terminal;
+mod ticks;
 
 pub use curve::{Band, Curve};
 pub use figure::{CURVED_SERIES, Figure, Series};

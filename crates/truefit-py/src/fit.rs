@@ -284,6 +284,10 @@ impl Fit {
         Polynomial(self.fit.polynomial().clone())
     }
 
+    fn carried(&self, ticks: i128, ticks_per_unit: u64) -> PyResult<[Vec<f64>; 2]> {
+        self.fit.carried(ticks, ticks_per_unit).map_err(raise)
+    }
+
     fn at(&self, x: f64) -> f64 {
         self.fit.polynomial().eval(x)
     }

@@ -1,5 +1,4 @@
-//! `truefit._core`, the extension module of the Python package. It converts, and keeps NumPy's
-//! contracts on top of the library.
+//! `truefit._core`, the extension module of the Python package. It only converts.
 //!
 //! Arrays and lists of plain numbers are read here. Any other input goes to Python, which knows
 //! masks, labels, units and dates, and comes back as a plain array.
@@ -43,6 +42,7 @@ fn extension(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(polynomial::polyval, module)?)?;
     module.add_function(wrap_pyfunction!(polynomial::integer_polyval, module)?)?;
+    module.add_function(wrap_pyfunction!(time::ticks_since, module)?)?;
     fit::register(module)?;
     passes::register(module)?;
     polyfit::register(module)?;

@@ -26,15 +26,18 @@ fn lstsq<'py>(
     rcond: Option<f64>,
 ) -> PyResult<(Bound<'py, PyAny>, Vector<'py>, Bound<'py, PyAny>, Vector<'py>)> {
     let (py, a, b) = (a.py(), Operand::new(a)?, Operand::new(b)?);
-    let shape = &[a.form.columns, b.form.columns][..if b.is_vector { 1 } else { 2 }];
-    let work = (a.values.len() + b.values.len()).saturating_mul(a.form.series());
-    let (a, b) = (a.dense().map_err(raise)?, b.dense().map_err(raise)?);
-    let found = run(py, work, || a.lstsq(&b, rcond)).map_err(|error| match error.row() {
-        Some(_) => raise_as("NonFiniteError", &error, &|_| None),
-        None => raise(error),
-    })?;
+    let shape = &[a.storage.columns, b.storage.columns][..if b.is_vector { 1 } else { 2 }];
+    let work = (a.values.len() + b.values.len()).saturating_mul(a.storage.columns);
+    let (a, b) = (a.array(), b.array());
+    let found =
+        run(py, work, || truefit::numpy::lstsq(a, b, rcond)).map_err(|error| {
+            match error.row() {
+                Some(_) => raise_as("NonFiniteError", &error, &|_| None),
+                None => raise(error),
+            }
+        })?;
     Ok((
-        numbers(py, shape, found.solution, a.form.is_complex || b.form.is_complex)?,
+        numbers(py, shape, found.solution, a.storage.is_complex || b.storage.is_complex)?,
         found.residuals.to_pyarray(py),
         int32(py, found.rank)?,
         found.singular_values.to_pyarray(py),

@@ -1,21 +1,9 @@
-//! The rows that a fit keeps for its plot.
-//!
-//! Reading every row again would cost nearly as much as the fit. So one row is drawn at random from
-//! each of [`SAMPLED`] equal stretches, which no period in the data can line up with. The fit knows
-//! the range of y, and so whether that sample missed a spike. Only then, or for a robust fit, is y
-//! read again, for the lowest and highest row of each stretch.
+//! The copy of some points that a fit keeps for its plot.
 
 use truefit::{Column, Fit};
 
 use crate::rows::Rows;
 use crate::values::Values;
-
-/// Up to this many rows are all kept, and more are sampled down to it.
-const SAMPLED: usize = 1000;
-
-/// The share of its own range by which the sample may fall short of either end of y. Under normal
-/// noise, it falls short by about a third at ten million rows.
-const SHORTFALL: f64 = 0.5;
 
 /// Points to draw.
 pub(crate) struct Scatter {
@@ -45,92 +33,12 @@ impl Scatter {
 
     /// `data` is x, y and perhaps the weight or sigma.
     fn new(data: &[Column], fit: &Fit) -> Self {
-        if data[0].len() <= SAMPLED {
-            return Self { rows: Vec::new(), ..Self::at(data, (0..data[0].len()).collect()) };
-        }
-        let sample = Self::at(data, sampled_rows(data[0].len()));
-        if fit.robustness().is_none() && sample.shows(fit.y_range()) {
-            return sample;
-        }
-        let mut rows = sample.rows;
-        rows.extend(extreme_rows(data));
-        rows.extend(fit.robustness().iter().flat_map(|robust| &robust.outliers));
-        rows.sort_unstable();
-        rows.dedup();
-        Self::at(data, rows)
-    }
-
-    fn at(data: &[Column], rows: Vec<usize>) -> Self {
+        let mut rows = fit.rows_to_draw(data[0], data[1], data.get(2).copied()).unwrap_or_default();
         let mut values = Vec::with_capacity(data.len() * rows.len());
         data.iter().for_each(|column| values.extend(rows.iter().map(|&row| column.get(row))));
+        if rows.len() == data[0].len() {
+            rows.clear();
+        }
         Self { rows, values, columns: data.len() }
     }
-
-    /// Whether this sample comes near both ends of y.
-    fn shows(&self, [bottom, top]: [f64; 2]) -> bool {
-        let (mut low, mut high) = ([f64::INFINITY; 8], [f64::NEG_INFINITY; 8]);
-        for lanes in self.values[SAMPLED..2 * SAMPLED].as_chunks::<8>().0 {
-            for (lane, &y) in lanes.iter().enumerate() {
-                low[lane] = if y < low[lane] { y } else { low[lane] };
-                high[lane] = if y > high[lane] { y } else { high[lane] };
-            }
-        }
-        let low = low.into_iter().fold(f64::INFINITY, f64::min);
-        let high = high.into_iter().fold(f64::NEG_INFINITY, f64::max);
-        (low - bottom).max(top - high) <= SHORTFALL * (high - low)
-    }
-}
-
-/// The first row of a stretch, among `len` rows.
-fn start(stretch: usize, len: usize) -> usize {
-    (stretch as u64 * len as u64 / SAMPLED as u64) as usize
-}
-
-fn sampled_rows(len: usize) -> Vec<usize> {
-    /// Fractions of 2^32, from Knuth's linear congruential generator.
-    static DRAWS: [u32; SAMPLED] = {
-        let (mut draws, mut state, mut at) = ([0; SAMPLED], 0u64, 0);
-        while at < SAMPLED {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            draws[at] = (state >> 32) as u32;
-            at += 1;
-        }
-        draws
-    };
-    let mut first = 0;
-    let row = |(stretch, &draw): (usize, &u32)| {
-        let end = start(stretch + 1, len);
-        let row = first + (((end - first) as u128 * u128::from(draw)) >> 32) as usize;
-        first = end;
-        row
-    };
-    DRAWS.iter().enumerate().map(row).collect()
-}
-
-/// The rows with the lowest and the highest y of each stretch, among those that were fitted.
-fn extreme_rows(data: &[Column]) -> Vec<usize> {
-    const BLOCK: usize = 1024;
-    let (len, mut block) = (data[1].len(), [0.0; BLOCK]);
-    let is_used = |row: usize| {
-        !data[0].get(row).is_nan() && data.get(2).is_none_or(|each| each.get(row) > 0.0)
-    };
-    let mut rows = Vec::with_capacity(2 * SAMPLED);
-    for stretch in 0..SAMPLED {
-        let (mut low, mut high) = ((f64::INFINITY, None), (f64::NEG_INFINITY, None));
-        let end = start(stretch + 1, len);
-        for first in (start(stretch, len)..end).step_by(BLOCK) {
-            let block = &mut block[..BLOCK.min(end - first)];
-            data[1].copy_into(first, block);
-            for (row, &y) in (first..).zip(&*block) {
-                if y < low.0 && is_used(row) {
-                    low = (y, Some(row));
-                }
-                if y > high.0 && is_used(row) {
-                    high = (y, Some(row));
-                }
-            }
-        }
-        rows.extend(low.1.into_iter().chain(high.1));
-    }
-    rows
 }

@@ -2,8 +2,10 @@
 
 use std::num::NonZero;
 
-use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use numpy::{PyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
 use crate::array::{Array, filled};
 use crate::call::raise;
@@ -23,21 +25,33 @@ impl Dates<'_> {
     pub(crate) fn ticks(&self) -> PyResult<&[i64]> {
         Ok(self.ticks.as_slice()?)
     }
+}
 
-    /// The axis that starts at the earliest date.
-    fn covering(&self) -> PyResult<truefit::TimeAxis> {
-        // Subtracting 1 wraps NaT to the top, where it is never the least.
-        let widen = |(before, latest): (i64, i64), &tick: &i64| {
-            (before.min(tick.wrapping_sub(1)), latest.max(tick))
-        };
-        let ends = match self.ticks()?.iter().fold((i64::MAX, MISSING), widen) {
-            (_, MISSING) => [0, 0],
-            (before, latest) => [before + 1, latest],
-        };
-        let tick = i128::from(self.nanoseconds_per_tick.get());
-        let [earliest, latest] = ends.map(|end| i128::from(end) * tick);
-        Ok(truefit::TimeAxis::covering(earliest, latest).with_utc(self.zoned == Some(true)))
-    }
+/// The ticks of `items`, unless they are not all `None` or of the very class of `zero`.
+///
+/// `zero` is the `datetime`, `date` or `timedelta` to count from. A date's tick is a day, and
+/// otherwise it is a microsecond.
+#[pyfunction]
+pub(crate) fn ticks_since<'py>(
+    items: &Bound<'py, PyList>,
+    zero: &Bound<'py, PyAny>,
+    in_days: bool,
+) -> Option<Bound<'py, PyArray1<i64>>> {
+    let (py, class) = (items.py(), zero.get_type());
+    let parts = [(intern!(py, "seconds"), 86_400), (intern!(py, "microseconds"), 1_000_000)];
+    let tick = |item: Bound<PyAny>| {
+        if !item.is_exact_instance(&class) {
+            return item.is_none().then_some(MISSING);
+        }
+        // This fails if only one of them has a time zone.
+        let elapsed = item.sub(zero).ok()?;
+        let part = |name| elapsed.getattr(name).ok()?.extract::<i64>().ok();
+        let mut finer = parts.iter().filter(|_| !in_days);
+        finer.try_fold(part(intern!(py, "days"))?, |sum, &(name, size)| {
+            sum.checked_mul(size)?.checked_add(part(name)?)
+        })
+    };
+    Some(PyArray1::from_vec(py, items.iter().map(tick).collect::<Option<_>>()?))
 }
 
 /// Says that x is the time since an origin, in a unit.
@@ -55,7 +69,9 @@ impl TimeAxis {
 
     #[staticmethod]
     fn covering(dates: Dates<'_>) -> PyResult<Self> {
-        dates.covering().map(Self)
+        let axis =
+            truefit::TimeAxis::covering_ticks(dates.ticks()?, dates.nanoseconds_per_tick.get());
+        Ok(Self(axis.with_utc(dates.zoned == Some(true))))
     }
 
     fn __getnewargs__(&self) -> (i128, &'static str, bool) {

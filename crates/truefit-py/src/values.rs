@@ -129,12 +129,7 @@ impl<'py> Values<'py> {
 
     /// The values as a slice, which is a copy unless they are contiguous doubles.
     pub(crate) fn to_slice(&self) -> truefit::Result<Cow<'_, [f64]>> {
-        self.in_memory().map(Cow::from).or_else(|read| {
-            let mut values = room_for(self.len())?;
-            values.resize(self.len(), 0.0);
-            read(0, &mut values);
-            Ok(values.into())
-        })
+        self.column().to_slice()
     }
 
     /// What copies out the values from a given row on, and may cross to other threads.
@@ -233,15 +228,6 @@ impl Source {
         };
         Some(Self::Reader(range.len().ok()?, Box::new(read)))
     }
-}
-
-/// An empty vector with room for so many `doubles`. A range or a view can be longer than memory.
-pub(crate) fn room_for(doubles: usize) -> truefit::Result<Vec<f64>> {
-    let mut values = Vec::new();
-    let refused =
-        |_| truefit::Error::OutOfMemory { bytes: doubles.saturating_mul(size_of::<f64>()) };
-    values.try_reserve_exact(doubles).map_err(refused)?;
-    Ok(values)
 }
 
 fn small(integer: f64) -> Option<f64> {

@@ -21,12 +21,26 @@
 //! Coefficients are in the caller's own x, lowest power first. They depend on the data alone: row
 //! order, thread count and CPU change no bit. Rows with NaN are skipped and counted, and anything
 //! else that is wrong is an [`Error`]. `TRUEFIT_THREADS` caps the threads.
+//!
+//! Every model works without the default features, which bring most of the dependencies:
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `linalg` | [`lstsq()`] and [`numpy`] |
+//! | `json` | Saving and loading, such as [`Fit::to_json`] |
+//! | `dates` | The origin of a [`TimeAxis`] as a calendar date |
+
+#![cfg_attr(
+    not(all(feature = "json", feature = "linalg")),
+    allow(dead_code, unused_imports, reason = "shared modules hold what only a feature uses")
+)]
 
 mod certify;
 mod curve;
 mod data;
 mod error;
 mod fit;
+#[cfg(feature = "linalg")]
 mod linalg;
 mod models;
 mod numeric;
@@ -44,7 +58,8 @@ pub use fit::{
     Accumulator, Band, Checks, Comparison, DegreeChoice, Fit, Fitter, MAX_STORED_BYTES,
     Observation, PlainFit, Reading, Robustness, Uncertain, Warning, Weights, fit, polyfit,
 };
-pub use linalg::{LeastSquares, Matrix, lstsq};
+#[cfg(feature = "linalg")]
+pub use linalg::{LeastSquares, Matrix, lstsq, numpy};
 pub use models::interpolate::{Interpolant, Interpolation, interpolate};
 pub use models::regression::{Regression, Regressor, regress};
 pub use models::smooth::{Loess, Smoother, loess, smooth};

@@ -14,13 +14,13 @@ use crate::output::results::{self, CsvColumns, Entry, describe};
 use crate::output::table::{Heading, TableWriter};
 
 /// A column that explains y.
-struct Predictor<'a> {
-    column: &'a Column,
+struct Predictor {
+    column: Column,
     /// Its place among the further columns of numbers, or none if it holds dates and is read as x.
     place: Option<usize>,
 }
 
-impl Predictor<'_> {
+impl Predictor {
     fn is_time(&self) -> bool {
         self.place.is_none()
     }
@@ -52,10 +52,10 @@ pub fn run(arguments: &Regress, out: &mut Stdout) -> Result<()> {
     let mut source = Source::new(&table, &selection, &arguments.reading)?;
     let numbers = source.reader.numbers().iter().enumerate();
     let mut predictors: Vec<_> = (numbers.skip(usize::from(source.weighting != Weighting::Equal)))
-        .map(|(place, &column)| Predictor { column, place: Some(place) })
+        .map(|(place, &column)| Predictor { column: column.clone(), place: Some(place) })
         .collect();
     if let (Some(index), Some(column)) = (time, source.reader.x()) {
-        predictors.insert(index, Predictor { column, place: None });
+        predictors.insert(index, Predictor { column: column.clone(), place: None });
     }
     if predictors.is_empty() {
         return Err(Failure::Data(
@@ -203,8 +203,8 @@ fn print(
     let y = source.reader.y();
     let role =
         |predictor: &Predictor| match source.variable.meaning().filter(|_| predictor.is_time()) {
-            Some(meaning) => ("x", format!("{}, in {meaning}", describe(predictor.column))),
-            None => ("x", describe(predictor.column)),
+            Some(meaning) => ("x", format!("{}, in {meaning}", describe(&predictor.column))),
+            None => ("x", describe(&predictor.column)),
         };
     let others = results::roles(source).into_iter().filter(|&(role, _)| role != "x");
     let roles: Vec<_> = predictors.iter().map(role).chain(others).collect();
@@ -225,7 +225,7 @@ fn print(
             source.account.note_skips();
             let axis = source.variable.axis;
             let json = |it: &Predictor| {
-                results::column_json(Some(it.column), axis.filter(|_| it.is_time()))
+                results::column_json(Some(&it.column), axis.filter(|_| it.is_time()))
             };
             let mut fields = results::data_fields(source);
             fields[0].1["name"] = names.join(", ").into();

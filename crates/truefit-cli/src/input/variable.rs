@@ -65,9 +65,7 @@ impl Variable {
 
     /// Such as `days since 2025-03-01`, on a time axis.
     pub fn meaning(&self) -> Option<String> {
-        let axis = self.axis?;
-        let origin = axis.format_instant(axis.origin);
-        Some(axis.to_string().replace(&origin, &self.show(0.0)))
+        Some(format!("{} since {}", self.axis?.units(), self.show(0.0)))
     }
 
     /// Whether a plot has a calendar for its x axis.

@@ -1,5 +1,6 @@
 //! Input columns, and how they are cut into blocks.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::WeightRule;
 use crate::error::{Error, Result};
+use crate::numeric::buffers::room_for;
 
 /// A column of doubles: a slice, or anything that can be copied out a block at a time.
 ///
@@ -55,6 +57,21 @@ impl<'a> Column<'a> {
             Source::Slice(values) => Some(values),
             Source::Reader(..) => None,
         }
+    }
+
+    /// All the values, which are copied unless they are a slice.
+    ///
+    /// # Errors
+    /// If the system refuses the memory for the copy.
+    pub fn to_slice(self) -> Result<Cow<'a, [f64]>> {
+        self.as_slice().map(Cow::from).map_or_else(
+            || {
+                let mut values = room_for(self.len())?;
+                self.append_to(&mut values);
+                Ok(values.into())
+            },
+            Ok,
+        )
     }
 
     /// Fills `out` with the values from `start` on, of which there must be enough.

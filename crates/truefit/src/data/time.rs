@@ -7,9 +7,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use jiff::Timestamp;
-use jiff::civil::{DateTime, Time};
-use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -18,7 +15,9 @@ use crate::numeric::simd::{fused, vectorised};
 
 const SECOND: i64 = 1_000_000_000;
 const DAY: i64 = 86_400 * SECOND;
-/// Follows the count of nanoseconds for an instant outside the years -9999 to 9999.
+/// NumPy's NaT.
+const MISSING: i64 = i64::MIN;
+/// Follows the count of nanoseconds for an instant that has no [`calendar::date`].
 const PAST_THE_CALENDAR: &str = " ns from 1970-01-01";
 
 /// A fixed length of time. It parses from its name, the plural or an abbreviation, in any case.
@@ -144,6 +143,15 @@ impl TimeAxis {
         Self { origin: earliest.min(latest), unit: TimeUnit::Day, utc: false }
     }
 
+    /// [`TimeAxis::covering`] for the ticks of [`TimeAxis::x_into`]. With none it starts in 1970.
+    pub fn covering_ticks(ticks: &[i64], nanoseconds_per_tick: u64) -> Self {
+        // Subtracting 1 wraps NaT to the top, where it is never the least.
+        let before = vectorised!(_simd => ticks.iter().fold(i64::MAX, |least, tick| least.min(tick.wrapping_sub(1))));
+        let earliest =
+            i128::from(before.checked_add(1).unwrap_or(0)) * i128::from(nanoseconds_per_tick);
+        Self::covering(earliest, earliest)
+    }
+
     /// The same origin with another unit.
     #[must_use]
     pub fn with_unit(self, unit: TimeUnit) -> Self {
@@ -190,7 +198,7 @@ impl TimeAxis {
         let all_done = vectorised!(_simd => near.convert(ticks, out));
         if !all_done {
             for (&count, out) in ticks.iter().zip(out) {
-                if count != i64::MIN && !near.contains(count) {
+                if count != MISSING && !near.contains(count) {
                     *out = self.x(i128::from(count) * tick);
                 }
             }
@@ -218,26 +226,58 @@ impl TimeAxis {
     /// An `instant` in ISO 8601: with `Z` if it is UTC, and otherwise as a date alone at midnight.
     pub fn format_instant(&self, instant: i128) -> String {
         let zone = if self.utc { "Z" } else { "" };
-        let seconds = i64::try_from(instant.div_euclid(SECOND.into())).ok();
-        let nanoseconds = instant.rem_euclid(SECOND.into()) as i32;
-        let timestamp = seconds.and_then(|seconds| Timestamp::new(seconds, nanoseconds).ok());
-        match timestamp.map(|timestamp| Offset::UTC.to_datetime(timestamp)) {
-            Some(civil) if civil.time() == Time::MIN && !self.utc => civil.date().to_string(),
-            Some(civil) => format!("{civil}{zone}"),
-            None => format!("{instant}{PAST_THE_CALENDAR}{zone}"),
-        }
+        let date = calendar::date(instant, !self.utc);
+        date.unwrap_or_else(|| format!("{instant}{PAST_THE_CALENDAR}")) + zone
+    }
+
+    /// What x counts, such as `days` in `days since 2025-03-01`.
+    pub fn units(&self) -> String {
+        format!(
+            "{}s{}",
+            self.unit,
+            if self.unit == TimeUnit::Year { " of 365.25 days" } else { "" }
+        )
+    }
+}
+
+#[cfg(feature = "dates")]
+mod calendar {
+    use jiff::Timestamp;
+    use jiff::civil::{DateTime, Time};
+    use jiff::tz::Offset;
+
+    /// An instant of the years -9999 to 9999. If `brief`, midnight is left out.
+    pub(super) fn date(instant: i128, brief: bool) -> Option<String> {
+        let seconds = instant.div_euclid(super::SECOND.into()).try_into().ok()?;
+        let nanoseconds = instant.rem_euclid(super::SECOND.into()) as i32;
+        let civil = Offset::UTC.to_datetime(Timestamp::new(seconds, nanoseconds).ok()?);
+        Some(if brief && civil.time() == Time::MIN {
+            civil.date().to_string()
+        } else {
+            civil.to_string()
+        })
+    }
+
+    pub(super) fn instant(date: &str) -> Option<i128> {
+        Some(Offset::UTC.to_timestamp(date.parse::<DateTime>().ok()?).ok()?.as_nanosecond())
+    }
+}
+
+#[cfg(not(feature = "dates"))]
+mod calendar {
+    pub(super) fn date(_: i128, _: bool) -> Option<String> {
+        None
+    }
+
+    pub(super) fn instant(_: &str) -> Option<i128> {
+        None
     }
 }
 
 /// Such as `days since 2025-03-01`.
 impl fmt::Display for TimeAxis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let length = match self.unit {
-            TimeUnit::Year => " of 365.25 days",
-            _ => "",
-        };
-        let origin = self.format_instant(self.origin);
-        write!(f, "{}s{length} since {origin}", self.unit)
+        write!(f, "{} since {}", self.units(), self.format_instant(self.origin))
     }
 }
 
@@ -265,8 +305,8 @@ impl NearTicks {
         for (&count, out) in ticks.iter().zip(out) {
             let elapsed = split(count.wrapping_mul(self.step).wrapping_sub(self.origin));
             let x = quotient(elapsed, self.unit, reciprocal);
-            *out = if count == i64::MIN { f64::NAN } else { x };
-            far += u64::from(!self.contains(count) & (count != i64::MIN));
+            *out = if count == MISSING { f64::NAN } else { x };
+            far += u64::from(!self.contains(count) & (count != MISSING));
         }
         far == 0
     }
@@ -313,9 +353,7 @@ impl TryFrom<StoredAxis> for TimeAxis {
         let text = zoned.unwrap_or(&stored.origin);
         let origin = match text.strip_suffix(PAST_THE_CALENDAR) {
             Some(count) => count.parse().ok(),
-            None => (text.parse::<DateTime>().ok())
-                .and_then(|civil| Offset::UTC.to_timestamp(civil).ok())
-                .map(Timestamp::as_nanosecond),
+            None => calendar::instant(text),
         };
         let (unit, utc) = (stored.unit, zoned.is_some());
         // Parsing passes over an offset such as +02:00, so only the text as written is accepted.

@@ -158,6 +158,7 @@ impl Accumulator {
     }
 
     /// A stored form, in JSON, that every later version reads.
+    #[cfg(feature = "json")]
     pub fn to_bytes(&self) -> Vec<u8> {
         super::stored::write(
             FORMAT,
@@ -171,6 +172,7 @@ impl Accumulator {
     ///
     /// # Errors
     /// If the bytes are anything else, or come from a later version.
+    #[cfg(feature = "json")]
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let stored: Self = super::stored::read("accumulator", FORMAT, VERSION, bytes)?;
         let blank = Self::empty(stored.degree, stored.is_exact(), stored.survey.weighting)?;

@@ -9,12 +9,14 @@ mod degree;
 mod fitter;
 pub(crate) mod many;
 mod observation;
+pub(crate) mod origin;
 mod polyfit;
 mod prediction;
 mod result;
 mod robust;
 mod sandwich;
 mod saved;
+mod scatter;
 mod stored;
 mod warning;
 

@@ -49,6 +49,7 @@ impl Fit {
     /// assert_eq!(loaded.std_errors(), fit.std_errors());
     /// # Ok::<(), truefit::Error>(())
     /// ```
+    #[cfg(feature = "json")]
     pub fn to_json(&self) -> String {
         let rows = |entries: Vec<f64>| {
             entries.chunks(self.coefficients.len()).map(<[f64]>::to_vec).collect()
@@ -77,6 +78,7 @@ impl Fit {
     ///
     /// # Errors
     /// If the bytes are anything else, or come from a later version.
+    #[cfg(feature = "json")]
     pub fn from_json(bytes: &[u8]) -> Result<Self> {
         let saved: Saved = stored::read("model", FORMAT, VERSION, bytes)?;
         saved

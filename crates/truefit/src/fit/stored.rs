@@ -22,12 +22,14 @@ struct Label {
     version: u32,
 }
 
+#[cfg(feature = "json")]
 pub(super) fn write<T: Serialize>(format: &str, version: u32, contents: &T) -> String {
     serde_json::to_string(&Envelope { format, version, contents })
         .expect("stored types have no map keys to refuse")
 }
 
 /// Reads an object that users call a `kind`, of any version up to `version`.
+#[cfg(feature = "json")]
 pub(super) fn read<T: DeserializeOwned>(
     kind: &'static str,
     format: &str,

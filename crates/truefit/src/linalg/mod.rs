@@ -11,6 +11,7 @@ mod gram;
 mod matrix;
 mod minimum_norm;
 mod normal_equations;
+pub mod numpy;
 mod pseudo_inverse;
 mod spectrum;
 mod system;

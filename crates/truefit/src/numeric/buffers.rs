@@ -1,5 +1,7 @@
 //! Large zeroed buffers that are quick to fill.
 
+use crate::error::{Error, Result};
+
 /// `length` copies of `zero`, in huge pages if they are many and the system has those to give.
 ///
 /// Faulting in ordinary pages would take longer than the fits that fill them. `zero` must be all
@@ -22,4 +24,12 @@ pub(crate) fn zeroed<T: Clone>(zero: T, length: usize) -> Vec<T> {
         }
     }
     values
+}
+
+/// An empty vector with room for so many `doubles`. A range or a view can be longer than memory.
+pub(crate) fn room_for(doubles: usize) -> Result<Vec<f64>> {
+    let mut values = Vec::new();
+    let refused = |_| Error::OutOfMemory { bytes: doubles.saturating_mul(size_of::<f64>()) };
+    values.try_reserve_exact(doubles).map_err(refused)?;
+    Ok(values)
 }

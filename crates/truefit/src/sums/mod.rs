@@ -26,7 +26,7 @@ pub(crate) use levels::{Level, Levels};
 pub use pass::Pass;
 pub(crate) use pass::Task;
 pub(crate) use residuals::{Curve, ResidualSums};
-pub(crate) use sample::{Kept, Sample, Sampler};
+pub(crate) use sample::{Kept, Sample, Sampler, spread_rows};
 pub(crate) use scores::{LEAST_SLACK, Misses, Orthonormal, Scores};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;

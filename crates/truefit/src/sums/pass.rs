@@ -102,6 +102,7 @@ impl Pass {
     }
 
     /// A form to send to another process that runs the same version.
+    #[cfg(feature = "json")]
     pub fn to_bytes(&self) -> Vec<u8> {
         serde_json::to_vec(self).expect("a pass has no map keys to refuse")
     }
@@ -110,6 +111,7 @@ impl Pass {
     ///
     /// # Errors
     /// If the bytes are anything else.
+    #[cfg(feature = "json")]
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let pass: Self =
             serde_json::from_slice(bytes).map_err(|error| Error::malformed("pass", error))?;

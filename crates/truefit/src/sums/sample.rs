@@ -108,10 +108,7 @@ impl Sample {
     fn draw_some(columns: &Columns) -> (Self, Option<Box<Sampler>>) {
         let (length, weighting) = (columns.len(), columns.weighting);
         let count = (length / 1024).clamp(FEWEST, WHOLE);
-        // A place at random within each stretch keeps a period in the data from matching the sample's.
-        let stretch = length as f64 / count as f64;
-        let place = |k: usize| ((k as f64 + hashed(k as f64, 1.0) - 1.0) * stretch) as usize;
-        let places: Vec<usize> = (0..count).map(|k| place(k).min(length - 1)).collect();
+        let (stretch, places) = (length as f64 / count as f64, spread_rows(length, count));
         let mut values = Vec::with_capacity(Kept::width(weighting) * count);
         for column in [Some(&columns.x), Some(&columns.y), columns.weights.as_ref()] {
             column.inspect(|column| values.extend(places.iter().map(|&row| column.get(row))));
@@ -210,6 +207,13 @@ impl Sampler {
             ours.merge(theirs);
         }
     }
+}
+
+/// One row from each of `count` equal stretches, at random, so that no period in the data lines up.
+pub(crate) fn spread_rows(length: usize, count: usize) -> Vec<usize> {
+    let stretch = length as f64 / count as f64;
+    let place = |k: i32| ((f64::from(k) + hashed(k.into(), 1.0) - 1.0) * stretch) as usize;
+    vectorised!(_simd => (0..count as i32).map(|k| place(k).min(length - 1)).collect())
 }
 
 /// A number from 1 to 2 that is as good as random, and the same for the same row.

@@ -186,6 +186,37 @@ fn uneven_spacing_and_gaps_are_exact() {
 }
 
 #[test]
+fn nearly_even_spacing_is_exact() {
+    let mut rng = Rng::with_seed(11);
+    for (window, degree) in [(5, 3), (8, 6), (11, 6), (31, 8), (40, 5), (301, 6), (21, 14)] {
+        // The further x is from zero, the more rounding moves it, until no correction will do.
+        for (start, order) in
+            [(0.0, 0), (7.0, 1), (900.0, 0), (-3e4, 2), (2e5, 0), (1e7, 1), (1e10, 0)]
+        {
+            let (x, mut y) = (steps(1500, |k| start - k * 0.003), noise(&mut rng, 1500));
+            y[700] = f64::NAN;
+            check(&x, &y, window, degree, order);
+        }
+    }
+    let mut x = steps(1700, |k| k * 0.1);
+    x[802] += 1e-6;
+    check(&x, &noise(&mut rng, 1700), 11, 6, 0);
+}
+
+#[test]
+fn too_few_distinct_x_give_the_mean_at_each() {
+    let mut rng = Rng::with_seed(12);
+    let (x, y) = (steps(400, |k| (k / 7.0).floor()), noise(&mut rng, 400));
+    let found = Smoother::window(9).degree(2).x(&x).smooth(&y).unwrap();
+    for (row, found) in found.into_iter().enumerate() {
+        let start = row.saturating_sub(4).min(391);
+        let tied = Vec::from_iter((start..start + 9).filter(|&other| x[other] == x[row]));
+        let mean = tied.iter().map(|&row| y[row]).sum::<f64>() / tied.len() as f64;
+        assert!((found - mean).abs() < 1e-15, "row {row}");
+    }
+}
+
+#[test]
 fn high_degrees_and_extreme_magnitudes_are_exact() {
     let mut rng = Rng::with_seed(3);
     let x = steps(44, |k| 1.7e9 + k + (k / 3.0).floor());

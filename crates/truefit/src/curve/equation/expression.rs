@@ -1,5 +1,8 @@
 //! A formula as a tree, so that what is checked and what is printed are one thing.
 
+/// The significant digits that tell any two doubles apart.
+pub(super) const ALL_DIGITS: usize = 17;
+
 /// An expression in the variable `x - centre`.
 #[derive(Clone, Debug)]
 pub(super) struct Formula {

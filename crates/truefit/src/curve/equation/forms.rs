@@ -1,13 +1,11 @@
 //! The ways of writing a polynomial: as powers of `x - centre`, and as a product of factors.
 
-use super::expression::{Expression, Formula, to_digits};
+use super::expression::{ALL_DIGITS, Expression, Formula, to_digits};
 use super::language::Notation;
 use crate::curve::roots::complex_roots;
 use crate::curve::{Complex, Polynomial, shift_origin};
 use crate::numeric::{Big, Real};
 
-/// The significant digits that tell any two doubles apart.
-pub(super) const ALL_DIGITS: usize = 17;
 /// Horner's form nests one parenthesis for each term. C guarantees 63 levels, and Python 200.
 const MOST_NESTED_TERMS: usize = 60;
 

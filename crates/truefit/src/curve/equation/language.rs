@@ -3,8 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::expression::{Expression, Formula, to_digits};
-use super::forms::ALL_DIGITS;
+use super::expression::{ALL_DIGITS, Expression, Formula, to_digits};
 use crate::data::time::TimeAxis;
 use crate::error::{Error, Result};
 

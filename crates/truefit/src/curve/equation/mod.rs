@@ -15,8 +15,8 @@ use std::cell::LazyCell;
 use std::f64::consts::PI;
 use std::fmt;
 
-use expression::Formula;
-use forms::{ALL_DIGITS, Factors, Powers, round_number_between};
+use expression::{ALL_DIGITS, Formula};
+use forms::{Factors, Powers, round_number_between};
 pub use language::Language;
 use language::Notation;
 

@@ -169,6 +169,7 @@ impl Fits {
     }
 
     /// A form to store, or to send to another process that runs the same version.
+    #[cfg(feature = "json")]
     pub fn to_bytes(&self) -> Vec<u8> {
         let header = Header {
             degree: self.degree(),
@@ -188,6 +189,7 @@ impl Fits {
     ///
     /// # Errors
     /// If the bytes are anything else.
+    #[cfg(feature = "json")]
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         const KIND: &str = "set of fits";
         let fault = || Error::malformed(KIND, "its parts disagree");

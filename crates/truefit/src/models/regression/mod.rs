@@ -5,7 +5,7 @@ mod regressor;
 mod solve;
 
 pub use regressor::{Regressor, regress};
-use solve::{Solved, Task};
+use solve::{Setting, Settled};
 
 use crate::certify::rounding::NEGLIGIBLE_BITS;
 use crate::data::Weighting;
@@ -26,15 +26,15 @@ pub struct Regression {
     skipped: u64,
     intercept: bool,
     weights: Weights,
-    solved: Solved<Double>,
+    solved: Settled<Double>,
     /// The size up to which a value or a residual is zero.
     resolution: f64,
 }
 
 impl Regression {
-    fn new(task: &Task, solved: Solved<Double>, coefficients: Vec<f64>) -> Self {
+    fn new(setting: &Setting, solved: Settled<Double>, coefficients: Vec<f64>) -> Self {
         let (extent, terms, intercept) =
-            (&task.coverage.extent, coefficients.len(), task.first == 0);
+            (&setting.coverage.extent, coefficients.len(), setting.first == 0);
         let quality = Quality {
             n: extent.rows,
             parameters: terms as f64,
@@ -43,9 +43,9 @@ impl Regression {
             explained: solved.explained,
             total: solved.explained + solved.rss,
             baseline: if intercept { Baseline::Mean } else { Baseline::Zero },
-            known_variance: task.weighting == Weighting::Sigma,
+            known_variance: setting.weighting == Weighting::Sigma,
             mean_weight: solved.total_weight / extent.rows as f64,
-            log_weight_sum: extent.log_sum * f64::from(task.weighting.power()),
+            log_weight_sum: extent.log_sum * f64::from(setting.weighting.power()),
             inference: None,
         };
         let mut regression = Self {
@@ -54,7 +54,7 @@ impl Regression {
             quality,
             skipped: extent.skipped,
             intercept,
-            weights: match task.weighting {
+            weights: match setting.weighting {
                 Weighting::Equal => Weights::None,
                 _ if extent.weights[0] == extent.weights[1] => Weights::Equal,
                 _ => Weights::Unequal,
@@ -77,7 +77,7 @@ impl Regression {
 
     /// A vector for each coefficient, whose inner products are their covariances in the frame.
     fn covariance_root(&self) -> Vec<f64> {
-        let (terms, Solved { axes, factor, .. }) = (self.coefficients.len(), &self.solved);
+        let (terms, Settled { axes, factor, .. }) = (self.coefficients.len(), &self.solved);
         let mut rows = DoubleMatrix::zeros(terms, terms);
         for (term, axis) in axes[..terms].iter().enumerate() {
             rows.set(term, 0, Double::new(axis.origin()));

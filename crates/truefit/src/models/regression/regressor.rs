@@ -1,7 +1,7 @@
 //! The options of a regression.
 
 use super::Regression;
-use super::solve::Task;
+use super::solve::Setting;
 use crate::data::{Column, Weighting};
 use crate::error::{Error, Result};
 use crate::sums::products::RegressionPass;
@@ -116,18 +116,21 @@ impl<'a> Regressor<'a> {
         let blank = || RegressionPass::new(predictors, weighting, !self.through_origin);
         let mut filled = |mut pass| read(&mut pass).map(|()| pass);
         let first = filled(blank())?;
-        let task =
-            Task { coverage: first.coverage.clone(), weighting, first: self.through_origin.into() };
-        match task.coverage.extent.rows {
-            0 => Err(Error::NoRows { skipped: task.coverage.extent.skipped })?,
+        let setting = Setting {
+            coverage: first.coverage.clone(),
+            weighting,
+            first: self.through_origin.into(),
+        };
+        match setting.coverage.extent.rows {
+            0 => Err(Error::NoRows { skipped: setting.coverage.extent.skipped })?,
             found if found < needed as u64 => {
                 Err(Error::TooFewRows { task: "this regression", needed, found: found as usize })?
             }
             _ => {}
         }
         let (solved, coefficients) =
-            task.solve(first.double_products(), &mut |bits| filled(blank().exactly(bits)))?;
-        Ok(Regression::new(&task, solved, coefficients))
+            setting.solve(first.double_products(), &mut |bits| filled(blank().exactly(bits)))?;
+        Ok(Regression::new(&setting, solved, coefficients))
     }
 
     fn check(&self, terms: usize) -> Result<()> {

@@ -30,7 +30,7 @@ const RATIONAL_BITS: usize = 1536;
 const OUT_OF_RANGE: Error = Error::OutOfRange { name: "a coefficient" };
 
 /// The rows that a first reading found, and the model to be fitted to them.
-pub(super) struct Task {
+pub(super) struct Setting {
     pub(super) coverage: Coverage,
     pub(super) weighting: Weighting,
     /// The first column of the sums that is a term: 0 with an intercept, and 1 without.
@@ -39,7 +39,7 @@ pub(super) struct Task {
 
 /// A solution whose variances and sums of squares are certain.
 #[derive(Clone, Debug)]
-pub(super) struct Solved<T> {
+pub(super) struct Settled<T> {
     /// That of each term, and then that of y.
     pub(super) axes: Vec<Axis>,
     pub(super) weight_exponent: i32,
@@ -54,13 +54,13 @@ pub(super) struct Solved<T> {
 /// Each coefficient of the user's own columns, scaled as the frame is, with a bound on its error.
 type Unrounded<T> = Vec<(T, Scaled)>;
 
-impl Task {
+impl Setting {
     /// The solution and its rounded coefficients. `read` makes a reading for exact sums.
     pub(super) fn solve<E: From<Error>>(
         &self,
         first: Products<Double>,
         read: &mut dyn FnMut(Option<usize>) -> std::result::Result<RegressionPass, E>,
-    ) -> std::result::Result<(Solved<Double>, Vec<f64>), E> {
+    ) -> std::result::Result<(Settled<Double>, Vec<f64>), E> {
         if let Some(found) = self.in_doubles(&first)? {
             return Ok(found);
         }
@@ -97,7 +97,7 @@ impl Task {
     fn in_doubles(
         &self,
         products: &Products<Double>,
-    ) -> Result<Option<(Solved<Double>, Vec<f64>)>> {
+    ) -> Result<Option<(Settled<Double>, Vec<f64>)>> {
         let Some((solved, unrounded, true)) = fused!(self.attempt(products)) else {
             // What is within half its blur by these sums is within all of it by exact ones.
             if 4.0 * products.error * self.terms() as f64 <= self.tolerance().powi(2) {
@@ -123,7 +123,7 @@ impl Task {
     fn attempt<T: Rounded<Size: Into<Scaled>>>(
         &self,
         products: &Products<T>,
-    ) -> Option<(Solved<T>, Unrounded<T>, bool)> {
+    ) -> Option<(Settled<T>, Unrounded<T>, bool)> {
         let Products { axes, weight_exponent, sums, norms, error } = products;
         let (first, terms, y) = (self.first, self.terms(), axes.len() - 1);
         let one = sums.get(0, 0).constant(1.0);
@@ -157,7 +157,7 @@ impl Task {
         let is_clear =
             blurred.fold(Scaled::ZERO, |sum, share: Scaled| sum + share * share).value() <= 0.25;
         let errors = found.coefficient_errors.iter().map(|&error| error.into());
-        let solved = Solved {
+        let solved = Settled {
             axes: axes[first..].to_vec(),
             weight_exponent: *weight_exponent,
             factor: design.factor,
@@ -279,9 +279,9 @@ fn basis<T: Real>(axes: &[Axis], one: &T) -> Staircase<T> {
     rows
 }
 
-impl Solved<Big> {
+impl Settled<Big> {
     /// Terms that are not collinear lose no digit that matters to a factor rounded so.
-    fn in_doubles(self) -> Result<Solved<Double>> {
+    fn in_doubles(self) -> Result<Settled<Double>> {
         let Self { axes, weight_exponent, factor, unknowns, rss, explained, total_weight } = self;
         let rounded = |value: &Big| value.to_double().unwrap_or(Double::new(f64::NAN));
         let reciprocals = factor.reciprocals.iter().map(rounded).collect();
@@ -290,6 +290,6 @@ impl Solved<Big> {
         if factor.reciprocals.iter().chain(&unknowns).any(|value| value.high.is_nan()) {
             return Err(Error::OutOfRange { name: "the ratio of the weights" });
         }
-        Ok(Solved { axes, weight_exponent, factor, unknowns, rss, explained, total_weight })
+        Ok(Settled { axes, weight_exponent, factor, unknowns, rss, explained, total_weight })
     }
 }

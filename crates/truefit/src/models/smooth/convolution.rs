@@ -9,6 +9,7 @@
 
 use fearless_simd::Simd;
 
+use crate::numeric::simd::vectorised;
 use crate::numeric::{Lanes, Vector};
 
 /// Blocks are multiples of this, which is two of the widest vectors.
@@ -50,8 +51,13 @@ impl Convolution {
     }
 
     /// `out` holds whole granules, and `input` is longer by the number of taps less one.
+    #[inline(never)]
+    pub(super) fn apply(&self, input: &[f64], out: &mut [f64]) {
+        vectorised!(simd => self.kernel(simd, input, out));
+    }
+
     #[inline(always)]
-    pub(super) fn apply<S: Simd>(&self, simd: S, input: &[f64], out: &mut [f64]) {
+    fn kernel<S: Simd>(&self, simd: S, input: &[f64], out: &mut [f64]) {
         let Some(blocks) = &self.blocks else {
             let width = Vector::<S>::LEN;
             let wide = out.len() - out.len() % (8 * width);

@@ -10,13 +10,16 @@ use fearless_simd::Simd;
 
 use super::Window;
 use super::convolution::Convolution;
-use super::gram::Gram;
+use super::jitter::Jitter;
 use super::order::{all_finite, extremes};
+use super::orthonormal::{OrthonormalTable, parity};
 use crate::numeric::simd::vectorised;
 use crate::numeric::{Lanes, Vector};
 
 /// Weights whose magnitudes add up to more than this could round by 1e-12 of the signal.
 const MAX_GAIN: f64 = 1000.0;
+/// Below this degree, sliding sums are as quick on nearly even x as correcting for it is.
+const LEAST_JITTER_DEGREE: usize = 3;
 /// Outputs in a tile, which with its inputs stays in the first-level cache.
 const TILE: usize = 1024;
 
@@ -25,8 +28,10 @@ pub(super) struct EvenFilter {
     step: f64,
     /// Turns a derivative per sample into one per unit of x.
     unit: f64,
-    gram: Gram,
+    table: OrthonormalTable,
     interior: Convolution,
+    /// Present if the steps are only nearly equal.
+    jitter: Option<Jitter>,
     ends_are_accurate: bool,
 }
 
@@ -34,26 +39,31 @@ impl EvenFilter {
     /// The filter, unless `x` is mostly uneven or doubles cannot apply the weights accurately.
     pub(super) fn new(window: Window, x: Option<&[f64]>) -> Option<Self> {
         let Window { points, degree, derivative } = window;
-        let step = x.map_or(Some(1.0), usual_step)?;
+        // A usual step that also leads from end to end is most likely exact throughout.
+        let usual = x.map_or(Some(1.0), usual_step);
+        let is_exact = |x: &[f64]| {
+            usual.is_some_and(|step| x[0] + step * (x.len() - 1) as f64 == x[x.len() - 1])
+        };
+        let jittery =
+            x.filter(|x| degree >= LEAST_JITTER_DEGREE && x.len() >= 4 * points && !is_exact(x));
+        let jitter = jittery.and_then(|x| Jitter::new(window, x, 2 * degree));
+        let step = jitter.as_ref().map(|jitter| jitter.step).or(usual)?;
         let unit = step.powi(-(derivative as i32));
         let weight_scale = (points as f64).powi(-(derivative as i32));
         if !unit.is_normal() || weight_scale < 1e-100 {
             return None;
         }
-        let gram = Gram::new(window);
+        let table = OrthonormalTable::new(window);
         let half = points.div_ceil(2);
         // The weights of the fit's value at the middle point, or at the first of the middle two.
         let mut taps = vec![0.0; 2 * window.reach() + 1];
         let mut end_variance = 0.0;
         for m in 0..=degree {
-            let (values, at_middle) = (gram.values(m), gram.derivatives(m)[half - 1]);
-            for (point, value) in values.iter().enumerate() {
-                taps[point] += at_middle * value;
-                if points - 1 - point > point {
-                    taps[points - 1 - point] += at_middle * value * parity(m);
-                }
-            }
-            end_variance += gram.derivatives(m)[0].powi(2);
+            let at_middle = table.derivatives(m)[half - 1];
+            taps.iter_mut()
+                .zip(table.whole(m, 0, points))
+                .for_each(|(tap, value)| *tap += at_middle * value);
+            end_variance += table.derivatives(m)[0].powi(2);
         }
         if points % 2 == 0 {
             taps.rotate_right(1);
@@ -65,34 +75,37 @@ impl EvenFilter {
         let gain: f64 = taps.iter().map(|tap| tap.abs()).sum();
         // Symmetry about the middle of an odd window removes a top term of the wrong parity, and
         // so does the mean of the mirror images.
-        let taps_degree = degree - (degree - derivative) % 2;
+        let taps_degree =
+            if jitter.is_some() { 2 * degree } else { degree - (degree - derivative) % 2 };
         (gain < MAX_GAIN).then(|| Self {
             window,
             step,
             unit,
-            gram,
+            table,
             interior: Convolution::new(taps, taps_degree),
-            ends_are_accurate: derivative == 0 || (end_variance * points as f64).sqrt() < MAX_GAIN,
+            ends_are_accurate: jitter.is_none()
+                && (derivative == 0 || (end_variance * points as f64).sqrt() < MAX_GAIN),
+            jitter,
         })
     }
 
     /// Writes the results for the rows of `y` from `start` on, and returns whether all are finite.
     pub(super) fn apply(
         &self,
-        tile: &mut Vec<f64>,
+        tiles: &mut [Vec<f64>; 2],
         x: Option<&[f64]>,
         y: &[f64],
         start: usize,
         out: &mut [f64],
     ) -> bool {
-        vectorised!(simd => self.kernel(simd, tile, x, y, start, out))
+        vectorised!(simd => self.kernel(simd, tiles, x, y, start, out))
     }
 
     #[inline(always)]
     fn kernel<S: Simd>(
         &self,
         simd: S,
-        tile: &mut Vec<f64>,
+        [tile, scratch]: &mut [Vec<f64>; 2],
         x: Option<&[f64]>,
         y: &[f64],
         start: usize,
@@ -112,9 +125,13 @@ impl EvenFilter {
         for first in interior.clone().step_by(span) {
             let count = span.min(interior.end - first);
             let padded = count.next_multiple_of(granule);
-            let level = self.load(x, y, first - reach..first + count + reach, input);
+            let rows = first - reach..first + count + reach;
+            let level = self.load(x, y, rows.clone(), input);
             input[count + 2 * reach..padded + 2 * reach].fill(0.0);
-            self.interior.apply(simd, input, &mut sums[..padded]);
+            self.interior.apply(input, &mut sums[..padded]);
+            if let (Some(jitter), Some(x)) = (&self.jitter, x) {
+                jitter.correct(&x[rows], input, &mut sums[..padded], scratch);
+            }
             finite &= self.finish(&sums[..count], level, &mut out[first - start..][..count]);
         }
         for (rows, mirror) in
@@ -143,7 +160,7 @@ impl EvenFilter {
         for (input, y) in input.iter_mut().zip(y) {
             *input = y - level;
         }
-        if let Some(x) = x {
+        if let (Some(x), None) = (x, &self.jitter) {
             for (input, pair) in input.iter_mut().zip(x[rows].windows(2)) {
                 *input = (pair[1] - pair[0]).if_equal(self.step, *input, f64::NAN);
             }
@@ -167,11 +184,11 @@ impl EvenFilter {
         out.fill(0.0 * even[even.len() - 1]);
         for m in self.window.derivative..=self.window.degree {
             let mut coefficient =
-                dot(simd, if m % 2 == 0 { even } else { odd }, self.gram.values(m));
+                dot(simd, if m % 2 == 0 { even } else { odd }, self.table.values(m));
             if mirror {
                 coefficient *= parity(m + self.window.derivative);
             }
-            for (out, value) in out.iter_mut().zip(self.gram.derivatives(m)) {
+            for (out, value) in out.iter_mut().zip(self.table.derivatives(m)) {
                 *out += coefficient * value;
             }
         }
@@ -200,11 +217,6 @@ fn usual_step(x: &[f64]) -> Option<f64> {
     });
     let is_usual = |step: &f64| steps.iter().filter(|&other| other == step).count() >= PROBES - 3;
     steps.iter().copied().find(is_usual).filter(|step| step.is_normal())
-}
-
-#[inline(always)]
-fn parity(power: usize) -> f64 {
-    if power.is_multiple_of(2) { 1.0 } else { -1.0 }
 }
 
 /// The dot product of `a` with as much of `b`.

@@ -2,17 +2,19 @@
 
 mod convolution;
 mod even;
-mod gram;
+mod jitter;
 mod local_fit;
 mod loess;
 mod loess_curve;
-mod normal_equations;
 pub(crate) mod order;
+mod orthonormal;
+mod pending;
 mod running;
 mod savitzky_golay;
 mod sliding;
 mod tricube;
 mod uneven;
+mod window_sums;
 mod windows;
 
 pub use loess::{Loess, loess};

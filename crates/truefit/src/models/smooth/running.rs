@@ -43,7 +43,7 @@ fn fit<S: Simd, const TERMS: usize>(
     let (x, count, width) = (local.x, local.windows.neighbours, Vector::<S>::LEN);
     let (starts, radii) = (&local.windows.starts[first..][..out.len()], &local.windows.radii);
     let zero = Vector::splat(simd, 0.0);
-    let mut frame = Frame::default();
+    let mut anchor = Anchor::default();
     let mut sides = [Side::<S, TERMS>::new(zero), Side::new(zero)];
     for (group, starts) in starts.chunks(width).enumerate() {
         let (done, last) = (group * width, starts.len() - 1);
@@ -63,8 +63,8 @@ fn fit<S: Simd, const TERMS: usize>(
         let mut rounding = zero;
         let lead = radii[row];
         if count > FEW_NEIGHBOURS && lead.is_normal() {
-            if frame.radius == 0.0 || (x[row] - frame.centre).abs() > FURTHEST * lead {
-                frame = Frame {
+            if anchor.radius == 0.0 || (x[row] - anchor.centre).abs() > FURTHEST * lead {
+                anchor = Anchor {
                     centre: x[row] + AHEAD * lead,
                     radius: lead,
                     level: local.fit(row)?.value,
@@ -72,16 +72,16 @@ fn fit<S: Simd, const TERMS: usize>(
                 sides = [Side::new(zero), Side::new(zero)];
             }
             let shared = [starts[last]..row, row + last + 1..starts[0] + count];
-            let stretch = scale * zero.filled(frame.radius);
-            let offset = (at - zero.filled(frame.centre)) * zero.filled(1.0 / frame.radius);
+            let stretch = scale * zero.filled(anchor.radius);
+            let offset = (at - zero.filled(anchor.centre)) * zero.filled(1.0 / anchor.radius);
             for ((side, rows), sign) in sides.iter_mut().zip(shared).zip([-1.0, 1.0]) {
                 let rows = rows.start.next_multiple_of(width)..rows.end / width * width;
                 if rows.start < rows.end {
                     add_each(local, next..rows.start, [at, scale], &mut sums, &mut solution);
                     next = rows.end;
-                    side.slide(simd, local, frame, rows);
+                    side.slide(simd, local, anchor, rows);
                     let map = [offset, stretch];
-                    rounding = rounding + side.add_to(frame, map, sign, &mut sums, &mut solution);
+                    rounding = rounding + side.add_to(anchor, map, sign, &mut sums, &mut solution);
                 }
             }
         }
@@ -115,7 +115,7 @@ fn add_each<V: Lanes, const TERMS: usize>(
 
 /// Power sums are of `t = (x - centre) / radius` and of `y - level`.
 #[derive(Clone, Copy, Default)]
-struct Frame {
+struct Anchor {
     centre: f64,
     radius: f64,
     level: f64,
@@ -139,19 +139,19 @@ impl<S: Simd, const TERMS: usize> Side<S, TERMS> {
 
     /// Moves on to `rows`, of which neither end may be before the present one.
     #[inline(always)]
-    fn slide(&mut self, simd: S, local: &Neighbourhoods, frame: Frame, rows: Range<usize>) {
+    fn slide(&mut self, simd: S, local: &Neighbourhoods, anchor: Anchor, rows: Range<usize>) {
         let zero = Vector::splat(simd, 0.0);
         if rows.start >= self.rows.end {
             *self = Self::new(zero);
             self.rows = rows.start..rows.start;
         }
-        let scale = 1.0 / frame.radius;
+        let scale = 1.0 / anchor.radius;
         let (leaving, entering) = (self.rows.start..rows.start, self.rows.end..rows.end);
         for (changed, sign) in [(leaving, -1.0), (entering, 1.0)] {
             for row in changed.step_by(Vector::<S>::LEN) {
                 let x = Vector::load(simd, &local.x[row..]);
-                let t = (x - zero.filled(frame.centre)) * zero.filled(scale);
-                let y = Vector::load(simd, &local.y[row..]) - zero.filled(frame.level);
+                let t = (x - zero.filled(anchor.centre)) * zero.filled(scale);
+                let y = Vector::load(simd, &local.y[row..]) - zero.filled(anchor.level);
                 let mut term = Vector::load(simd, &local.weights[row..]) * zero.filled(sign);
                 self.mass = self.mass + term.larger(zero);
                 for k in 0..NINE + 2 * TERMS - 1 {
@@ -164,7 +164,7 @@ impl<S: Simd, const TERMS: usize> Side<S, TERMS> {
             }
         }
         let furthest =
-            (frame.centre - local.x[rows.start]).larger(local.x[rows.end - 1] - frame.centre);
+            (anchor.centre - local.x[rows.start]).larger(local.x[rows.end - 1] - anchor.centre);
         self.reach = self.reach.larger(furthest * scale);
         self.rows = rows;
     }
@@ -174,7 +174,7 @@ impl<S: Simd, const TERMS: usize> Side<S, TERMS> {
     #[inline(always)]
     fn add_to(
         &self,
-        frame: Frame,
+        anchor: Anchor,
         [offset, stretch]: [Vector<S>; 2],
         sign: f64,
         sums: &mut [Vector<S>; 5],
@@ -183,7 +183,7 @@ impl<S: Simd, const TERMS: usize> Side<S, TERMS> {
         let cube = stretch * stretch * stretch * offset.filled(-sign);
         let powers = weigh(&self.powers[..NINE + 2 * TERMS - 1], offset, cube);
         let products = weigh(&self.moments[..NINE + TERMS], offset, cube);
-        let (one, level) = (offset.filled(1.0), offset.filled(frame.level));
+        let (one, level) = (offset.filled(1.0), offset.filled(anchor.level));
         let span = ((offset.filled(self.reach) + offset.abs()) * stretch).larger(one);
         let base = (span * span).fma(span, one);
         let (mut unit, mut size) = (one, base * base * base * one.filled(self.mass.sum()));

@@ -193,7 +193,7 @@ struct Plan<'a> {
 /// A thread's buffers.
 #[derive(Default)]
 struct Workspace {
-    tile: Vec<f64>,
+    tiles: [Vec<f64>; 2],
     repair: Repair,
 }
 
@@ -266,7 +266,7 @@ impl<'a> Plan<'a> {
     /// Writes the results for the rows of the series `y` from `start` on.
     fn part(&self, space: &mut Workspace, y: &[f64], start: usize, out: &mut [f64]) -> Result<()> {
         match &self.filter {
-            Some(filter) if filter.apply(&mut space.tile, self.x, y, start, out) => return Ok(()),
+            Some(filter) if filter.apply(&mut space.tiles, self.x, y, start, out) => return Ok(()),
             Some(_) => {}
             None => out.fill(f64::NAN),
         }

@@ -9,7 +9,8 @@ use std::ops::Range;
 use super::Window;
 use super::local_fit::LocalFit;
 use super::order::{all_finite, check_no_infinity};
-use super::sliding::{self, Fits};
+use super::pending::Pending;
+use super::sliding;
 use crate::error::{Error, Result};
 use crate::numeric::threads;
 
@@ -20,7 +21,7 @@ pub(super) struct Repair {
     y: Vec<f64>,
     /// For each result to be replaced, its place in the output and among the gathered samples.
     targets: Vec<(usize, usize)>,
-    fits: Fits,
+    pending: Pending,
 }
 
 impl Repair {
@@ -73,16 +74,17 @@ impl Repair {
 
         let (reach, last_window) = (window.reach(), self.y.len() - window.points);
         let even = window.points.is_multiple_of(2);
-        self.fits.reset(window, self.y.len());
+        self.pending.reset(window, self.y.len());
         for &(_, entry) in &self.targets {
-            self.fits.wanted[entry.saturating_sub(reach).min(last_window)] = true;
-            self.fits.wanted[(entry + usize::from(even)).saturating_sub(reach).min(last_window)] =
-                true;
+            self.pending.wanted[entry.saturating_sub(reach).min(last_window)] = true;
+            self.pending.wanted
+                [(entry + usize::from(even)).saturating_sub(reach).min(last_window)] = true;
         }
-        sliding::fit_wanted(window, &self.x, &self.y, &mut self.fits)?;
+        self.pending.average_ties(window, &self.x, &self.y);
+        sliding::fit_wanted(window, &self.x, &self.y, &mut self.pending)?;
         self.fit_exactly(window)?;
         for &(place, entry) in &self.targets {
-            let [before, after] = self.fits.values[entry];
+            let [before, after] = self.pending.values[entry];
             out[place] = match entry {
                 _ if entry < reach => before,
                 _ if even && entry + reach < self.y.len() => before / 2.0 + after / 2.0,
@@ -94,8 +96,8 @@ impl Repair {
 
     fn fit_exactly(&mut self, window: Window) -> Result<()> {
         let Window { points, degree, derivative } = window;
-        for start in 0..self.fits.wanted.len() {
-            if !self.fits.wanted[start] {
+        for start in 0..self.pending.wanted.len() {
+            if !self.pending.wanted[start] {
                 continue;
             }
             threads::checkpoint()?;
@@ -113,8 +115,8 @@ impl Repair {
                 return Err(Error::invalid("window", reason));
             }
             let fit = fit.derivative(derivative)?;
-            for offset in self.fits.offsets(window, start) {
-                self.fits.record(window, start, offset, fit.eval(x[offset])?);
+            for offset in self.pending.offsets(window, start) {
+                self.pending.record(window, start, offset, fit.eval(x[offset])?);
             }
         }
         Ok(())

@@ -5,7 +5,7 @@
 //! rows. Moving a column by d raises its norm, and so its share of the error, by at most `|d|·√Σw`.
 
 use super::kernel::{InnerProducts, KERNEL_ERROR, Strided, TILE_ROWS};
-use super::{Coverage, Products, Rows, Scaling, Triangle};
+use super::{CleanBlock, Coverage, Products, Scaling, Triangle};
 use crate::data::Weighting;
 use crate::numeric::simd::fused;
 use crate::numeric::{Double, UNIT_SQUARED, power_of_two, times_power_of_two};
@@ -18,17 +18,17 @@ const LEAST_NORM_EXPONENT: i32 = -150;
 
 /// Pieces of the rows, each under half the size of the one before.
 #[derive(Clone, Debug, Default)]
-pub(super) struct DoubleProducts(Vec<Piece>);
+pub(super) struct DoubleProducts(Vec<Partial>);
 
 #[derive(Clone, Debug)]
-struct Piece {
+struct Partial {
     coverage: Coverage,
     products: Products<Double>,
 }
 
 impl DoubleProducts {
     /// Takes in at most 64 tiles of rows.
-    pub(super) fn update(&mut self, rows: &Rows, coverage: Coverage, scaling: Scaling) {
+    pub(super) fn update(&mut self, rows: &CleanBlock, coverage: Coverage, scaling: Scaling) {
         let ((axes, weight_exponent), count) = (coverage.axes(scaling), rows.columns[0].len());
         let values = rows.columns.iter().map(|values| Strided::new(values, 1));
         let mut columns: Vec<_> = [Strided::new(&[1.0], 0)].into_iter().chain(values).collect();
@@ -45,15 +45,15 @@ impl DoubleProducts {
         let places = Triangle::<Double>::places(axes.len());
         let sums = Triangle(places.map(|(row, column)| sums.get(row, column)).collect());
         let products = Products { axes, weight_exponent, sums, norms, error: KERNEL_ERROR };
-        self.push(Piece { coverage, products }, scaling);
+        self.push(Partial { coverage, products }, scaling);
     }
 
     pub(super) fn merge(&mut self, other: Self, scaling: Scaling) {
         other.0.into_iter().for_each(|piece| self.push(piece, scaling));
     }
 
-    fn push(&mut self, mut piece: Piece, scaling: Scaling) {
-        let rows = |piece: &Piece| piece.coverage.extent.rows;
+    fn push(&mut self, mut piece: Partial, scaling: Scaling) {
+        let rows = |piece: &Partial| piece.coverage.extent.rows;
         while let Some(last) = self.0.pop_if(|last| rows(last) < 2 * rows(&piece)) {
             piece = piece.joined(last, scaling);
         }
@@ -69,7 +69,7 @@ impl DoubleProducts {
     }
 }
 
-impl Piece {
+impl Partial {
     fn joined(mut self, mut other: Self, scaling: Scaling) -> Self {
         self.coverage.merge(&other.coverage);
         let (axes, weight_exponent) = self.coverage.axes(scaling);

@@ -1,13 +1,13 @@
 //! The last tier: sums of products of the user's own columns, as exact binary fractions.
 //!
-//! Within a block each column is written in [`Digits`] of one unit, most often two of them, so that
+//! Within a block each column is written in [`FixedPoint`] of one unit, most often two of them, so that
 //! the work is inner products of machine integers. Only `1 / sigma²` is no binary fraction. It is
 //! rounded to a chosen length, or else kept exact over a denominator that grows with every row.
 
 use dashu_base::{FloatEncoding, Sign};
 use dashu_int::Word;
 
-use super::{Coverage, Products, Rows, Scaling, Triangle};
+use super::{CleanBlock, Coverage, Products, Scaling, Triangle};
 use crate::data::Weighting;
 use crate::numeric::{Big, Real, Scaled};
 
@@ -34,7 +34,7 @@ impl ExactProducts {
         self.sigma_bits
     }
 
-    pub(super) fn update(&mut self, rows: &Rows, weighting: Weighting) {
+    pub(super) fn update(&mut self, rows: &CleanBlock, weighting: Weighting) {
         let (count, ones) = (rows.columns[0].len(), [1.0; EXACT_ROWS]);
         let columns =
             Vec::from_iter([&ones[..count]].into_iter().chain(rows.columns.iter().copied()));
@@ -57,17 +57,20 @@ impl ExactProducts {
             }
             _ => rows.weights.iter().map(|&weight| weight.into()).collect(),
         };
-        let weights: Vec<Part> = weights.iter().enumerate().flat_map(Part::of_big).collect();
+        let weights: Vec<Addend> = weights.iter().enumerate().flat_map(Addend::of_big).collect();
         let digits = |column: &&[f64]| {
-            Digits::new(count, &Vec::from_iter(column.iter().copied().enumerate().map(Part::of)))
+            FixedPoint::new(
+                count,
+                &Vec::from_iter(column.iter().copied().enumerate().map(Addend::of)),
+            )
         };
-        let plain: Vec<Digits> = columns.iter().map(digits).collect();
+        let plain: Vec<FixedPoint> = columns.iter().map(digits).collect();
         let mut sums = self.sums.0.iter_mut();
         for (row, column) in columns.iter().enumerate() {
             let weighted = (!weights.is_empty()).then(|| {
                 let times =
-                    |weight: &Part| weight.times(Part::of((weight.row, column[weight.row])));
-                Digits::new(count, &Vec::from_iter(weights.iter().map(times)))
+                    |weight: &Addend| weight.times(Addend::of((weight.row, column[weight.row])));
+                FixedPoint::new(count, &Vec::from_iter(weights.iter().map(times)))
             });
             for (other, sum) in plain[..=row].iter().zip(&mut sums) {
                 *sum =
@@ -115,13 +118,13 @@ impl Products<Big> {
 
 /// `mantissa·2^exponent`, which is all or some of the value in a row.
 #[derive(Clone, Copy)]
-struct Part {
+struct Addend {
     row: usize,
     mantissa: i128,
     exponent: i32,
 }
 
-impl Part {
+impl Addend {
     fn of((row, value): (usize, f64)) -> Self {
         let (mantissa, exponent) = value.decode().unwrap_or_default();
         let zeros = mantissa.trailing_zeros() % 64;
@@ -155,18 +158,18 @@ impl Part {
 }
 
 /// A column as `Σ places[k]·2^(unit + k·DIGIT_BITS)`.
-struct Digits {
+struct FixedPoint {
     unit: i32,
     places: Vec<Vec<i64>>,
 }
 
-impl Digits {
+impl FixedPoint {
     /// At most three `parts` of a row may overlap.
-    fn new(rows: usize, parts: &[Part]) -> Self {
+    fn new(rows: usize, parts: &[Addend]) -> Self {
         let parts = parts.iter().filter(|part| part.mantissa != 0);
         let unit = parts.clone().map(|part| part.exponent).min().unwrap_or(0);
         let mut places = Vec::new();
-        for &Part { row, mantissa, exponent } in parts {
+        for &Addend { row, mantissa, exponent } in parts {
             let (first, offset) = ((exponent - unit) / DIGIT_BITS, (exponent - unit) % DIGIT_BITS);
             let (mut place, mut rest) = (first as usize, mantissa.unsigned_abs());
             let mut digit = (rest as u64) << offset;

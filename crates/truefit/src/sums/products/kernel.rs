@@ -46,7 +46,7 @@ impl<'a> Strided<'a> {
 
 /// The products of every two columns, bar those of two different right-hand sides.
 pub(crate) struct InnerProducts {
-    layout: Layout,
+    layout: Panels,
     sums: Vec<Block>,
     /// Room for the panels of a tile.
     lines: Vec<Line>,
@@ -55,14 +55,14 @@ pub(crate) struct InnerProducts {
 }
 
 /// Where the sums are. Each panel has a block for its squares, then one for each of its partners.
-struct Layout {
+struct Panels {
     /// The columns, in whole groups, that are multiplied by every column before them.
     partners: Range<usize>,
     /// The first block of each panel, and the number of blocks.
     starts: Vec<usize>,
 }
 
-impl Layout {
+impl Panels {
     fn new(columns: usize, sides: usize) -> Self {
         let panels = columns.div_ceil(WIDTH);
         let mut layout = Self {
@@ -88,7 +88,7 @@ impl Layout {
 impl InnerProducts {
     /// Zeros for so many `columns`, of which the first `sides` are right-hand sides.
     pub(crate) fn new(columns: usize, sides: usize) -> Self {
-        let layout = Layout::new(columns, sides);
+        let layout = Panels::new(columns, sides);
         let sums = vec![Block::default(); layout.starts[layout.panels()]];
         Self { layout, sums, lines: Vec::new(), weighted: Vec::new() }
     }

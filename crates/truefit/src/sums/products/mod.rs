@@ -101,7 +101,7 @@ impl<T: Real> Triangle<T> {
 }
 
 /// Consecutive rows that all count: the predictors and then y, and the weight column if any.
-struct Rows<'a> {
+struct CleanBlock<'a> {
     columns: &'a [&'a [f64]],
     weights: &'a [f64],
 }

@@ -2,7 +2,7 @@
 
 use super::double::DoubleProducts;
 use super::exact::{EXACT_ROWS, ExactProducts};
-use super::{Coverage, InnerProducts, Products, Rows, Scaling, TILE_ROWS};
+use super::{CleanBlock, Coverage, InnerProducts, Products, Scaling, TILE_ROWS};
 use crate::data::{Block, Column, Columns, Weighting};
 use crate::error::{Error, Result};
 use crate::numeric::{Big, Double, threads};
@@ -133,7 +133,7 @@ impl RegressionPass {
         let scanned = Coverage::of(&columns, response).ok();
         columns.push(response.y);
         if let Some(coverage) = scanned.filter(|coverage| coverage.extent.skipped == 0) {
-            self.sum(&Rows { columns: &columns, weights: response.weights }, coverage);
+            self.sum(&CleanBlock { columns: &columns, weights: response.weights }, coverage);
             return Ok(());
         }
         let mut y = response.y.to_vec();
@@ -160,11 +160,11 @@ impl RegressionPass {
                     error.offset_by(left_out)
                 })?;
         coverage.extent.skipped = (y.len() - kept.len()) as u64;
-        self.sum(&Rows { columns: &columns, weights: &weights }, coverage);
+        self.sum(&CleanBlock { columns: &columns, weights: &weights }, coverage);
         Ok(())
     }
 
-    fn sum(&mut self, rows: &Rows, coverage: Coverage) {
+    fn sum(&mut self, rows: &CleanBlock, coverage: Coverage) {
         self.coverage.merge(&coverage);
         match &mut self.exact {
             _ if coverage.extent.rows == 0 => {}

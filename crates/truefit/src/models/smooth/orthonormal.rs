@@ -10,14 +10,14 @@ use crate::numeric::simd::fused;
 use crate::numeric::{Big, Double, Real, exponent_of, power_of_two};
 
 /// The orthonormal polynomials of a window, each in a row, up to the middle point.
-pub(super) struct Gram {
+pub(super) struct OrthonormalTable {
     half: usize,
     values: Vec<f64>,
     /// The window's derivative of each, for points one apart; empty for order 0.
     derivatives: Vec<f64>,
 }
 
-impl Gram {
+impl OrthonormalTable {
     pub(super) fn new(window: Window) -> Self {
         let lost_bits = window.degree * window.degree / window.points;
         if lost_bits < 30 {
@@ -36,6 +36,13 @@ impl Gram {
     pub(super) fn derivatives(&self, degree: usize) -> &[f64] {
         let table = if self.derivatives.is_empty() { &self.values } else { &self.derivatives };
         &table[degree * self.half..][..self.half]
+    }
+
+    /// Those values, or with the table's own `order` its derivatives, at all the window's `points`.
+    pub(super) fn whole(&self, degree: usize, order: usize, points: usize) -> Vec<f64> {
+        let half = if order == 0 { self.values(degree) } else { self.derivatives(degree) };
+        let mirrored = half[..points / 2].iter().rev().map(|value| value * parity(degree + order));
+        half.iter().copied().chain(mirrored).collect()
     }
 
     #[inline(always)]
@@ -80,4 +87,9 @@ impl Gram {
         }
         Self { half, values, derivatives }
     }
+}
+
+#[inline(always)]
+pub(super) fn parity(power: usize) -> f64 {
+    if power.is_multiple_of(2) { 1.0 } else { -1.0 }
 }

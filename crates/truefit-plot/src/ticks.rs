@@ -1,14 +1,13 @@
-//! Tick labels that fit.
+//! Ticks on round numbers.
 //!
 //! Plotters chooses the ticks. Its floating-point search loses ticks on very small or far-off
 //! ranges, so the range is handed to it as whole multiples of a power of ten, which also makes
 //! every label an exact decimal.
 
-use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
+use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordi64;
 
 use crate::range::Range;
-use crate::{calendar, label};
 
 /// Labels with more significant digits than this count from an offset.
 const LABEL_DIGITS: u32 = 10;
@@ -21,71 +20,6 @@ pub(crate) struct Ticks {
     pub note: String,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Axis {
-    pub range: Range,
-    pub ticks: Ticks,
-}
-
-impl Axis {
-    /// An axis over `range` with as many ticks as are readable. `room` is the share of the axis
-    /// that a label of so many columns needs.
-    pub fn new(range: Range, dates: bool, room: impl Fn(i32) -> f64) -> Self {
-        let mut ticks = Ticks::default();
-        for most in (2..=10).rev() {
-            let dated = if dates { calendar::ticks(range, most) } else { None };
-            let mut fewer = dated.unwrap_or_else(|| decimal_ticks(range, most));
-            fewer.at.retain(|(value, _)| range.contains(*value));
-            // Two crowded ticks give a scale, which one tick does not.
-            if fewer.at.len() >= 2 || ticks.at.is_empty() {
-                ticks = fewer;
-            }
-            let apart = |pair: &[(f64, String)]| {
-                let columns = (label::width(&pair[0].1) + label::width(&pair[1].1) + 1) / 2;
-                range.fraction(pair[1].0) - range.fraction(pair[0].0) >= room(columns)
-            };
-            if ticks.at.len() >= 2 && ticks.at.windows(2).all(apart) {
-                return Self { range, ticks };
-            }
-        }
-        if ticks.at.len() > 2 {
-            ticks.at.drain(1..ticks.at.len() - 1);
-        }
-        Self { range, ticks }
-    }
-
-    /// The width of the widest label, in columns.
-    pub fn label_width(&self) -> i32 {
-        self.ticks.at.iter().map(|(_, text)| label::width(text)).max().unwrap_or(0)
-    }
-
-    /// `name` and the ticks' note in at most `columns`.
-    pub fn caption(&self, name: &str, columns: i32) -> String {
-        let note = &self.ticks.note;
-        let name = label::fitted(name, columns - label::width(note) - 1);
-        label::fitted(&format!("{name} {note}"), columns)
-    }
-}
-
-/// To Plotters, a coordinate on the axis is the index of a tick.
-impl Ranged for Axis {
-    type FormatOption = DefaultFormatting;
-    type ValueType = usize;
-
-    fn map(&self, tick: &usize, (start, end): (i32, i32)) -> i32 {
-        let fraction = self.ticks.at.get(*tick).map_or(1.0, |t| self.range.fraction(t.0));
-        start + (fraction * f64::from(end - start)).round() as i32
-    }
-
-    fn key_points<Hint: KeyPointHint>(&self, _: Hint) -> Vec<usize> {
-        self.range().collect()
-    }
-
-    fn range(&self) -> std::ops::Range<usize> {
-        0..self.ticks.at.len()
-    }
-}
-
 /// About `most` round integers from `low` to `high`.
 pub(crate) fn round_integers(low: i64, high: i64, most: usize) -> Vec<i64> {
     let mut integers = RangedCoordi64::from(low..high).key_points(most);
@@ -93,7 +27,7 @@ pub(crate) fn round_integers(low: i64, high: i64, most: usize) -> Vec<i64> {
     integers
 }
 
-fn decimal_ticks(range: Range, most: usize) -> Ticks {
+pub(crate) fn decimal_ticks(range: Range, most: usize) -> Ticks {
     let exponent = range.half_width().log10().floor() as i32 - 2;
     // Shifting the exponent in text works where the power of ten is not a double.
     let shifted = |value: f64| {
