@@ -13,6 +13,7 @@ from truefit._dates import ELAPSED, Dates
 from truefit._display import Report, model_html
 from truefit._errors import DataError, DataTypeError, OptionError
 from truefit._inputs import (
+    DOUBLE,
     Data,
     Floats,
     as_array,
@@ -180,7 +181,13 @@ class Regression(Statistics):
                 f"it has {len(columns)}"
             )
         pairs = zip(self._column_scales, columns, strict=True)
-        return [scales.x(column, name) for scales, (name, column) in pairs]
+        # A column of a matrix is read in place.
+        return [
+            column
+            if type(column) is np.ndarray and column.dtype is DOUBLE and column.ndim == 1
+            else scales.x(column, name)
+            for scales, (name, column) in pairs
+        ]
 
     def summary(self) -> str:
         """The report that the command line prints."""

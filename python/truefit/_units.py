@@ -3,6 +3,7 @@
 A unit is kept as the text that its library prints, so that a saved model can hold it.
 """
 
+import datetime
 import functools
 import sys
 from typing import Any
@@ -50,6 +51,8 @@ def split(values: Any, name: str) -> tuple[Any, str | None]:
     if type(values) is np.ndarray or values is None:
         return values, None
     if isinstance(values, (list, tuple)):
+        if values and isinstance(values[0], datetime.date | datetime.timedelta):
+            return values, None
         if not {"astropy", "pint"} & set(map(_library, set(map(type, values)))):
             return values, None
         unit = next((unit for each in values if (unit := split(each, name)[1]) is not None), None)

@@ -211,9 +211,12 @@ impl Sampler {
 
 /// One row from each of `count` equal stretches, at random, so that no period in the data lines up.
 pub(crate) fn spread_rows(length: usize, count: usize) -> Vec<usize> {
-    let stretch = length as f64 / count as f64;
-    let place = |k: i32| ((f64::from(k) + hashed(k.into(), 1.0) - 1.0) * stretch) as usize;
-    vectorised!(_simd => (0..count as i32).map(|k| place(k).min(length - 1)).collect())
+    let (stretch, mut rows) = (length as f64 / count as f64, vec![0; count]);
+    vectorised!(_simd => for (row, k) in rows.iter_mut().zip(0..count as i32) {
+        let (start, end) = ((f64::from(k) * stretch).floor(), (f64::from(k + 1) * stretch).floor());
+        *row = ((start + (hashed(k.into(), 1.0) - 1.0) * (end - start)) as usize).min(length - 1);
+    });
+    rows
 }
 
 /// A number from 1 to 2 that is as good as random, and the same for the same row.

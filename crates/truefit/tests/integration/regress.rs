@@ -195,6 +195,30 @@ fn regression_intervals_cover_at_their_level() {
 }
 
 #[test]
+fn residuals_settle_what_the_first_sums_cannot() {
+    let mut random = Rng::with_seed(4);
+    for (gap, noise) in [(1e-5, 1.0), (1.0, 0.0)] {
+        let predictors = nearly_parallel(&mut random, 24, 17, gap);
+        let mut y = combination(&predictors, &uniform(&mut random, 17), 24);
+        y.iter_mut().for_each(|value| *value += noise * normal(&mut random));
+        // Few bits keep the oracle's fractions short.
+        let short =
+            |column: Vec<f64>| Vec::from_iter(column.into_iter().map(|x| f64::from(x as f32)));
+        let predictors =
+            if noise > 0.0 { predictors.into_iter().map(short).collect() } else { predictors };
+        let weights = Vec::from_iter((0..24).map(|row| f64::from(1 + row % 3)));
+        let (case, mut readings) =
+            (Case { predictors, y, weights, weighting: Weighting::Relative, intercept: true }, 0);
+        case.check();
+        let outcome = case.regressor().fit_passes(17, |pass| {
+            readings += 1;
+            pass.update(&case.predictors, &case.y, Some((&case.weights).into()))
+        });
+        assert_eq!((outcome.unwrap().coefficients(), readings), (case.fit().coefficients(), 2));
+    }
+}
+
+#[test]
 fn a_trap_of_dummies_is_found_in_one_reading() {
     let dummy = |group: usize| {
         Vec::from_iter((0..9000).map(|row| f64::from(u8::from(row / 3000 == group))))

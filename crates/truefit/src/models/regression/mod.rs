@@ -1,5 +1,6 @@
 //! Regression of y on several predictors, with the uncertainty of each coefficient.
 
+mod collinear;
 mod predict;
 mod regressor;
 mod solve;
@@ -26,13 +27,13 @@ pub struct Regression {
     skipped: u64,
     intercept: bool,
     weights: Weights,
-    solved: Settled<Double>,
+    solved: Settled,
     /// The size up to which a value or a residual is zero.
     resolution: f64,
 }
 
 impl Regression {
-    fn new(setting: &Setting, solved: Settled<Double>, coefficients: Vec<f64>) -> Self {
+    fn new(setting: &Setting, solved: Settled, coefficients: Vec<f64>) -> Self {
         let (extent, terms, intercept) =
             (&setting.coverage.extent, coefficients.len(), setting.first == 0);
         let quality = Quality {

@@ -129,7 +129,7 @@ impl<'a> Regressor<'a> {
             _ => {}
         }
         let (solved, coefficients) =
-            setting.solve(first.double_products(), &mut |bits| filled(blank().exactly(bits)))?;
+            setting.solve(&first.double_products(), &mut |sums| filled(blank().rereading(sums)))?;
         Ok(Regression::new(&setting, solved, coefficients))
     }
 

@@ -18,8 +18,6 @@ use crate::numeric::{Lanes, Vector};
 
 /// Weights whose magnitudes add up to more than this could round by 1e-12 of the signal.
 const MAX_GAIN: f64 = 1000.0;
-/// Below this degree, sliding sums are as quick on nearly even x as correcting for it is.
-const LEAST_JITTER_DEGREE: usize = 3;
 /// Outputs in a tile, which with its inputs stays in the first-level cache.
 const TILE: usize = 1024;
 
@@ -44,8 +42,7 @@ impl EvenFilter {
         let is_exact = |x: &[f64]| {
             usual.is_some_and(|step| x[0] + step * (x.len() - 1) as f64 == x[x.len() - 1])
         };
-        let jittery =
-            x.filter(|x| degree >= LEAST_JITTER_DEGREE && x.len() >= 4 * points && !is_exact(x));
+        let jittery = x.filter(|x| degree > 0 && x.len() >= 4 * points && !is_exact(x));
         let jitter = jittery.and_then(|x| Jitter::new(window, x, 2 * degree));
         let step = jitter.as_ref().map(|jitter| jitter.step).or(usual)?;
         let unit = step.powi(-(derivative as i32));

@@ -1,5 +1,6 @@
 //! The windows of uneven x that have still to be fitted, and what the others gave.
 
+use std::mem::take;
 use std::ops::Range;
 
 use super::Window;
@@ -11,6 +12,10 @@ pub(super) struct Pending {
     pub(super) wanted: Vec<bool>,
     /// For each sample, the result from a window in which it lies before the middle, and from one in which it does not.
     pub(super) values: Vec<[f64; 2]>,
+    /// Among ties: each sample's level of x, with the sum of y in that level up to it.
+    levels: Vec<(usize, Double)>,
+    /// The first sample of each level, and the number of samples.
+    starts: Vec<usize>,
 }
 
 impl Pending {
@@ -37,17 +42,18 @@ impl Pending {
         if window.derivative > 0 || super::order::all_neighbours(x, |a, b| a != b) {
             return;
         }
-        // Each sample's level of x, the sum of y in that level up to it, and where the levels start.
-        let (mut levels, mut starts) = (Vec::with_capacity(x.len()), vec![0]);
-        let mut sum = Double::default();
-        for (entry, &value) in y.iter().enumerate() {
-            if entry > 0 && x[entry] != x[entry - 1] {
+        let (mut levels, mut starts) = (take(&mut self.levels), take(&mut self.starts));
+        let (mut sum, mut last) = (Double::default(), f64::NAN);
+        levels.clear();
+        starts.clear();
+        levels.extend(x.iter().zip(y).enumerate().map(|(entry, (&x, &y))| {
+            if x != last {
                 starts.push(entry);
-                sum = Double::default();
+                (sum, last) = (Double::default(), x);
             }
-            sum = sum.loose_sum(Double::new(value));
-            levels.push((starts.len() - 1, sum));
-        }
+            sum = sum.loose_sum(Double::new(y));
+            (starts.len() - 1, sum)
+        }));
         starts.push(x.len());
         for start in 0..self.wanted.len() {
             let end = start + window.points;
@@ -65,5 +71,6 @@ impl Pending {
                 self.record(window, start, offset, mean);
             }
         }
+        (self.levels, self.starts) = (levels, starts);
     }
 }

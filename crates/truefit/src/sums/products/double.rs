@@ -111,7 +111,7 @@ impl Products<Double> {
 }
 
 /// The weight of each squared residual, over `2^exponent`.
-fn framed_weights(values: &[f64], weighting: Weighting, exponent: i32) -> Vec<Double> {
+pub(super) fn framed_weights(values: &[f64], weighting: Weighting, exponent: i32) -> Vec<Double> {
     let exponent = -exponent / weighting.power();
     let mut weights: Vec<_> =
         values.iter().map(|&value| Double::new(times_power_of_two(value, exponent))).collect();

@@ -16,7 +16,7 @@ pub(super) const EXACT_ROWS: usize = 1024;
 const DIGIT_BITS: i32 = 56;
 
 #[derive(Clone, Debug)]
-pub(super) struct ExactProducts {
+pub(crate) struct ExactProducts {
     /// The sums, times `denominator`.
     sums: Triangle<Big>,
     denominator: Big,

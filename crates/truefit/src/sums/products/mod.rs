@@ -2,20 +2,23 @@
 //!
 //! The columns are a constant 1, the predictors and y, and the sums are `Σw·a·b` for every two of
 //! them. They come in two tiers, [`double`] and [`exact`], and both end as [`Products`]. A
-//! [`RegressionPass`] gathers one tier from rows that arrive in any order and pieces.
+//! [`RegressionPass`] gathers one tier, or the [`residual`] sums, from rows that arrive in any order and pieces.
 
 mod double;
 mod exact;
 mod kernel;
 mod pass;
+mod residual;
 
 pub(crate) use kernel::{InnerProducts, Strided, TILE_ROWS};
 pub use pass::RegressionPass;
+pub(crate) use pass::Reread;
+pub(crate) use residual::ResidualProducts;
 
 use super::frame::Axis;
 use super::{Extent, Frame};
 use crate::data::Weighting;
-use crate::numeric::{Real, Rounded};
+use crate::numeric::{Real, Rounded, Scaled};
 
 /// The rows that count, and how far each column reaches over them.
 #[derive(Clone, Debug, Default)]
@@ -66,6 +69,14 @@ pub(crate) struct Products<T: Rounded> {
     /// At least the root of each column's `Σw·a²`.
     pub(crate) norms: Vec<T::Size>,
     pub(crate) error: T::Size,
+}
+
+impl<T: Rounded> Products<T> {
+    /// A sum of squares of framed y, in the user's units.
+    pub(crate) fn unframed_squares(&self, squares: Scaled) -> Scaled {
+        squares
+            .times_power_of_two(2 * self.axes[self.axes.len() - 1].exponent + self.weight_exponent)
+    }
 }
 
 /// A symmetric matrix, as its rows up to the diagonal.

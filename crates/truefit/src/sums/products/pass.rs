@@ -2,6 +2,7 @@
 
 use super::double::DoubleProducts;
 use super::exact::{EXACT_ROWS, ExactProducts};
+use super::residual::{RESIDUAL_ROWS, ResidualProducts};
 use super::{CleanBlock, Coverage, InnerProducts, Products, Scaling, TILE_ROWS};
 use crate::data::{Block, Column, Columns, Weighting};
 use crate::error::{Error, Result};
@@ -21,7 +22,21 @@ pub struct RegressionPass {
     pub(crate) coverage: Coverage,
     double: DoubleProducts,
     /// If present, it takes the rows in place of `double`.
-    exact: Option<ExactProducts>,
+    reread: Option<Reread>,
+}
+
+/// What a reading after the first gathers.
+#[derive(Clone, Debug)]
+pub(crate) enum Reread {
+    Residuals(ResidualProducts),
+    Exact(ExactProducts),
+}
+
+impl Reread {
+    /// Exact sums of the `first` tier's columns, which keep `sigma_bits` of each `1 / sigma²`, or all.
+    pub(crate) fn exact(first: &Products<Double>, sigma_bits: Option<usize>) -> Self {
+        Self::Exact(ExactProducts::new(first.axes.len(), sigma_bits))
+    }
 }
 
 impl RegressionPass {
@@ -33,13 +48,12 @@ impl RegressionPass {
             scaling: Scaling { weighting, centred: intercept },
             coverage,
             double,
-            exact: None,
+            reread: None,
         }
     }
 
-    /// A reading for exact sums, which keeps `sigma_bits` of each `1 / sigma²`, or all.
-    pub(crate) fn exactly(self, sigma_bits: Option<usize>) -> Self {
-        Self { exact: Some(ExactProducts::new(self.predictors + 2, sigma_bits)), ..self }
+    pub(crate) fn rereading(self, sums: Reread) -> Self {
+        Self { reread: Some(sums), ..self }
     }
 
     /// Takes in some rows, on this thread. `weights` is the weight column, if the model has one.
@@ -61,15 +75,20 @@ impl RegressionPass {
     /// # Errors
     /// If `other` belongs to another request.
     pub fn merge(&mut self, other: Self) -> Result<()> {
-        let request = |pass: &Self| {
-            (pass.predictors, pass.scaling, pass.exact.as_ref().map(ExactProducts::sigma_bits))
-        };
-        if request(self) != request(&other) {
-            return Err(Error::invalid("pass", "belongs to another request"));
+        let is_alike = (self.predictors, self.scaling) == (other.predictors, other.scaling);
+        match (&mut self.reread, other.reread) {
+            (None, None) if is_alike => self.double.merge(other.double, self.scaling),
+            (Some(Reread::Residuals(ours)), Some(Reread::Residuals(theirs))) if is_alike => {
+                ours.merge(&theirs)
+            }
+            (Some(Reread::Exact(ours)), Some(Reread::Exact(theirs)))
+                if is_alike && ours.sigma_bits() == theirs.sigma_bits() =>
+            {
+                ours.merge(theirs)
+            }
+            _ => return Err(Error::invalid("pass", "belongs to another request")),
         }
         self.coverage.merge(&other.coverage);
-        self.double.merge(other.double, self.scaling);
-        self.exact.iter_mut().zip(other.exact).for_each(|(ours, theirs)| ours.merge(theirs));
         Ok(())
     }
 
@@ -77,12 +96,26 @@ impl RegressionPass {
         self.double.finish(self.scaling)
     }
 
-    /// Fails unless this reading was for exact sums, and found the rows that the `first` did.
-    pub(crate) fn exact_products(self, first: &Coverage) -> Result<Products<Big>> {
+    /// The sums of a later reading, if it found the rows that the `first` did.
+    fn of_same_rows(self, first: &Coverage) -> Option<Reread> {
         let is_same =
             self.coverage.extent.matches(&first.extent) && self.coverage.ranges == first.ranges;
-        let exact = self.exact.filter(|_| is_same).ok_or(Error::DataChanged)?;
-        Ok(exact.finish(first, self.scaling))
+        self.reread.filter(|_| is_same)
+    }
+
+    pub(crate) fn residual_products(self, first: &Coverage) -> Result<Vec<Double>> {
+        match self.of_same_rows(first) {
+            Some(Reread::Residuals(found)) => found.sums.iter().map(Big::to_double).collect(),
+            _ => None,
+        }
+        .ok_or(Error::DataChanged)
+    }
+
+    pub(crate) fn exact_products(self, first: &Coverage) -> Result<Products<Big>> {
+        match (self.scaling, self.of_same_rows(first)) {
+            (scaling, Some(Reread::Exact(found))) => Ok(found.finish(first, scaling)),
+            _ => Err(Error::DataChanged),
+        }
     }
 
     /// Takes in whole columns. `threaded` is for a pass that has no rows yet.
@@ -98,8 +131,9 @@ impl RegressionPass {
         (predictors.iter())
             .try_for_each(|it| Error::check_length("a predictor", length, it.len()))?;
         let cost = InnerProducts::nanoseconds_per_row(self.predictors + 2, 0);
-        let (cost, most) = match self.exact {
-            Some(_) => (30.0 * cost, EXACT_ROWS),
+        let (cost, most) = match self.reread {
+            Some(Reread::Exact(_)) => (30.0 * cost, EXACT_ROWS),
+            Some(Reread::Residuals(_)) => ((self.predictors + 2) as f64, RESIDUAL_ROWS),
             None => (cost, 64 * TILE_ROWS),
         };
         let threads = if threaded { threads::worthwhile(cost * length as f64) } else { 1 };
@@ -166,9 +200,10 @@ impl RegressionPass {
 
     fn sum(&mut self, rows: &CleanBlock, coverage: Coverage) {
         self.coverage.merge(&coverage);
-        match &mut self.exact {
+        match &mut self.reread {
             _ if coverage.extent.rows == 0 => {}
-            Some(exact) => exact.update(rows, self.scaling.weighting),
+            Some(Reread::Exact(sums)) => sums.update(rows, self.scaling.weighting),
+            Some(Reread::Residuals(sums)) => sums.update(rows, self.scaling.weighting),
             None => self.double.update(rows, coverage, self.scaling),
         }
     }
