@@ -1,5 +1,6 @@
 """Workloads around the headline ones, to show that speed does not fall off a cliff."""
 
+import datetime
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -123,6 +124,47 @@ def complex_least_squares(rows: int, columns: int) -> Result:
     return race(lambda: tf.lstsq(a, b), lambda: np.linalg.lstsq(a, b), "numpy.linalg.lstsq")
 
 
+def regression(rows: int, columns: int, kind: str) -> Result:
+    """The peer gives the coefficients alone."""
+    random = data.generator()
+    x = random.standard_normal((rows, columns))
+    if kind == "nearly collinear":
+        x[:, 1] = x[:, 0] + 1e-5 * x[:, 1]
+    y = x @ random.standard_normal(columns) + (kind != "noise-free") * random.standard_normal(rows)
+    weights = random.uniform(0.5, 2, rows) if kind == "weighted" else None
+
+    def peer() -> object:
+        design = np.column_stack([np.ones(rows), x])
+        if weights is None:
+            return np.linalg.lstsq(design, y)
+        roots = np.sqrt(weights)
+        return np.linalg.lstsq(design * roots[:, None], y * roots)
+
+    return race(lambda: tf.regress(x, y, weights=weights), peer, "numpy.linalg.lstsq")
+
+
+def smoothing_on(spacing: str, window: int, degree: int) -> Result:
+    """The peer takes the samples to be exactly even."""
+    from scipy.signal import savgol_filter
+
+    _, y = data.curve(1_000_003)
+    x = np.linspace(0, 7, len(y)) if spacing == "linspace" else np.arange(len(y)) // 10 * 1.0
+    return race(
+        lambda: tf.smooth(y, window, degree, x=x),
+        lambda: savgol_filter(y, window, degree),
+        "savgol_filter",
+    )
+
+
+def listed_dates(n: int) -> Result:
+    """A whole fit, beside the peer's conversion alone."""
+    import pandas as pd
+
+    start, (_, y) = datetime.datetime(2020, 1, 1), data.curve(n)
+    x = [start + datetime.timedelta(seconds=61 * row) for row in range(n)]
+    return race(lambda: tf.fit(x, y, 1), lambda: pd.DatetimeIndex(x), "pandas.DatetimeIndex")
+
+
 def few_queries(knots: int, kept: bool) -> Result:
     """SciPy checks the knots, as truefit does. NumPy takes them on trust, as a kept curve can."""
     from scipy.interpolate import make_interp_spline
@@ -242,6 +284,22 @@ def workloads() -> Iterator[Workload]:
         yield Workload(
             f"lstsq, {rows:,} by {columns:,}", partial(targets.least_squares, rows, columns)
         )
+    for kind in ("plain", "weighted", "noise-free", "nearly collinear"):
+        for rows, columns in ((million, 10), (20_011, 100)):
+            yield Workload(
+                f"regress, {kind}, {rows:,} by {columns}", partial(regression, rows, columns, kind)
+            )
+    for spacing, window, degree in (
+        ("linspace", 31, 2),
+        ("linspace", 31, 6),
+        ("linspace", 501, 6),
+        ("tied", 31, 3),
+    ):
+        yield Workload(
+            f"smooth, {spacing} x, window {window}, degree {degree}",
+            partial(smoothing_on, spacing, window, degree),
+        )
+    yield Workload("fit, a list of 50,021 datetimes", partial(listed_dates, 50_021))
     for rows, columns in ((31, 5), (10_007, 30), (500, 500)):
         yield Workload(
             f"lstsq, complex, {rows:,} by {columns:,}",

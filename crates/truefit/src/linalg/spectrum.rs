@@ -15,7 +15,8 @@ use super::{bidiagonal, bisection};
 use crate::error::{Error, Result};
 use crate::numeric::times_power_of_two;
 
-/// The number of singular values from which bisection is faster than faer's QR iteration.
+/// The number of singular values from which bisection is faster than faer's QR iteration. With
+/// faer alone, `lstsq` of a large square matrix is slower than NumPy's.
 const FEWEST_TO_BISECT: usize = 20;
 
 /// The factor R of a system, in the units of its data, with its singular values.
