@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from truefit._dates import Dates
 from truefit._inputs import Data, Floats, Point
+from truefit._options import Options
 
 _NewReading: TypeAlias = tuple[Floats | None, Floats | None, int]
 _Scales: TypeAlias = tuple[TimeAxis | None, str | None, str | None]
@@ -197,7 +198,7 @@ class Accumulator:
     skipped: Final[int]
     def update(self, x: object, y: object, weights: object, sigma: object, /) -> None: ...
     def merge(self, other: Accumulator) -> None: ...
-    def fit(self, scales: _Scales, /) -> Fit: ...
+    def fit(self, options: Options, scales: _Scales, /) -> Fit: ...
 
 @final
 class Regression:
@@ -254,15 +255,24 @@ class Fits:
     residual_sd: Final[Floats]
     r_squared: Final[Floats]
     n: Final[NDArray[np.int64]]
+    degrees: Final[NDArray[np.int64]]
+    n_outliers: Final[NDArray[np.int64]]
+    converged: Final[NDArray[np.bool]]
     codes: Final[NDArray[np.uint8]]
     def evaluate(self, x: object, y: object, shape: tuple[int, ...], axis: int, /) -> Floats: ...
     def evaluate_rows(self, x: object, y: object, indices: NDArray[np.uint32], /) -> Floats: ...
 
-def rank_text(text: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]: ...
+_TextGroups: TypeAlias = tuple[NDArray[np.uint32], int, Groups]
+
+def group_code_points(text: NDArray[np.uint32]) -> _TextGroups: ...
+def group_strings(keys: NDArray[np.object_]) -> _TextGroups: ...
+def group_utf8(
+    bytes: NDArray[np.uint8], offsets: NDArray[np.int64], missing: NDArray[np.bool] | None
+) -> _TextGroups: ...
 def fit_many(
     x: object,
     y: object,
-    degree: int,
+    options: Options,
     weights: object,
     sigma: object,
     shape: tuple[int, ...],
@@ -270,17 +280,13 @@ def fit_many(
     /,
 ) -> Fits: ...
 def fit_groups(
-    x: object, y: object, degree: int, weights: object, sigma: object, groups: Groups, /
+    x: object, y: object, options: Options, weights: object, sigma: object, groups: Groups, /
 ) -> Fits: ...
 def fit_passes(
     read: Callable[[bytes], bytes],
-    degree: int | str,
-    weights: float | str | None,
+    options: Options,
+    weights: float | None,
     sigma: float | None,
-    powers: object,
-    through: object,
-    ridge: float,
-    errors: str,
     scales: _Scales,
     names: tuple[str, str],
     /,

@@ -8,9 +8,11 @@ mod array;
 mod call;
 mod fit;
 mod interpolate;
+mod keys;
 mod linear;
 mod many;
 mod operand;
+mod options;
 mod passes;
 mod polyfit;
 mod polynomial;
@@ -49,5 +51,6 @@ fn extension(module: &Bound<'_, PyModule>) -> PyResult<()> {
     linear::register(module)?;
     smooth::register(module)?;
     interpolate::register(module)?;
+    keys::register(module)?;
     many::register(module)
 }

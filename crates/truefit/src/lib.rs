@@ -35,6 +35,7 @@
     allow(dead_code, unused_imports, reason = "shared modules hold what only a feature uses")
 )]
 
+mod basis;
 mod certify;
 mod curve;
 mod data;
@@ -56,14 +57,15 @@ pub use error::{Error, Mention, Result};
 pub use fit::many::{Fits, ManyFitter, PlainFits, Status, fit_groups, fit_many, polyfit_many};
 pub use fit::{
     Accumulator, Band, Checks, Comparison, DegreeChoice, Fit, Fitter, MAX_STORED_BYTES,
-    Observation, PlainFit, Reading, Robustness, Uncertain, Warning, Weights, fit, polyfit,
+    Observation, PlainFit, Reading, Robustness, Specification, Uncertain, Warning, Weights, fit,
+    polyfit,
 };
 #[cfg(feature = "linalg")]
 pub use linalg::{LeastSquares, Matrix, lstsq, numpy};
 pub use models::interpolate::{Interpolant, Interpolation, interpolate};
 pub use models::regression::{Regression, Regressor, regress};
 pub use models::smooth::{Loess, Smoother, loess, smooth};
-pub use numeric::threads::{interruptible, max_threads};
+pub use numeric::threads::{in_parallel, interruptible, max_threads};
 pub use statistics::{Errors, Estimate, Quality};
 pub use sums::Pass;
 pub use sums::products::RegressionPass;

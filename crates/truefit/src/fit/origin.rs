@@ -3,7 +3,7 @@
 use dashu_int::UBig;
 
 use super::Fit;
-use crate::curve::shift_origin;
+use crate::basis::powers::shift_origin;
 use crate::error::{Error, Result};
 use crate::numeric::{Big, Real};
 

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul};
 
-use dashu_base::Inverse;
+use dashu_base::{Inverse, Sign};
 use dashu_ratio::RBig;
 
 use super::{Big, Double, Lanes, Scaled, UNIT_SQUARED};
@@ -29,6 +29,53 @@ pub(crate) trait Real: Clone {
     fn minus_product(&self, a: &Self, b: &Self) -> Self {
         self.minus(&a.times(b))
     }
+
+    /// `self * a - b`.
+    #[inline(always)]
+    fn product_less(&self, a: &Self, b: &Self) -> Self {
+        self.times(a).minus(b)
+    }
+
+    /// `self ± Σ a[k]·b[k]`, over the length of the shorter.
+    #[inline(always)]
+    fn plus_dot(&self, sign: Sign, a: &[Self], b: &[Self]) -> Self {
+        let mut sum = self.clone();
+        for (a, b) in a.iter().zip(b) {
+            sum = if sign == Sign::Positive {
+                sum.plus_product(a, b)
+            } else {
+                sum.minus_product(a, b)
+            };
+        }
+        sum
+    }
+
+    /// Adds `± Σ weights[k]·row(k)` to `out`. A row may be shorter than `out`.
+    #[inline(always)]
+    fn add_rows<'a>(
+        out: &mut [Self],
+        sign: Sign,
+        weights: &[Self],
+        row: impl Fn(usize) -> &'a [Self],
+    ) where
+        Self: 'a,
+    {
+        for (k, weight) in weights.iter().enumerate() {
+            for (out, entry) in out.iter_mut().zip(row(k)) {
+                *out = if sign == Sign::Positive {
+                    out.plus_product(entry, weight)
+                } else {
+                    out.minus_product(entry, weight)
+                };
+            }
+        }
+    }
+}
+
+/// The inner product over the length of the shorter, of which the first is not empty.
+#[inline(always)]
+pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> T {
+    a[0].constant(0.0).plus_dot(Sign::Positive, a, b)
 }
 
 /// A type in which error bounds are computed: a few correct digits are enough.
@@ -38,6 +85,8 @@ pub(crate) trait Magnitude:
     fn like(self, value: f64) -> Self;
     fn absolute(self) -> Self;
     fn root(self) -> Self;
+    /// `yes` where `self < other`, and `no` elsewhere, which includes NaN.
+    fn if_below(self, other: Self, yes: Self, no: Self) -> Self;
 }
 
 /// A [`Real`] whose operations round.
@@ -78,6 +127,7 @@ impl<V: Lanes> Real for Double<V> {
     #[inline(always)] fn pivot_reciprocal(&self) -> Option<Self> { Some(self.reciprocal()) }
     #[inline(always)] fn plus_product(&self, a: &Self, b: &Self) -> Self { *self + a.loose_product(*b) }
     #[inline(always)] fn minus_product(&self, a: &Self, b: &Self) -> Self { *self - a.loose_product(*b) }
+    #[inline(always)] fn product_less(&self, a: &Self, b: &Self) -> Self { self.loose_product(*a) - *b }
 }
 
 #[rustfmt::skip]
@@ -94,6 +144,7 @@ impl<V: Lanes> Magnitude for V {
     #[inline(always)] fn like(self, value: f64) -> Self { self.filled(value) }
     #[inline(always)] fn absolute(self) -> Self { self.abs() }
     #[inline(always)] fn root(self) -> Self { self.sqrt() }
+    #[inline(always)] fn if_below(self, other: Self, yes: Self, no: Self) -> Self { self.if_less(other, yes, no) }
 }
 
 #[rustfmt::skip]
@@ -101,6 +152,7 @@ impl Magnitude for Scaled {
     fn like(self, value: f64) -> Self { value.into() }
     fn absolute(self) -> Self { self.abs() }
     fn root(self) -> Self { self.sqrt() }
+    #[inline] fn if_below(self, other: Self, yes: Self, no: Self) -> Self { if self < other { yes } else { no } }
 }
 
 #[rustfmt::skip]

@@ -1,11 +1,12 @@
 //! Evaluating many curves, each from its centred double-double terms.
 //!
-//! The scheme is the compensated Horner of a single polynomial, with terms that differ from lane
-//! to lane. Where it overflows, or the table does not hold a curve, that curve is evaluated alone.
+//! The scheme is that of a single polynomial, with terms that differ from lane to lane.
+//! Where it overflows, or the table does not hold a curve, that curve is evaluated alone.
 
 use fearless_simd::Simd;
 
 use super::{Fits, Status};
+use crate::basis::Basis;
 use crate::curve::{Centred, Digits};
 use crate::data::Column;
 use crate::data::Layout;
@@ -13,27 +14,13 @@ use crate::error::{Error, Result};
 use crate::numeric::buffers::zeroed;
 use crate::numeric::simd::vectorised;
 use crate::numeric::threads;
-use crate::numeric::{Double, Lanes, Vector};
+use crate::numeric::{Double, Lanes, Vector, exponent_of, power_of_two};
 
 /// The most elements that are evaluated in one call of the kernel.
 const TILE: usize = 1024;
 
 /// A run of elements shorter than this does not pay for a call of its own.
 const SHORT: usize = 16;
-
-/// `Σ term(k)·u^k` over `k < terms`, not normalised.
-#[inline(always)]
-pub(super) fn compensated_horner<V: Lanes>(
-    terms: usize,
-    term: impl Fn(usize) -> Double<V>,
-    u: Double<V>,
-) -> Double<V> {
-    let mut value = term(terms - 1);
-    for power in (0..terms - 1).rev() {
-        value = value.loose_product(u).loose_sum(term(power));
-    }
-    value
-}
 
 /// The series to which each element of a tile belongs.
 #[derive(Clone, Copy)]
@@ -43,7 +30,7 @@ enum Owners<'a> {
     Each(&'a [u32], Curves<'a>),
 }
 
-/// The figures of every curve: its centre, then each term's two parts.
+/// The figures of every curve: its centre, any stretch, then each term's two parts.
 #[derive(Clone, Copy)]
 struct Curves<'a> {
     values: &'a [f64],
@@ -173,10 +160,10 @@ impl Fits {
         // Rows in any order miss the cache once for each figure, unless a curve's lie together.
         let (mut curves, mut together) = (self.curves(), Vec::new());
         if indices.len() > 2 * self.len() {
-            let count = 1 + 2 * self.0.figures.terms;
+            let count = self.curve_size();
             together.reserve(count * self.len());
             for series in 0..self.len() {
-                together.extend(curves.values[series..].iter().step_by(self.len()));
+                together.extend(curves.values[series..].iter().step_by(self.len()).take(count));
             }
             curves = Curves { values: &together, series_step: count, figure_step: 1 };
         }
@@ -191,11 +178,16 @@ impl Fits {
         })
     }
 
+    /// The figures of one curve.
+    fn curve_size(&self) -> usize {
+        self.0.figures.notes() - self.0.figures.centre()
+    }
+
     /// The curves as the table holds them.
     fn curves(&self) -> Curves<'_> {
         let figures = self.0.figures;
         Curves {
-            values: self.0.get(figures.centre(), figures.count() - figures.centre()),
+            values: self.0.get(figures.centre(), figures.notes() - figures.centre()),
             series_step: 1,
             figure_step: self.len(),
         }
@@ -227,11 +219,11 @@ impl Fits {
         let (values, step) = match owners {
             Owners::One(first) | Owners::From(first) => (&table.values[first..], table.figure_step),
             Owners::Each(owners, curves) => {
-                gathered.resize((1 + 2 * terms) * owners.len(), f64::NAN);
+                gathered.resize(self.curve_size() * owners.len(), f64::NAN);
                 for (at, &series) in owners.iter().enumerate() {
                     if (series as usize) < self.len() {
                         let curve = &curves.values[series as usize * curves.series_step..];
-                        for figure in 0..=2 * terms {
+                        for figure in 0..self.curve_size() {
                             gathered[figure * owners.len() + at] =
                                 curve[figure * curves.figure_step];
                         }
@@ -240,7 +232,13 @@ impl Fits {
                 (&gathered[..], owners.len())
             }
         };
-        let tile = Tile { values, step, terms, one: matches!(owners, Owners::One(_)) };
+        let tile = Tile {
+            values,
+            step,
+            terms,
+            has_stretch: self.0.figures.has_stretch,
+            one: matches!(owners, Owners::One(_)),
+        };
         let overflowed = vectorised!(simd => tile.kernel(simd, x, y, out));
         if !overflowed && self.0.exceptions.curves.is_empty() {
             return;
@@ -269,12 +267,13 @@ impl Fits {
         let figures = self.0.figures;
         let get = |figure: usize| self.0.get(figure, 1)[series];
         let term = |power| [0, 1].map(|part| get(figures.curve_term(power) + part)).into();
-        Centred {
-            centre: get(figures.centre()),
-            x_exponent: 0,
-            y_exponent: 0,
-            terms: Digits::Double((0..figures.terms).map(term).collect()),
-        }
+        let stretch = figures.stretch().map_or(0.0, get);
+        let (basis, x_exponent) = match -exponent_of(stretch) {
+            _ if stretch == 0.0 => (Basis::Powers, 0),
+            exponent => (Basis::Chebyshev { stretch: stretch * power_of_two(exponent) }, exponent),
+        };
+        let terms = Digits::of(basis, (0..figures.terms).map(term).collect());
+        Centred { centre: get(figures.centre()), x_exponent, y_exponent: 0, terms }
     }
 }
 
@@ -283,6 +282,7 @@ struct Tile<'a> {
     values: &'a [f64],
     step: usize,
     terms: usize,
+    has_stretch: bool,
     /// Whether the first curve serves every element.
     one: bool,
 }
@@ -307,18 +307,27 @@ impl Tile<'_> {
             };
             let x = Vector::load_padded(simd, &x[at..], f64::NAN);
             let u = Double::sum(x, -get(0));
-            let value = compensated_horner(
-                self.terms,
+            let first = 1 + usize::from(self.has_stretch);
+            let term = {
                 #[inline(always)]
-                |power| Double::from([get(1 + 2 * power), get(2 + 2 * power)]),
-                u,
-            );
+                |k: usize| Double::from([get(first + 2 * k), get(first + 2 * k + 1)])
+            };
+            let stretch = if self.has_stretch { get(1) } else { zero };
+            let mut value = Double::new(zero.filled(f64::NAN));
+            if stretch.any_less(zero.filled(f64::MIN_POSITIVE)) {
+                [value] = Basis::Powers.eval(self.terms, term, [u]);
+            }
+            if zero.any_less(stretch) {
+                let z = u.loose_multiple(stretch).normalised();
+                let [other] = Basis::Chebyshev { stretch: 1.0 }.eval(self.terms, term, [z]);
+                value.high = zero.if_less(stretch, other.high, value.high);
+                value.low = zero.if_less(stretch, other.low, value.low);
+            }
             let (result, probe) = match y {
                 None => (value.value(), u.high),
                 Some(y) => {
                     let y = Vector::load_padded(simd, &y[at..], 0.0);
-                    let rest = Double::sum(y, -value.high);
-                    (rest.high + (rest.low - value.low), y.if_equal(y, u.high, y))
+                    (value.taken_from(y), y.if_equal(y, u.high, y))
                 }
             };
             poison = probe.if_equal(probe, result.fma(zero, poison), poison);

@@ -2,9 +2,11 @@
 
 use super::Status;
 use super::batch::{Batch, Record, WIDTH};
+use super::job::Job;
 use super::lanes::{BatchFitter, batch_fitter};
 use super::table::{Exceptions, Figures, Goal, Part};
-use crate::curve::{Centred, Digits};
+use crate::certify::Projection;
+use crate::curve::Centred;
 use crate::data::{Column, Columns, Weighting};
 use crate::error::Result;
 use crate::fit::{Fit, Fitter, polyfit};
@@ -12,10 +14,11 @@ use crate::numeric::buffers::zeroed;
 use crate::numeric::simd::prefetch;
 use crate::numeric::times_power_of_two;
 
-pub(super) struct Worker {
+pub(super) struct Worker<'j> {
+    fitter: Fitter<'j>,
     figures: Figures,
     weighting: Weighting,
-    lanes: Option<Box<dyn BatchFitter>>,
+    lanes: Option<Box<dyn BatchFitter + 'j>>,
     record: Record,
     pub(super) exceptions: Exceptions,
 }
@@ -35,25 +38,27 @@ impl Panel {
     }
 }
 
-impl Worker {
-    pub(super) fn new(figures: Figures, weighting: Weighting) -> Self {
+impl<'j> Worker<'j> {
+    pub(super) fn new(job: &'j Job) -> Self {
+        Self::sharing(job, None)
+    }
+
+    /// A worker for series that all have the x and weights of `projection`.
+    pub(super) fn sharing(job: &'j Job, projection: Option<&'j Projection>) -> Self {
+        let Job { figures, weighting, .. } = *job;
         Self {
+            fitter: job.fitter(),
             figures,
             weighting,
-            lanes: batch_fitter(figures, weighting),
+            lanes: job.is_plain().then(|| batch_fitter(figures, weighting, projection)).flatten(),
             record: Record {
                 figures: vec![[0.0; WIDTH]; figures.count()],
                 rows: [f64::NAN; WIDTH],
                 doubts: [f64::NAN; WIDTH],
+                adjusted: [0.0; WIDTH],
+                curves: Default::default(),
             },
             exceptions: Exceptions::default(),
-        }
-    }
-
-    /// See [`BatchFitter::share`].
-    pub(super) fn share(&mut self, batch: Batch) {
-        if let Some(lanes) = &mut self.lanes {
-            lanes.share(batch);
         }
     }
 
@@ -80,8 +85,9 @@ impl Worker {
                 }
             }
         }
+        self.record.curves[places.len()..].fill(None);
         for (lane, &place) in places.iter().enumerate() {
-            let rows = self.record.rows[lane];
+            let (rows, curve) = (self.record.rows[lane], self.record.curves[lane].take());
             part.rows[place] = rows as u64;
             if rows == 0.0 {
                 refuse(Status::NoRows, place, part);
@@ -92,6 +98,10 @@ impl Worker {
                 let [x, y, weights]: [Vec<f64>; 3] =
                     columns.map(|rows| rows.iter().map(|row| row[lane]).collect());
                 self.fit_alone([(&x).into(), (&y).into(), (&weights).into()], false, place, part)?;
+            } else if let Some(curve) = curve {
+                self.exceptions.curves.insert(part.series.start + place, curve);
+            } else {
+                self.exceptions.adjusted += self.record.adjusted[lane] as usize;
             }
         }
         Ok(())
@@ -109,9 +119,7 @@ impl Worker {
         let columns = Columns::new(x, y, weights, self.weighting)?;
         let degree = self.figures.terms - 1;
         let outcome = match self.figures.goal {
-            Goal::Everything => Fitter::degree(degree)
-                .weighted(self.weighting, None)
-                .fit_passes(|pass| pass.read(&columns, threaded))
+            Goal::Everything => (self.fitter.fit_columns(&columns, threaded))
                 .map(|fit| self.record_fit(&fit, place, part)),
             Goal::Plain => polyfit(x, y, degree, weights).map(|fit| {
                 for (out, &value) in part.figures.iter_mut().zip(fit.coefficients()) {
@@ -132,15 +140,31 @@ impl Worker {
         let figures = self.figures;
         let mut put = |figure: usize, value: f64| part.figures[figure][place] = value;
         let curve = fit.polynomial().centred();
-        let mut tabulated = true;
+        let stretch = curve.terms.doubles().map_or(0.0, |(basis, _)| basis.stretch());
+        let mut tabulated = stretch == 0.0 || figures.has_stretch && curve.x_exponent.abs() <= 800;
+        if let Some(figure) = figures.stretch() {
+            put(figure, times_power_of_two(stretch, -curve.x_exponent));
+        }
         for (power, &coefficient) in fit.coefficients().iter().enumerate() {
             put(power, coefficient);
             put(figures.std_error(power), fit.std_errors()[power]);
-            let term = unscaled_term(curve, power);
+            let term = unscaled_term(curve, power).filter(|_| tabulated);
             let [high, low] = term.unwrap_or([f64::NAN; 2]);
             put(figures.curve_term(power), high);
             put(figures.curve_term(power) + 1, low);
             tabulated &= term.is_some();
+        }
+        for power in fit.degree() + 1..figures.terms {
+            let term = figures.curve_term(power);
+            [power, figures.std_error(power), term, term + 1]
+                .into_iter()
+                .for_each(|at| put(at, 0.0));
+        }
+        if figures.has_notes {
+            let (outliers, converged) =
+                fit.robustness().map_or((0, true), |it| (it.outliers.len(), it.converged));
+            let notes = [fit.degree(), outliers, converged.into()];
+            (figures.notes()..).zip(notes).for_each(|(at, note)| put(at, note as f64));
         }
         put(figures.rss(), fit.rss());
         put(figures.residual_sd(), fit.residual_sd());
@@ -172,14 +196,11 @@ fn count_rows(columns: &Columns) -> u64 {
     (0..columns.len()).step_by(BLOCK).map(count).sum()
 }
 
-/// The double-double that multiplies `(x - centre)^power`, if one holds it with room to spare.
-fn unscaled_term(curve: &Centred, power: usize) -> Option<[f64; 2]> {
-    let exponent = curve.y_exponent - curve.x_exponent * power as i32;
-    match &curve.terms {
-        Digits::Double(terms) if exponent.abs() <= 800 => {
-            let parts: [f64; 2] = terms[power].into();
-            Some(parts.map(|part| times_power_of_two(part, exponent)))
-        }
-        _ => None,
-    }
+/// What multiplies a term in x less the centre, if a double-double holds it with room to spare.
+fn unscaled_term(curve: &Centred, index: usize) -> Option<[f64; 2]> {
+    let (basis, terms) = curve.terms.doubles()?;
+    let exponent =
+        curve.y_exponent - if basis.is_powers() { curve.x_exponent * index as i32 } else { 0 };
+    let parts: [f64; 2] = terms[index].into();
+    (exponent.abs() <= 800).then(|| parts.map(|part| times_power_of_two(part, exponent)))
 }

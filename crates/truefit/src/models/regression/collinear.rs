@@ -19,7 +19,7 @@ impl Setting {
 
     /// The blur of each term. A centred column still carries the rounding of its own values.
     fn blurs<T: Solvable>(&self, products: &Products<T>) -> impl Iterator<Item = f64> {
-        let norm = |column| Scaled::abs(products.sums.get(column, column).size().into()).sqrt();
+        let norm = |column| Scaled::abs(products.sums.row(column)[column].size().into()).sqrt();
         (self.first..products.axes.len() - 1).map(move |column| {
             let offset = products.axes[column].origin().abs() * f64::EPSILON;
             (norm(column) * self.tolerance() + norm(0) * offset).value()
@@ -47,7 +47,7 @@ impl Setting {
     ) -> Result<()> {
         let blurs = Vec::from_iter(self.blurs(products));
         let entry = |row: usize, column: usize| {
-            let sum = products.sums.get(self.first + row, self.first + column);
+            let sum = &products.sums.row(self.first + row)[self.first + column];
             let blur = sum.constant(if row == column { share * blurs[row] } else { 0.0 });
             sum.minus_product(&blur, &blur)
         };

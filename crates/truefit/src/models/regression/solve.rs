@@ -5,19 +5,16 @@
 //! follow at doubling precision, and last fractions. The rule of rounding is a polynomial's, with
 //! each predictor as the x of a line.
 
+use crate::certify::acceptance::{self, VARIANCE_TOLERANCE, negligible_rss};
 use crate::certify::bound::Design;
-use crate::certify::double::VARIANCE_TOLERANCE;
-use crate::certify::factor::{Factor, Staircase};
-use crate::certify::rounding::{NEGLIGIBLE_BITS, Quanta, Rounding, round_if_certain};
+use crate::certify::factor::Factor;
+use crate::certify::rounding::{Quanta, Rounding};
 use crate::data::Weighting;
 use crate::error::{Error, Result};
 use crate::numeric::double_matrix::DoubleMatrix;
 use crate::numeric::simd::fused;
-use crate::numeric::{
-    Big, Double, Real, Rounded, Scaled, Terms, UNIT_SQUARED, power_of_two, threads,
-    times_power_of_two,
-};
-use crate::sums::frame::Axis;
+use crate::numeric::{Big, Double, Real, Rounded, Scaled, Staircase, Terms, UNIT_SQUARED, threads};
+use crate::sums::frame::{Axis, Frame};
 use crate::sums::products::{Coverage, Products, RegressionPass, Reread, ResidualProducts};
 
 /// The precision of the first solve from exact sums, and that from which fractions take over.
@@ -161,15 +158,18 @@ impl Setting {
     fn attempt<T: Solvable>(&self, products: &Products<T>) -> Option<Candidate<T>> {
         let Products { axes, sums, norms, error, .. } = products;
         let (first, terms, y) = (self.first, self.terms(), axes.len() - 1);
-        let one = sums.get(0, 0).constant(1.0);
-        let factor = T::factor(terms, |row, column| sums.get(first + row, first + column).clone())?;
+        let one = sums.row(0)[0].constant(1.0);
+        let factor = T::factor(terms, |row, column| sums.row(first + row)[first + column].clone())?;
         // With norms as the sizes, the total weight is already in them.
         let sizes = norms[first..y].iter().copied().collect();
         let design = Design::new(factor, basis(&axes[first..y], &one), terms, sizes, &one, *error);
         (0.0..=VARIANCE_TOLERANCE).contains(&design.distortion().into().value()).then_some(())?;
-        let cross = Vec::from_iter((first..y).map(|column| sums.get(y, column).clone()));
-        let found =
-            design.solve(&cross, sums.get(y, y), norms[y], &[one.constant(-axes[y].origin())]);
+        let found = design.solve(
+            &sums.row(y)[first..y],
+            &sums.row(y)[y],
+            norms[y],
+            &[one.constant(-axes[y].origin())],
+        );
         let gains = found.gains[1 - first..].iter().map(|gain| gain.size().into());
         Some(Candidate {
             design,
@@ -188,16 +188,12 @@ impl Setting {
         candidate: &Candidate<Double>,
     ) -> Option<(Scaled, Vec<f64>)> {
         let round = |term: usize| {
-            let (exponent, quantum) = self.exponents(&products.axes, term);
-            let quantum = power_of_two(Some(quantum - exponent).filter(|it| it.abs() <= 900)?);
-            let rounded = fused!(round_if_certain(
-                candidate.coefficients[term],
-                candidate.errors[term],
-                quantum
-            ));
-            let value = times_power_of_two(rounded, exponent);
-            (value.is_finite() && value.abs() > f64::MIN_POSITIVE || rounded == 0.0)
-                .then_some(value)
+            let ((frame, quanta), found) = (
+                self.as_line(&products.axes, term),
+                (candidate.coefficients[term], candidate.errors[term]),
+            );
+            Some(fused!(acceptance::coefficient(found, &quanta, &frame, 1)))
+                .filter(|value| !value.is_nan())
         };
         Some((
             self.settled_rss(products, candidate.rss)?,
@@ -215,7 +211,7 @@ impl Setting {
         let (axes, weight_exponent) =
             (products.axes[self.first..].to_vec(), products.weight_exponent);
         let total_weight =
-            products.sums.get(0, 0).size().into().times_power_of_two(weight_exponent);
+            products.sums.row(0)[0].size().into().times_power_of_two(weight_exponent);
         Settled { axes, weight_exponent, factor, unknowns, rss, explained, total_weight }
     }
 
@@ -247,22 +243,25 @@ impl Setting {
         let [rss, error] = framed.map(|squares| products.unframed_squares(squares.into()));
         let extent = &self.coverage.extent;
         let freedom = (extent.rows - self.terms() as u64) as f64;
-        let deviation = extent.y_scale().times_power_of_two(-NEGLIGIBLE_BITS);
-        let negligible = deviation * deviation * extent.least_weight(self.weighting) * freedom;
-        let is_certain = error <= rss * VARIANCE_TOLERANCE;
-        if freedom == 0.0 || rss + if is_certain { Scaled::ZERO } else { error } < negligible {
-            return Some(Scaled::ZERO);
-        }
-        is_certain.then_some(rss)
+        let negligible =
+            negligible_rss(extent.y_scale(), extent.least_weight(self.weighting), freedom.into());
+        Some(acceptance::rss(rss, error, negligible)).filter(|rss| !rss.value().is_nan())
+    }
+
+    /// The frame and the quanta of a line whose x is the column of this `term`.
+    fn as_line(&self, axes: &[Axis], term: usize) -> (Frame, Quanta) {
+        let (x, y) = (axes[self.first + term], axes[axes.len() - 1]);
+        let extent = &self.coverage.extent;
+        (
+            Frame { x, y, weight_exponent: 0 },
+            Quanta::of([x.range, extent.y, extent.weights], self.weighting),
+        )
     }
 
     /// The power of two that takes the coefficient of a `term` out of the frame, and its quantum's.
     fn exponents(&self, axes: &[Axis], term: usize) -> (i32, i32) {
-        let (column, mut extent) = (self.first + term, self.coverage.extent);
-        extent.x =
-            column.checked_sub(1).map_or([1.0; 2], |predictor| self.coverage.ranges[predictor]);
-        let quantum = Quanta::of(&extent, self.weighting).exponent(1);
-        (axes[axes.len() - 1].exponent - axes[column].exponent, quantum)
+        let (frame, quanta) = self.as_line(axes, term);
+        (frame.coefficient_exponent(1), quanta.exponent(1))
     }
 
     fn round_long(&self, axes: &[Axis], candidate: &Candidate<Big>) -> Option<Vec<Rounding>> {
@@ -282,7 +281,7 @@ impl Setting {
         Products { axes, sums, .. }: &Products<Big>,
     ) -> Result<Vec<Rounding>> {
         let (first, y) = (self.first, axes.len() - 1);
-        let entry = |row: usize, column: usize| sums.get(first + row, first + column).to_rational();
+        let entry = |row: usize, column: usize| sums.row(first + row)[first + column].to_rational();
         let mut unknowns = Vec::from_iter((0..self.terms()).map(|term| entry(y - first, term)));
         Factor::new(self.terms(), entry).ok_or(Error::Singular)?.solve(&mut unknowns);
         let one = unknowns[0].constant(1.0);

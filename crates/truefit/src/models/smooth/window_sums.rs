@@ -6,8 +6,8 @@
 //! which it doubles for `ρ < 1/2`. Lanes cannot branch, so one that fails has a bound of NaN.
 
 use crate::certify::bound::{Design, MOST_DISTORTION};
-use crate::certify::factor::{Factor, Staircase};
-use crate::numeric::{Double, Lanes, UNIT_SQUARED, filled};
+use crate::certify::factor::Factor;
+use crate::numeric::{Double, Lanes, Staircase, UNIT_SQUARED, filled};
 
 /// `SUMS` is at least `3·terms - 1`.
 pub(super) struct WindowSums<V: Copy, const SUMS: usize> {

@@ -5,10 +5,11 @@
 //! rows. Moving a column by d raises its norm, and so its share of the error, by at most `|d|·√Σw`.
 
 use super::kernel::{InnerProducts, KERNEL_ERROR, Strided, TILE_ROWS};
-use super::{CleanBlock, Coverage, Products, Scaling, Triangle};
+use super::{CleanBlock, Coverage, Products, Scaling, shift};
+use crate::curve::triangle;
 use crate::data::Weighting;
 use crate::numeric::simd::fused;
-use crate::numeric::{Double, UNIT_SQUARED, power_of_two, times_power_of_two};
+use crate::numeric::{Double, Staircase, UNIT_SQUARED, power_of_two, times_power_of_two};
 
 /// What moving two pieces and adding them adds to the relative error.
 const MERGING_ERROR: f64 = 48.0 * UNIT_SQUARED;
@@ -42,8 +43,11 @@ impl DoubleProducts {
             sums.add_tile(&columns, weights.get(tile.clone()).unwrap_or_default(), tile);
         }
         let norms = (0..axes.len()).map(|column| sums.get(column, column).high.sqrt()).collect();
-        let places = Triangle::<Double>::places(axes.len());
-        let sums = Triangle(places.map(|(row, column)| sums.get(row, column)).collect());
+        let (found, mut sums) = (sums, Staircase::filled(1, axes.len(), &Double::default()));
+        sums.entries_mut()
+            .iter_mut()
+            .zip(triangle())
+            .for_each(|(sum, (row, column))| *sum = found.get(row, column));
         let products = Products { axes, weight_exponent, sums, norms, error: KERNEL_ERROR };
         self.push(Partial { coverage, products }, scaling);
     }
@@ -83,9 +87,13 @@ impl Partial {
             let weight = power_of_two(products.weight_exponent - weight_exponent);
             products.reframe(&scales, &shifts, weight);
         }
-        let (ours, theirs) = (&mut self.products, other.products);
-        ours.sums.0.iter_mut().zip(theirs.sums.0).for_each(|(sum, more)| *sum = *sum + more);
-        ours.norms.iter_mut().zip(theirs.norms).for_each(|(norm, more)| *norm = norm.hypot(more));
+        let (ours, theirs) = (&mut self.products, &mut other.products);
+        ours.sums
+            .entries_mut()
+            .iter_mut()
+            .zip(theirs.sums.entries_mut())
+            .for_each(|(sum, more)| *sum = *sum + *more);
+        ours.norms.iter_mut().zip(&theirs.norms).for_each(|(norm, &more)| *norm = norm.hypot(more));
         ours.error = ours.error.max(theirs.error) + MERGING_ERROR;
         (ours.axes, ours.weight_exponent) = (axes, weight_exponent);
         self
@@ -95,13 +103,11 @@ impl Partial {
 impl Products<Double> {
     /// Multiplies the weights by `weight`, and makes each column `column·scale + shift`.
     fn reframe(&mut self, scales: &[f64], shifts: &[Double], weight: f64) {
-        for (sum, (row, column)) in
-            self.sums.0.iter_mut().zip(Triangle::<Double>::places(scales.len()))
-        {
+        for (sum, (row, column)) in self.sums.entries_mut().iter_mut().zip(triangle()) {
             *sum = sum.scaled(scales[row] * scales[column] * weight);
         }
         if shifts.iter().any(|shift| shift.high != 0.0) {
-            fused!(self.sums.shift(shifts));
+            fused!(shift(&mut self.sums, shifts));
         }
         let constant = self.norms[0];
         for ((norm, scale), shift) in self.norms.iter_mut().zip(scales).zip(shifts) {

@@ -7,9 +7,10 @@
 use dashu_base::{FloatEncoding, Sign};
 use dashu_int::Word;
 
-use super::{CleanBlock, Coverage, Products, Scaling, Triangle};
+use super::{CleanBlock, Coverage, Products, Scaling, shift};
+use crate::curve::triangle;
 use crate::data::Weighting;
-use crate::numeric::{Big, Real, Scaled};
+use crate::numeric::{Big, Real, Scaled, Staircase};
 
 /// The most rows in a block. With them no sum of products of two digits overflows.
 pub(super) const EXACT_ROWS: usize = 1024;
@@ -18,7 +19,7 @@ const DIGIT_BITS: i32 = 56;
 #[derive(Clone, Debug)]
 pub(crate) struct ExactProducts {
     /// The sums, times `denominator`.
-    sums: Triangle<Big>,
+    sums: Staircase<Big>,
     denominator: Big,
     /// The bits kept of `1 / sigma²`, or `None` for all.
     sigma_bits: Option<usize>,
@@ -26,7 +27,7 @@ pub(crate) struct ExactProducts {
 
 impl ExactProducts {
     pub(super) fn new(columns: usize, sigma_bits: Option<usize>) -> Self {
-        let sums = Triangle(vec![Big::default(); columns * (columns + 1) / 2]);
+        let sums = Staircase::filled(1, columns, &Big::default());
         Self { sums, denominator: 1.0.into(), sigma_bits }
     }
 
@@ -42,12 +43,12 @@ impl ExactProducts {
         let weights: Vec<Big> = match (weighting, self.sigma_bits) {
             (Weighting::Sigma, None) => {
                 for (row, &sigma) in rows.weights.iter().enumerate() {
-                    let product = |(a, b): (usize, usize)| {
-                        Big::from(columns[a][row]).times(&columns[b][row].into())
-                    };
-                    let sums =
-                        Triangle(Triangle::<Big>::places(columns.len()).map(product).collect());
-                    self.merge(Self { sums, denominator: variance(sigma), sigma_bits: None });
+                    let mut one =
+                        Self { denominator: variance(sigma), ..Self::new(columns.len(), None) };
+                    for (sum, (a, b)) in one.sums.entries_mut().iter_mut().zip(triangle()) {
+                        *sum = Big::from(columns[a][row]).times(&columns[b][row].into());
+                    }
+                    self.merge(one);
                 }
                 return;
             }
@@ -65,7 +66,7 @@ impl ExactProducts {
             )
         };
         let plain: Vec<FixedPoint> = columns.iter().map(digits).collect();
-        let mut sums = self.sums.0.iter_mut();
+        let mut sums = self.sums.entries_mut().iter_mut();
         for (row, column) in columns.iter().enumerate() {
             let weighted = (!weights.is_empty()).then(|| {
                 let times =
@@ -79,8 +80,8 @@ impl ExactProducts {
         }
     }
 
-    pub(super) fn merge(&mut self, other: Self) {
-        for (sum, more) in self.sums.0.iter_mut().zip(&other.sums.0) {
+    pub(super) fn merge(&mut self, mut other: Self) {
+        for (sum, more) in self.sums.entries_mut().iter_mut().zip(other.sums.entries_mut()) {
             *sum = sum.times(&other.denominator).plus_product(more, &self.denominator);
         }
         self.denominator = self.denominator.times(&other.denominator);
@@ -89,12 +90,12 @@ impl ExactProducts {
     /// The sums, times the denominator, on the axes that cover their rows.
     pub(super) fn finish(self, coverage: &Coverage, scaling: Scaling) -> Products<Big> {
         let ((axes, weight_exponent), mut sums) = (coverage.axes(scaling), self.sums);
-        for (sum, (row, column)) in sums.0.iter_mut().zip(Triangle::<Big>::places(axes.len())) {
+        for (sum, (row, column)) in sums.entries_mut().iter_mut().zip(triangle()) {
             *sum = sum
                 .times_power_of_two(-axes[row].exponent - axes[column].exponent - weight_exponent);
         }
-        sums.shift(&Vec::from_iter(axes.iter().map(|axis| Big::from(axis.origin()))));
-        let norms = (0..axes.len()).map(|column| sums.get(column, column).to_scaled().sqrt());
+        shift(&mut sums, &Vec::from_iter(axes.iter().map(|axis| Big::from(axis.origin()))));
+        let norms = (0..axes.len()).map(|column| sums.row(column)[column].to_scaled().sqrt());
         let error = match (scaling.weighting, self.sigma_bits) {
             (Weighting::Sigma, Some(bits)) => Scaled::new(1.0, 3 - bits as i32),
             _ => Scaled::ZERO,
@@ -109,7 +110,7 @@ impl Products<Big> {
         Self {
             axes: self.axes.clone(),
             weight_exponent: self.weight_exponent,
-            sums: Triangle(self.sums.0.iter().map(|sum| sum.with_precision(bits)).collect()),
+            sums: self.sums.convert(|sum| sum.with_precision(bits)),
             norms: self.norms.clone(),
             error: self.error + Scaled::new(1.0, 2 - bits as i32),
         }

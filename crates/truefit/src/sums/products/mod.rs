@@ -18,7 +18,7 @@ pub(crate) use residual::ResidualProducts;
 use super::frame::Axis;
 use super::{Extent, Frame};
 use crate::data::Weighting;
-use crate::numeric::{Real, Rounded, Scaled};
+use crate::numeric::{Real, Rounded, Scaled, Staircase};
 
 /// The rows that count, and how far each column reaches over them.
 #[derive(Clone, Debug, Default)]
@@ -65,7 +65,8 @@ pub(crate) struct Products<T: Rounded> {
     pub(crate) axes: Vec<Axis>,
     /// A framed weight is the true one over `2^weight_exponent`.
     pub(crate) weight_exponent: i32,
-    pub(crate) sums: Triangle<T>,
+    /// The lower triangle.
+    pub(crate) sums: Staircase<T>,
     /// At least the root of each column's `Σw·a²`.
     pub(crate) norms: Vec<T::Size>,
     pub(crate) error: T::Size,
@@ -79,34 +80,15 @@ impl<T: Rounded> Products<T> {
     }
 }
 
-/// A symmetric matrix, as its rows up to the diagonal.
-#[derive(Clone, Debug)]
-pub(crate) struct Triangle<T>(Vec<T>);
-
-impl<T: Real> Triangle<T> {
-    /// The row and column of each entry in turn.
-    #[inline(always)]
-    fn places(size: usize) -> impl Iterator<Item = (usize, usize)> {
-        (0..size).flat_map(|row| (0..=row).map(move |column| (row, column)))
-    }
-
-    /// The entry of a `column` that is not past the `row`.
-    #[inline(always)]
-    pub(crate) fn get(&self, row: usize, column: usize) -> &T {
-        &self.0[row * (row + 1) / 2 + column]
-    }
-
-    /// Makes these the sums of columns that have been raised by `shifts`. The first is the constant.
-    #[inline(always)]
-    fn shift(&mut self, shifts: &[T]) {
-        for (row, shift) in shifts.iter().enumerate().skip(1) {
-            let start = row * (row + 1) / 2;
-            let total = self.0[start].clone();
-            self.0[start] = total.plus_product(shift, &self.0[0]);
-            for (column, other) in shifts[..=row].iter().enumerate().skip(1) {
-                let moved = self.0[start + column].plus_product(shift, self.get(column, 0));
-                self.0[start + column] = moved.plus_product(other, &total);
-            }
+/// Makes `sums` those of columns that have been raised by `shifts`. The first is the constant.
+#[inline(always)]
+fn shift<T: Real>(sums: &mut Staircase<T>, shifts: &[T]) {
+    for (row, shift) in shifts.iter().enumerate().skip(1) {
+        let total = sums.row(row)[0].clone();
+        sums.set(row, 0, total.plus_product(shift, &sums.row(0)[0]));
+        for (column, other) in shifts[..=row].iter().enumerate().skip(1) {
+            let moved = sums.row(row)[column].plus_product(shift, &sums.row(column)[0]);
+            sums.set(row, column, moved.plus_product(other, &total));
         }
     }
 }
