@@ -49,7 +49,9 @@ def wavelengths() -> Result:
     return against_numpy(tf.polyfit, 400 + 30 * x, y, 30)
 
 
-def shared(ours: Fitting, length: int, count: int, degree: int, start: float, step: float) -> Result:
+def shared(
+    ours: Fitting, length: int, count: int, degree: int, start: float, step: float
+) -> Result:
     _, y = data.series(length, count)
     return against_numpy(ours, start + step * np.arange(length), y, degree)
 
@@ -57,7 +59,9 @@ def shared(ours: Fitting, length: int, count: int, degree: int, start: float, st
 def calibrations(degree: int) -> Result:
     x = np.logspace(-3, 3, 40)
     y = 2 * x[:, None] * (1 + 0.03 * data.generator().standard_normal((40, 5000)))
-    return race(lambda: tf.fit_many(x, y, degree, weights="1/x^2"), *numpy_fit(x, y, degree, 1 / x)[:2])
+    return race(
+        lambda: tf.fit_many(x, y, degree, weights="1/x^2"), *numpy_fit(x, y, degree, 1 / x)[:2]
+    )
 
 
 def evaluation(degree: int) -> Result:

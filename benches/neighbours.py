@@ -185,6 +185,18 @@ def roots(degree: int) -> Result:
     return race(lambda: tf.Polynomial(p[::-1]).roots(), lambda: np.roots(p), "numpy.roots")
 
 
+def roots_of_a_fit(degree: int, inverse: bool) -> Result:
+    """Both sides fit anew, since a fit keeps the turning points that its first inverse finds."""
+    x = np.linspace(0, 10, 1000)
+    y = np.sin(4 * x) + 0.1 * data.generator().standard_normal(len(x))
+
+    def ours() -> object:
+        fit = tf.fit(x, y, degree)
+        return fit.inverse(0.3) if inverse else fit.polynomial.roots()
+
+    return race(ours, lambda: np.polynomial.Chebyshev.fit(x, y, degree).roots(), "Chebyshev.roots")
+
+
 def many(length: int, count: int, noise_free: bool = False) -> Result:
     x, y = data.series(length, count)
     if noise_free:
@@ -280,6 +292,10 @@ def workloads() -> Iterator[Workload]:
         )
     for degree in (5, 40):
         yield Workload(f"roots, degree {degree}", partial(roots, degree))
+    for name in ("roots", "inverse"):
+        yield Workload(
+            f"fit and {name}, degree 100", partial(roots_of_a_fit, 100, name == "inverse")
+        )
     for rows, columns in ((300, 100), (500, 500), (100, 1000)):
         yield Workload(
             f"lstsq, {rows:,} by {columns:,}", partial(targets.least_squares, rows, columns)

@@ -52,12 +52,22 @@ def ratio(x: data.Array, degree: int, series: int) -> float:
 def main(picture: str) -> None:
     """Prints each cell that is slower than NumPy, and the worst."""
     warnings.simplefilter("ignore")
-    figure, panels = plt.subplots(3, 3, figsize=(13, 8), sharex=True, sharey=True, layout="constrained")
+    figure, panels = plt.subplots(
+        3, 3, figsize=(13, 8), sharex=True, sharey=True, layout="constrained"
+    )
     cells = []
-    for (spacing, series), panel in zip(itertools.product(SPACINGS, SERIES), panels.flat, strict=True):
+    for (spacing, series), panel in zip(
+        itertools.product(SPACINGS, SERIES), panels.flat, strict=True
+    ):
         ratios = np.full((len(POINTS), len(DEGREES)), np.nan)
-        for (row, points), (column, degree) in itertools.product(enumerate(POINTS), enumerate(DEGREES)):
-            if points < 2 * degree or points * series > MOST_ELEMENTS or points * degree > MOST_ENTRIES:
+        for (row, points), (column, degree) in itertools.product(
+            enumerate(POINTS), enumerate(DEGREES)
+        ):
+            if (
+                points < 2 * degree
+                or points * series > MOST_ELEMENTS
+                or points * degree > MOST_ENTRIES
+            ):
                 continue
             x = abscissae(spacing, points)
             found, is_hard = ratio(x, degree, series), is_nearly_singular(x, degree)

@@ -147,8 +147,13 @@ def test_pickles_of_the_first_release_open():
     ],
 )
 def test_text_keys_of_every_length_sort_as_python_sorts_them(rng, hold):
-    words = [stem[:size] for stem in ("abcdefghijklmnopqrs", "abcdefghijklmnopé𝄞") for size in range(20)]
-    keys = [None if place % 50 == 9 else words[at] for place, at in enumerate(rng.integers(40, size=900))]
+    words = [
+        stem[:size] for stem in ("abcdefghijklmnopqrs", "abcdefghijklmnopé𝄞") for size in range(20)
+    ]
+    keys = [
+        None if place % 50 == 9 else words[at]
+        for place, at in enumerate(rng.integers(40, size=900))
+    ]
     fits = tf.fit_groups(hold(keys), np.arange(900.0), [float(len(key or "")) for key in keys], 0)
     assert fits.keys.tolist() == sorted(set(keys) - {None})
     assert_array_equal(fits.coefficients[0], list(map(len, fits.keys)))

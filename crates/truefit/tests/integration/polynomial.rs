@@ -300,3 +300,33 @@ fn solve_names_what_has_no_answer() {
     assert!(line.solve(1.0, [1.0, 0.0]).is_err());
     assert!(line.solve(1.0, [f64::NAN, 0.0]).is_err());
 }
+
+#[test]
+fn roots_and_inverses_of_a_high_degree_agree_with_its_values() {
+    for (mut rng, degree) in crate::samples::seeds(4).zip([25, 40, 70, 100]) {
+        let x = crate::samples::even(1500, 400.0, 700.0);
+        let y = Vec::from_iter(
+            x.iter().map(|x| (x / 9.0).sin() + 0.3 * crate::samples::normal(&mut rng)),
+        );
+        let fit = truefit::fit(&x, &y, degree).unwrap();
+        let curve = fit.polynomial();
+        let (roots, zeros) = (curve.roots().unwrap(), fit.inverse(0.0).unwrap());
+        // A range wider than the data's goes through every derivative.
+        let mut slow = curve.solve(0.0, [300.0, 800.0]).unwrap();
+        let mut real =
+            Vec::from_iter(roots.iter().filter(|root| root.im == 0.0).map(|root| root.re));
+        for found in [&mut slow, &mut real] {
+            found.retain(|x| (400.0..=700.0).contains(x));
+            assert_eq!(found.len(), zeros.len());
+            assert!(found.iter().zip(&zeros).all(|(a, b)| (a - b).abs() <= 4.0 * f64::EPSILON * b));
+        }
+        let values = curve.eval_many(&crate::samples::even(30_000, 400.0, 700.0)).unwrap();
+        assert_eq!(
+            values.array_windows().filter(|[a, b]| (*a < 0.0) != (*b < 0.0)).count(),
+            zeros.len()
+        );
+        let [.., next, top] = *fit.coefficients() else { unreachable!() };
+        let sum: f64 = roots.iter().map(|root| root.re).sum();
+        assert!(roots.len() == degree && (sum + next / top).abs() < 1e-12 * sum.abs());
+    }
+}

@@ -6,8 +6,8 @@ use num_traits::Signed;
 use truefit::{Error, Fitter, Observation, Regression, Regressor, Weighting, regress};
 
 use crate::matrices::{
-    Columns, assert_each, assert_near, change_units, combination, dot, eliminate, exact, gram,
-    integers, largest, nearly_parallel, oracle, rounded, solve, uniform,
+    Columns, assert_each, change_units, combination, dot, eliminate, exact, gram, integers,
+    largest, nearly_parallel, oracle, rounded, solve, uniform,
 };
 use crate::nist::{self, assert_digits};
 use crate::samples::{assert_rates, bits, normal, rates, seeds};
@@ -191,7 +191,7 @@ fn regression_intervals_cover_at_their_level() {
         });
         [a, b, c, d]
     });
-    assert_rates("a regression's intervals", &covered, 0.885..=0.915);
+    assert_rates("a regression's intervals", &covered, 88.5..=91.5);
 }
 
 #[test]
@@ -276,9 +276,16 @@ fn regression_statistics_have_twelve_digits() {
         let model = regress(&predictors, &y, intercept).unwrap();
 
         let ones = vec![vec![1.0; rows]; usize::from(intercept)];
-        let a = [ones.clone(), predictors].concat();
-        let (x, terms, rss) = oracle(&a, &y);
-        assert_near(&a, model.coefficients(), &x, 15.0);
+        let a = [ones.clone(), predictors.clone()].concat();
+        let (_, terms, rss) = oracle(&a, &y);
+        Case {
+            predictors,
+            y: y.clone(),
+            weights: y.clone(),
+            weighting: Weighting::Equal,
+            intercept,
+        }
+        .check();
         assert_digits("rss", model.quality().rss(), rss, 12.0);
         assert_digits("R²", model.quality().r_squared(), 1.0 - rss / oracle(&ones, &y).2, 11.0);
         let residuals = model.residuals(&a[ones.len()..], &y).unwrap();

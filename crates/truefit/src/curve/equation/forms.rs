@@ -71,7 +71,7 @@ impl Factors {
         let at_centre = terms.iter().position(|term| !term.is_zero())?;
         let leading = terms[degree].times_power_of_two(-x_exponent * degree as i32).value();
         let rest = terms[at_centre..=degree].to_vec();
-        let mut roots = complex_roots(rest, 0.0, x_exponent, 0.0.into()).ok()?;
+        let mut roots = complex_roots(rest, None, 0.0, x_exponent, 0.0.into()).ok()?;
         roots.extend(vec![Complex::default(); at_centre]);
         roots.retain(|root| root.im >= 0.0);
         roots.sort_by(|a, b| a.re.total_cmp(&b.re));

@@ -11,6 +11,7 @@
 
 use std::f64::consts::{LN_2, TAU};
 
+use super::chebyshev::Series;
 use super::{Complex, balancing_exponent, differentiated, larger};
 use crate::error::{Error, Result};
 use crate::numeric::simd::fused;
@@ -27,19 +28,21 @@ const PRECISIONS: [usize; 4] = [250, 500, 1500, 0];
 /// The roots in x of `Σ terms[k] * u^k`, where `u = (x - centre) / 2^x_exponent`, in no order.
 ///
 /// The last term is not zero, unless it is the only one. Roots that a change of `noise` in the
-/// values for `|u| <= 1` would bring together are reported as one multiple root.
+/// values for `|u| <= 1` would bring together are reported as one multiple root. `series` is
+/// the same curve in Chebyshev terms, if it has them.
 pub(in crate::curve) fn complex_roots(
     terms: Vec<Big>,
+    series: Option<Series>,
     centre: f64,
     x_exponent: i32,
     noise: Scaled,
 ) -> Result<Vec<Complex>> {
     let too_large = Error::OutOfRange { name: "a root" };
-    let points = starting_points(&terms, centre, x_exponent, noise);
+    let points = starting_points(&terms, series, centre, x_exponent, noise);
     let mut search = Search {
         steps: vec![f64::INFINITY; points.len()],
         points,
-        derivatives: vec![Evaluator::new(terms, centre, x_exponent)],
+        derivatives: vec![Evaluator { series, ..Evaluator::new(terms, centre, x_exponent) }],
         noise,
     };
     // A tight cluster of m roots is approached at about 3 / m bits a sweep.
@@ -53,15 +56,25 @@ pub(in crate::curve) fn complex_roots(
             return Err(too_large);
         }
         search.sweep();
-        if sweeps % CLUSTER_PERIOD == 0 {
+        // So many roots crowd together long before any could be told to be multiple.
+        if sweeps % CLUSTER_PERIOD == 0 && (series.is_none() || sweeps > 6 * CLUSTER_PERIOD) {
             search.settle_multiple_roots();
         }
     }
     Ok(symmetrised(search.points))
 }
 
-/// Points on one circle for each edge of the upper convex hull of `(k, ln |terms[k]|)`.
-fn starting_points(terms: &[Big], centre: f64, x_exponent: i32, noise: Scaled) -> Vec<Complex> {
+/// Points on one circle for each edge of the upper convex hull of `(k, ln |terms[k]|)`. For a
+/// `series` the circles are in w, where `z = (w + 1/w) / 2`, and so are ellipses about the data.
+fn starting_points(
+    terms: &[Big],
+    series: Option<Series>,
+    centre: f64,
+    x_exponent: i32,
+    noise: Scaled,
+) -> Vec<Complex> {
+    let own = series.map(|series| Vec::from_iter(series.terms.iter().map(|&term| Big::from(term))));
+    let terms = own.as_deref().filter(|own| !own[own.len() - 1].is_zero()).unwrap_or(terms);
     let slope = |a: (usize, f64), b: (usize, f64)| (b.1 - a.1) / (b.0 - a.0) as f64;
     let mut hull: Vec<(usize, f64)> = Vec::new();
     for (power, term) in terms.iter().enumerate() {
@@ -80,11 +93,16 @@ fn starting_points(terms: &[Big], centre: f64, x_exponent: i32, noise: Scaled) -
     for edge in hull.windows(2) {
         let radius = ((-slope(edge[0], edge[1])).max(least) + f64::from(x_exponent) * LN_2).exp();
         let radius = radius.max(centre.abs() * f64::EPSILON * 8.0).max(f64::MIN_POSITIVE);
+        let axes = series.map_or([radius; 2], |series| {
+            let growth = (-slope(edge[0], edge[1])).clamp(2.0 / terms.len() as f64, 50.0);
+            [growth.cosh(), growth.sinh()]
+                .map(|axis| axis / series.stretch * power_of_two(x_exponent))
+        });
         let count = edge[1].0 - edge[0].0;
         points.extend((0..count).map(|index| {
             // The offsets keep the points off the real axis, and unlike those of other circles.
             let angle = TAU * index as f64 / count as f64 + 0.7 + 2.4 * edge[0].0 as f64;
-            Complex::new(centre + radius * angle.cos(), radius * angle.sin())
+            Complex::new(centre + axes[0] * angle.cos(), axes[1] * angle.sin())
         }));
     }
     points
@@ -95,16 +113,16 @@ fn resolution(z: Complex) -> f64 {
     (f64::EPSILON * z.size()).max(f64::MIN_POSITIVE)
 }
 
-struct Search {
+struct Search<'a> {
     points: Vec<Complex>,
     /// The size of each point's last step, or 0 once it has settled.
     steps: Vec<f64>,
     /// The polynomial, and as many of its derivatives in u as have been needed.
-    derivatives: Vec<Evaluator>,
+    derivatives: Vec<Evaluator<'a>>,
     noise: Scaled,
 }
 
-impl Search {
+impl Search<'_> {
     fn sweep(&mut self) {
         for index in 0..self.points.len() {
             if self.steps[index] == 0.0 {
@@ -206,7 +224,8 @@ fn symmetrised(mut points: Vec<Complex>) -> Vec<Complex> {
 }
 
 /// A polynomial in u, evaluated at complex x with as many digits as each point needs.
-struct Evaluator {
+struct Evaluator<'a> {
+    series: Option<Series<'a>>,
     centre: f64,
     x_exponent: i32,
     exact: Vec<Big>,
@@ -227,13 +246,14 @@ struct Evaluation {
     logarithmic_derivative: Complex,
 }
 
-impl Evaluator {
+impl Evaluator<'_> {
     fn new(exact: Vec<Big>, centre: f64, x_exponent: i32) -> Self {
         let y_exponent = balancing_exponent(&exact);
         let sizes: Vec<Scaled> = exact.iter().map(|term| term.to_scaled().abs()).collect();
         let shortened = |term: &Big| term.times_power_of_two(-y_exponent).to_double();
         let short: Vec<Double> = exact.iter().filter_map(shortened).collect();
         Self {
+            series: None,
             centre,
             x_exponent,
             leading: short.iter().map(|term| term.high).collect(),
@@ -270,17 +290,36 @@ impl Evaluator {
     fn at(&self, z: Complex) -> Evaluation {
         let scale = power_of_two(-self.x_exponent);
         let u = [Double::sum(z.re * scale, -self.centre * scale), Double::new(z.im * scale)];
-        let radius = u[0].high.hypot(u[1].high);
-        let total = self.sum_of_sizes(radius);
         let harmless = Scaled::new(resolution(z) / 16.0, -self.x_exponent);
         // Either the value has several correct bits, or its error cannot move a root.
-        let accepted = |parts: [Scaled; 4], bits: usize| {
+        let within = |total: Scaled, parts: [Scaled; 4], bits: usize| {
             let error = (total * (32 * self.sizes.len()) as f64).times_power_of_two(-(bits as i32));
             let size = |at: usize| larger(parts[at].abs(), parts[at + 1].abs());
             let enough = larger(size(0).times_power_of_two(-20), size(2) * harmless);
             (bits == 0 || error <= enough).then(|| self.evaluation(parts))
         };
 
+        if let Some(series) = self.series {
+            // Clenshaw's rule can magnify an error once more by the number of terms.
+            let total = series.sum_of_sizes(Complex::new(u[0].high, u[1].high))
+                * (2 * series.terms.len()) as f64;
+            let scaled = |value| Scaled::new(value, series.curve.y_exponent);
+            let quick = |parts: [f64; 4], bits| {
+                (total < 1e200).then(|| within(scaled(total), parts.map(scaled), bits))?
+            };
+            let found = quick(
+                fused!(series.value_and_slope(|term| term.high, u.map(|part| part.high))),
+                53,
+            )
+            .or_else(|| {
+                quick(fused!(series.value_and_slope(|term| term, u)).map(Double::value), 106)
+            });
+            if let Some(found) = found {
+                return found;
+            }
+        }
+        let total = self.sum_of_sizes(u[0].high.hypot(u[1].high));
+        let accepted = |parts, bits| within(total, parts, bits);
         let clear_of_underflow = total > Scaled::new(1.0, self.y_exponent - 900);
         let quick = |parts: [f64; 4], bits: usize| {
             (clear_of_underflow && parts.iter().all(|part| part.is_finite()))

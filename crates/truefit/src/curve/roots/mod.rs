@@ -1,6 +1,7 @@
 //! Where a polynomial takes a value: in the complex plane, and in a range of real x.
 
 mod aberth;
+mod chebyshev;
 mod complex;
 mod monotone;
 
@@ -42,9 +43,11 @@ impl Polynomial {
             terms.drain(..at_zero);
             shift_origin(&mut terms, &Big::default().minus(&zero));
         }
-        let noise = self.size_on_domain(&terms).times_power_of_two(FIT_NOISE);
+        let noise = self.size_on_domain(self.exactly(&terms)).times_power_of_two(FIT_NOISE);
         let Centred { centre, x_exponent, .. } = self.centred;
-        let mut roots = complex_roots(terms, centre, x_exponent, noise)?;
+        let series =
+            chebyshev::Series::of(&self.centred).filter(|it| it.terms.len() == terms.len());
+        let mut roots = complex_roots(terms, series, centre, x_exponent, noise)?;
         roots.extend(vec![Complex::default(); at_zero]);
         roots.sort_by(|a, b| a.re.total_cmp(&b.re).then(a.im.total_cmp(&b.im)));
         Ok(roots)
@@ -74,15 +77,17 @@ impl Polynomial {
         terms
     }
 
-    /// A low estimate of the largest value of centred `terms` on the domain; zero without one.
-    fn size_on_domain(&self, terms: &[Big]) -> Scaled {
+    /// The value at x of centred `terms`.
+    fn exactly(&self, terms: &[Big]) -> impl Fn(f64) -> Big {
+        move |x| horner(terms, &self.centred.exact_u(x))
+    }
+
+    /// A low estimate of the largest value of a `curve` on the domain; zero without one.
+    fn size_on_domain(&self, curve: impl Fn(f64) -> Big) -> Scaled {
         let Some([low, high]) = self.domain else {
             return Scaled::ZERO;
         };
-        let size = |share: f64| {
-            let u = self.centred.exact_u(low * (1.0 - share) + high * share);
-            horner(terms, &u).to_scaled().abs()
-        };
+        let size = |share: f64| curve(low * (1.0 - share) + high * share).to_scaled().abs();
         let sizes = [0.0, 0.29, 0.5, 0.77, 1.0].map(size);
         sizes.into_iter().fold(Scaled::ZERO, larger)
     }

@@ -3,11 +3,13 @@
 //! A polynomial is monotone between the zeros of its derivative, and those are found in the same
 //! way from the next derivative, up to the one that is a line. Each piece then holds at most one
 //! solution, which Newton's method finds inside a bracket. Nothing is divided by the leading
-//! coefficient, so one that is nearly zero does no harm.
+//! coefficient, so one that is nearly zero does no harm. In Chebyshev terms the zeros of the
+//! first derivative can usually be [isolated](Series::isolate) without the others.
 //!
-//! The values at the pieces' ends are computed exactly. A solution is right to an ulp or two:
+//! The values at the pieces' ends are exact, or within the noise of the fit. A solution is right to an ulp or two:
 //! where the error bound of the quick evaluation could move it further, it is found again exactly.
 
+use super::chebyshev::Series;
 use super::{FIT_NOISE, balancing_exponent, differentiated, larger};
 use crate::basis::powers::horner;
 use crate::curve::{Centred, Digits, Polynomial};
@@ -60,6 +62,9 @@ impl Polynomial {
             let reason = format!("must run from low to high, not from {low:?} to {high:?}");
             return Err(Error::invalid("the range of x", reason));
         }
+        if let Some(pieces) = self.isolated_pieces([low, high]) {
+            return Ok(pieces);
+        }
         let mut terms = self.significant_terms();
         let is_constant = terms.len() == 1;
         // Each derivative, with the exponent of the factor by which it was scaled down.
@@ -77,11 +82,11 @@ impl Polynomial {
             let (curve, own_exponent) = derivatives.pop().expect("the loop ends with the curve");
             let is_last = derivatives.is_empty();
             let terms = if is_last { self.significant_terms() } else { curve.exact_terms() };
-            let size = self.size_on_domain(&terms);
+            let size = self.size_on_domain(self.exactly(&terms));
             let mut places = [&[low], &turns[..], &[high]].concat();
             places.dedup();
             let pieces = MonotonePieces {
-                knots: places.iter().map(|&x| self.knot(&terms, size, x)).collect(),
+                knots: places.iter().map(|&x| Knot::new(self.exactly(&terms), size, x)).collect(),
                 at_zero: self.coefficients[derivatives.len()],
                 slope_exponent: exponent - self.centred.x_exponent,
                 curve,
@@ -94,6 +99,39 @@ impl Polynomial {
             pieces.solve_into(0.0, &mut turns)?;
             (slope, exponent) = (pieces.curve, own_exponent);
         }
+    }
+
+    /// The pieces of a curve in Chebyshev terms, if its turning points are simple and apart.
+    fn isolated_pieces(&self, [low, high]: [f64; 2]) -> Option<MonotonePieces> {
+        let (curve, value) = (&self.centred, |x| Big::from(self.centred.eval(x)));
+        let series = Series::of(curve).filter(|_| self.coefficients.last() != Some(&0.0))?;
+        let size = self.size_on_domain(value);
+        let is_accurate =
+            curve.evaluation_error(1.0 / series.stretch) <= size.times_power_of_two(FIT_NOISE);
+        let slope = Some(series.slope())
+            .filter(|_| is_accurate && self.degree() > 1 && size.exponent().abs() < 900)?;
+        let brackets = Series::of(&slope)?.isolate([low, high])?;
+        let pieces = |curve: &Centred, slope, knots, power: usize| MonotonePieces {
+            slope_exponent: curve.y_exponent - curve.x_exponent,
+            curve: curve.clone(),
+            slope,
+            knots,
+            at_zero: self.coefficients[power],
+            is_constant: false,
+        };
+        let of_slope = pieces(&slope, Series::of(&slope)?.slope(), Vec::new(), 1);
+        let turns = brackets.into_iter().map(|ends| {
+            let [from, to] = ends.map(|(x, y)| Knot { x, y, noise: 0.0, slack: 0.0 });
+            of_slope.crossing(0.0, from, to)
+        });
+        let mut places = Vec::from_iter([low].into_iter().chain(turns).chain([high]));
+        places.dedup();
+        Some(pieces(
+            curve,
+            slope,
+            places.into_iter().map(|x| Knot::new(value, size, x)).collect(),
+            0,
+        ))
     }
 
     /// `terms` in this polynomial's variable, divided by the power of two whose exponent is returned.
@@ -110,18 +148,19 @@ impl Polynomial {
         let Centred { centre, x_exponent, .. } = self.centred;
         (Centred { centre, x_exponent, y_exponent: 0, terms }, exponent)
     }
+}
 
-    fn knot(&self, terms: &[Big], size: Scaled, x: f64) -> Knot {
-        let at = |x: f64| horner(terms, &self.centred.exact_u(x));
+impl Knot {
+    fn new(at: impl Fn(f64) -> Big, size: Scaled, x: f64) -> Self {
         let value = at(x);
         let y = value.value();
         if y.is_infinite() {
-            return Knot { x, y, noise: 0.0, slack: 0.0 };
+            return Self { x, y, noise: 0.0, slack: 0.0 };
         }
         let neighbours = [x.next_down(), x.next_up()].into_iter().filter(|x| x.is_finite());
         let changes = neighbours.map(|x| at(x).minus(&value).to_scaled().abs());
         let rounding = larger(size, y.abs().into()) * (2.0 * f64::EPSILON);
-        Knot {
+        Self {
             x,
             y,
             noise: size.times_power_of_two(FIT_NOISE).value(),
