@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truefit import _core, _integers, _units
-from truefit._dates import NAT, Dates
+from truefit._dates import Dates
 from truefit._errors import DataError
 from truefit._inputs import (
     Data,
@@ -63,16 +63,7 @@ def smooth(
         )
         values = _integers.rounded(values.astype(object) - least)
     samples = contiguous(_integers.rounded(values))
-    before, length, after = samples.shape[:axis], samples.shape[axis], samples.shape[axis + 1 :]
-    shape = [math.prod(before), length, math.prod(after)]
-    try:
-        smoothed = _core.smooth(samples, shape, window, degree, places, derivative)
-    except DataError as error:
-        if samples.ndim > 1 and error.row is not None and str(error).startswith("y "):
-            index = tuple(map(int, np.unravel_index(error.row, samples.shape)))
-            error.args = (str(error).replace(f"in row {error.row}", f"at {index}"),)
-            error.row = index[axis]
-        raise
+    smoothed = _core.smooth(samples, axis, window, degree, places, derivative)
     if derivative and places is not None and isinstance(at, Dates):
         smoothed *= stretch**derivative
         ordered = np.sort(places, kind="stable")
@@ -88,10 +79,8 @@ def _places(x: NDArray[Any] | Dates, scales: Scales) -> tuple[NDArray[Any], floa
     if not isinstance(x, Dates):
         return positions(x, scales)[0], 1.0
     check_column(x.ticks.shape, "x")
-    ticks = np.ma.masked_equal(x.ticks, NAT)
     stretch, exponent = math.frexp(scales.nanoseconds_per_unit / x.nanoseconds_per_tick)
-    elapsed = _integers.less(ticks, int(ticks.min()) if ticks.count() else 0)
-    return np.ldexp(elapsed, -exponent), stretch
+    return np.ldexp(x.counted(), -exponent), stretch
 
 
 def loess(

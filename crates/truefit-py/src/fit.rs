@@ -106,9 +106,11 @@ fn critical_value(freedom: f64, level: f64) -> PyResult<f64> {
 }
 
 /// A new reading's weight and sigma, each one number or one for each x; and its replicates.
-type NewReading<'py> = (Option<Array<'py>>, Option<Array<'py>>, Bound<'py, PyAny>);
+pub(crate) type NewReading<'py> = (Option<Array<'py>>, Option<Array<'py>>, Bound<'py, PyAny>);
 
-fn observation<'a>((weight, sigma, replicates): &'a NewReading) -> PyResult<Observation<'a>> {
+pub(crate) fn observation<'a>(
+    (weight, sigma, replicates): &'a NewReading,
+) -> PyResult<Observation<'a>> {
     let mut new = Observation::default().replicates(count(replicates, "replicates")?);
     new = match weight.as_ref().map(elements).transpose()? {
         Some(&[weight]) => new.weight(weight),
@@ -253,6 +255,10 @@ impl Fit {
     #[getter]
     fn polynomial(&self) -> Polynomial {
         Polynomial(self.fit.polynomial().clone())
+    }
+
+    fn carried(&self, ticks: i128, ticks_per_unit: u64) -> PyResult<[Vec<f64>; 2]> {
+        self.fit.carried(ticks, ticks_per_unit).map_err(raise)
     }
 
     fn at(&self, x: f64) -> f64 {

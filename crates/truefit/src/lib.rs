@@ -15,12 +15,25 @@
 //! | Fit data that is not in memory | [`Fitter::fit_passes`] if it can be read again, else [`Accumulator`] |
 //! | Fit many curves | [`fit_many`], [`fit_groups`] |
 //! | Evaluate, differentiate, solve or print a curve | [`Polynomial`] |
-//! | Fit several predictors, or solve any matrix | [`regress`], [`lstsq()`] |
+//! | Fit several predictors, or solve any matrix | [`regress`] or [`Regressor`], [`lstsq()`] |
 //! | Smooth or interpolate | [`smooth()`], [`loess`], [`interpolate()`] |
 //!
 //! Coefficients are in the caller's own x, lowest power first. They depend on the data alone: row
 //! order, thread count and CPU change no bit. Rows with NaN are skipped and counted, and anything
 //! else that is wrong is an [`Error`]. `TRUEFIT_THREADS` caps the threads.
+//!
+//! Every model works without the default features, which bring most of the dependencies:
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `linalg` | [`lstsq()`] and [`numpy`] |
+//! | `json` | Saving and loading, such as [`Fit::to_json`] |
+//! | `dates` | The origin of a [`TimeAxis`] as a calendar date |
+
+#![cfg_attr(
+    not(all(feature = "json", feature = "linalg")),
+    allow(dead_code, unused_imports, reason = "shared modules hold what only a feature uses")
+)]
 
 mod basis;
 mod certify;
@@ -28,6 +41,7 @@ mod curve;
 mod data;
 mod error;
 mod fit;
+#[cfg(feature = "linalg")]
 mod linalg;
 mod models;
 mod numeric;
@@ -39,19 +53,22 @@ pub use certify::Precision;
 pub use curve::{Complex, Language, MonotonePieces, Polynomial};
 pub use data::time::{TimeAxis, TimeUnit};
 pub use data::{Column, Groups, Key, Layout, NO_GROUP, WeightRule, Weighting};
-pub use error::{Error, Result};
+pub use error::{Error, Mention, Result};
 pub use fit::many::{Fits, ManyFitter, PlainFits, Status, fit_groups, fit_many, polyfit_many};
 pub use fit::{
     Accumulator, Band, Checks, Comparison, DegreeChoice, Fit, Fitter, MAX_STORED_BYTES,
     Observation, PlainFit, Reading, Robustness, Specification, Uncertain, Warning, Weights, fit,
     polyfit,
 };
-pub use linalg::{LeastSquares, Matrix, Regression, lstsq, regress};
+#[cfg(feature = "linalg")]
+pub use linalg::{LeastSquares, Matrix, lstsq, numpy};
 pub use models::interpolate::{Interpolant, Interpolation, interpolate};
+pub use models::regression::{Regression, Regressor, regress};
 pub use models::smooth::{Loess, Smoother, loess, smooth};
 pub use numeric::threads::{in_parallel, interruptible, max_threads};
 pub use statistics::{Errors, Estimate, Quality};
 pub use sums::Pass;
+pub use sums::products::RegressionPass;
 
 /// The highest degree that can be fitted.
 pub const MAX_DEGREE: usize = 100;

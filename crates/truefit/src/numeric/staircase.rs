@@ -38,6 +38,12 @@ impl<T: Clone> Staircase<T> {
         &mut self.entries[Self::start(self.first, row)..][..self.first + row]
     }
 
+    /// Every entry, row after row.
+    #[inline(always)]
+    pub(crate) fn entries_mut(&mut self) -> &mut [T] {
+        &mut self.entries
+    }
+
     #[inline(always)]
     pub(crate) fn set(&mut self, row: usize, column: usize, entry: T) {
         self.entries[Self::start(self.first, row) + column] = entry;

@@ -1,14 +1,12 @@
 //! The ways of writing a polynomial: as powers of `x - centre`, and as a product of factors.
 
-use super::expression::{Expression, Formula, to_digits};
+use super::expression::{ALL_DIGITS, Expression, Formula, to_digits};
 use super::language::Notation;
 use crate::basis::powers::shift_origin;
 use crate::curve::roots::complex_roots;
 use crate::curve::{Complex, Polynomial};
 use crate::numeric::{Big, Real};
 
-/// The significant digits that tell any two doubles apart.
-pub(super) const ALL_DIGITS: usize = 17;
 /// Horner's form nests one parenthesis for each term. C guarantees 63 levels, and Python 200.
 const MOST_NESTED_TERMS: usize = 60;
 
@@ -73,7 +71,7 @@ impl Factors {
         let at_centre = terms.iter().position(|term| !term.is_zero())?;
         let leading = terms[degree].times_power_of_two(-x_exponent * degree as i32).value();
         let rest = terms[at_centre..=degree].to_vec();
-        let mut roots = complex_roots(rest, 0.0, x_exponent, 0.0.into()).ok()?;
+        let mut roots = complex_roots(rest, None, 0.0, x_exponent, 0.0.into()).ok()?;
         roots.extend(vec![Complex::default(); at_centre]);
         roots.retain(|root| root.im >= 0.0);
         roots.sort_by(|a, b| a.re.total_cmp(&b.re));
