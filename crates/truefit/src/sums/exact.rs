@@ -4,12 +4,13 @@
 //! `1 / sigma²` is no binary fraction. It is rounded to a chosen length, or else kept exact over a
 //! common denominator, which grows with every row.
 
-use dashu_int::IBig;
+use dashu_base::{Sign, UnsignedAbs};
+use dashu_int::{IBig, UBig, Word};
 use serde::{Deserialize, Serialize};
 
 use super::{Extent, Frame, Moments, PowerSums};
 use crate::data::{Block, Weighting};
-use crate::numeric::{Big, Real, Scaled};
+use crate::numeric::{Big, Real, Scaled, exponent_of};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ExactSums {
@@ -39,7 +40,7 @@ impl ExactSums {
 
     pub(super) fn nanoseconds_per_row(&self) -> f64 {
         let terms = self.moments.cross.len() as f64;
-        terms * (60.0 + 4.0 * terms)
+        150.0 + terms * (6.0 + terms)
     }
 
     pub(super) fn update(&mut self, block: &Block) {
@@ -48,50 +49,49 @@ impl ExactSums {
             for [x, y, sigma] in rows {
                 let weight = self.denominator.clone();
                 self.expand(&Big::from(sigma).times(&sigma.into()));
-                self.add_alike(&[[x.into(), y.into(), weight]]);
+                self.add_alike(&[[x, y, sigma]], |_| weight.clone());
             }
             return;
         }
+        let bits = self.sigma_bits.unwrap_or(0).max(106);
         let weight = |value: Big| match block.weighting {
             Weighting::Equal | Weighting::Relative => value,
             Weighting::Root => value.times(&value),
             Weighting::Sigma => {
-                let variance =
-                    value.times(&value).with_precision(self.sigma_bits.unwrap_or(0).max(106));
+                let variance = value.times(&value).with_precision(bits);
                 variance.pivot_reciprocal().unwrap_or_default()
             }
         };
-        // Rows whose x are of a size can share a unit without any of them growing long.
-        let size = |[x, ..]: &[Big; 3]| x.parts().1.div_euclid(8);
-        let mut rows: Vec<[Big; 3]> =
-            rows.map(|[x, y, value]| [x.into(), y.into(), weight(value.into())]).collect();
-        rows.sort_by_key(size);
-        rows.chunk_by(|a, b| size(a) == size(b)).for_each(|alike| self.add_alike(alike));
+        let mut rows = Vec::from_iter(rows);
+        rows.sort_unstable_by_key(kind);
+        for alike in rows.chunk_by(|a, b| kind(a) == kind(b)) {
+            self.add_alike(alike, |value| weight(value.into()));
+        }
     }
 
-    /// Adds rows of x, y and weight, as whole multiples of the finest unit in each column.
-    fn add_alike(&mut self, rows: &[[Big; 3]]) {
-        let units =
-            [0, 1, 2].map(|column| rows.iter().map(|row| row[column].parts().1).min().unwrap_or(0));
-        let mut sums = Moments::filled(self.moments.degree(), IBig::ZERO);
-        for row in rows {
-            let [x, y, mut term] = [0, 1, 2].map(|column| {
-                let (mantissa, exponent) = row[column].parts();
-                mantissa << (exponent - units[column]) as usize
-            });
-            let mut cross_term = &term * &y;
-            sums.squares += &cross_term * &y;
-            for (sums, term) in
-                [(&mut sums.powers[..], &mut term), (&mut sums.cross[..], &mut cross_term)]
-            {
-                for sum in sums {
-                    *sum += &*term;
-                    *term *= &x;
-                }
-            }
-        }
-        let mut sums = sums.map(|_, sum| Big::new(sum.clone(), 0));
-        sums.rescale(units, Big::times_power_of_two);
+    /// Adds rows of one [`kind`], as whole multiples of the finest unit in each column.
+    fn add_alike(&mut self, rows: &[[f64; 3]], weight: impl Fn(f64) -> Big) {
+        let (x, x_unit) = whole(rows.iter().map(|row| row[0].into()));
+        let (y, y_unit) = whole(rows.iter().map(|row| row[1].into()));
+        let (weights, weight_unit) = whole(rows.iter().map(|row| weight(row[2])));
+        let x = Vec::from_iter(x.iter().map(|x| u64::try_from(x).expect("x of a kind are short")));
+        let weighted_y = Vec::from_iter(weights.iter().zip(&y).map(|(weight, y)| weight * y));
+        let (degree, (_, x_is_negative, y_is_negative)) = (self.moments.degree(), kind(&rows[0]));
+        let signed = |starts: &[UBig], count: usize, is_negative: bool| {
+            power_sums(starts, &x, count).into_iter().enumerate().map(move |(power, sum)| {
+                let sign = Sign::from(is_negative ^ (x_is_negative && power % 2 == 1));
+                Big::new(IBig::from_parts(sign, sum), 0)
+            })
+        };
+        let mut sums = Moments {
+            powers: signed(&weights, 2 * degree + 1, false).collect(),
+            cross: signed(&weighted_y, degree + 1, y_is_negative).collect(),
+            squares: Big::new(
+                weighted_y.iter().zip(&y).map(|(a, b)| a * b).sum::<UBig>().into(),
+                0,
+            ),
+        };
+        sums.rescale([x_unit, y_unit, weight_unit], Big::times_power_of_two);
         self.moments.add(&sums);
     }
 
@@ -131,4 +131,63 @@ impl ExactSums {
         };
         PowerSums { frame, moments, error }
     }
+}
+
+/// Rows of a kind have the same signs, and x that are under 2^60 of the finest unit among them.
+fn kind(&[x, y, _]: &[f64; 3]) -> (i32, bool, bool) {
+    (exponent_of(x).div_euclid(8), x < 0.0, y < 0.0)
+}
+
+/// The magnitudes as whole multiples of the finest unit among them, and that unit's exponent.
+fn whole(values: impl Iterator<Item = Big>) -> (Vec<UBig>, i32) {
+    let values = Vec::from_iter(values);
+    let unit = values.iter().filter(|it| !it.is_zero()).map(|it| it.parts().1).min().unwrap_or(0);
+    let multiple = |(mantissa, exponent): (&IBig, i32)| {
+        mantissa.unsigned_abs() << (exponent - unit).max(0) as usize
+    };
+    (values.iter().map(Big::parts).map(multiple).collect(), unit)
+}
+
+/// `Σ start·x^k` for each k below `count`.
+///
+/// The terms are kept as 64-bit limbs, several rows side by side so that their carries overlap, and
+/// each limb of a sum is added up without any. That is five times as fast as long integers are.
+fn power_sums(starts: &[UBig], x: &[u64], count: usize) -> Vec<UBig> {
+    const ROWS: usize = 4;
+    const WORDS: usize = (u64::BITS / Word::BITS) as usize;
+    let (mut sums, mut limbs) = (vec![Vec::<u128>::new(); count], Vec::<[u64; ROWS]>::new());
+    for (starts, x) in starts.chunks(ROWS).zip(x.chunks(ROWS)) {
+        let x: [u64; ROWS] = std::array::from_fn(|row| x.get(row).copied().unwrap_or(0));
+        limbs.clear();
+        for (row, words) in starts.iter().map(UBig::as_words).enumerate() {
+            limbs.resize(limbs.len().max(words.len().div_ceil(WORDS)), [0; ROWS]);
+            for (index, &word) in words.iter().enumerate() {
+                limbs[index / WORDS][row] |=
+                    (u128::from(word) << (index % WORDS * Word::BITS as usize)) as u64;
+            }
+        }
+        for sum in &mut sums {
+            sum.resize(sum.len().max(limbs.len()), 0);
+            let mut carries = [0; ROWS];
+            for (limb, total) in limbs.iter_mut().zip(sum) {
+                for row in 0..ROWS {
+                    *total += u128::from(limb[row]);
+                    (limb[row], carries[row]) = limb[row].carrying_mul(x[row], carries[row]);
+                }
+            }
+            if carries.iter().any(|&carry| carry != 0) {
+                limbs.push(carries);
+            }
+        }
+    }
+    let carried = |sum: &Vec<u128>| {
+        let (mut bytes, mut carry) = (Vec::with_capacity(8 * sum.len() + 8), 0);
+        for total in sum.iter().chain([&0]) {
+            carry += total;
+            bytes.extend((carry as u64).to_le_bytes());
+            carry >>= u64::BITS;
+        }
+        UBig::from_le_bytes(&bytes)
+    };
+    sums.iter().map(carried).collect()
 }

@@ -5,6 +5,7 @@ mod degree;
 mod distributions;
 mod equation;
 mod errors;
+mod high;
 mod interpolate;
 mod known_values;
 mod lstsq;

@@ -78,6 +78,8 @@ struct Header {
     series: usize,
     #[serde(default)]
     has_notes: bool,
+    #[serde(default)]
+    has_stretch: bool,
     curves: Vec<(usize, Centred)>,
 }
 
@@ -216,6 +218,7 @@ impl Fits {
             degree: self.degree(),
             series: self.len(),
             has_notes: self.0.figures.has_notes,
+            has_stretch: self.0.figures.has_stretch,
             curves: self.0.exceptions.curves.clone().into_iter().collect(),
         };
         let mut bytes = serde_json::to_vec(&header).expect("a header has no map keys to refuse");
@@ -239,7 +242,8 @@ impl Fits {
             serde_json::from_slice(&bytes[..end]).map_err(|error| Error::malformed(KIND, error))?;
         let (body, series) = (&bytes[end + 1..], header.series);
         let (terms, has_notes) = (header.degree.min(MAX_DEGREE) + 1, header.has_notes);
-        let figures = Figures { terms, goal: Goal::Everything, has_notes };
+        let figures =
+            Figures { terms, goal: Goal::Everything, has_notes, has_stretch: header.has_stretch };
         let valid = |(at, curve): &(usize, Centred)| {
             *at < series && curve.is_sound() && curve.len() <= terms
         };
