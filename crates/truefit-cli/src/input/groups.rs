@@ -11,11 +11,11 @@ use truefit_table::key_text;
 use truefit_table::limits::GROUPS as MAX_GROUPS;
 
 use super::Source;
-use super::spill::{Bucket, Row, Spill};
+use super::spill::{Bucket, HEAD_BYTES, Row, Spill};
 use crate::failure::{Failure, Result};
 
 /// The buckets that the table is dealt into, and that one of those is if it is too large.
-const BUCKETS: [usize; 2] = [256, 16];
+const BUCKETS: [usize; 2] = [128, 16];
 
 /// The stored bytes that all threads together hold. As columns and groups they take as much again.
 const HELD_BYTES: usize = 16 << 20;
@@ -123,8 +123,8 @@ pub fn solve<J: Job>(source: &mut Source, job: &J) -> Result<Vec<Vec<Group<J::Ou
         let mut buckets = Vec::from_iter((0..BUCKETS[0]).map(|_| Bucket::default()));
         let account = source.scan_in_order(false, |rows| {
             let weights = rows.numbers.first().map(|weights| &**weights);
-            let points = rows.x.iter().zip(&*rows.y).zip(&*rows.lines).enumerate();
-            points.into_iter().try_for_each(|(row, ((&x, &y), &line))| {
+            let mut points = rows.x.iter().zip(&*rows.y).zip(&*rows.lines).enumerate();
+            points.try_for_each(|(row, ((&x, &y), &line))| {
                 let weight = weights.map(|weights| weights[row]);
                 spill.deal(Row { key: rows.key(row), x, y, weight, line }, &mut buckets, 0)
             })
@@ -210,7 +210,7 @@ impl<J: Job> BucketSolver<'_, J> {
             self.count(1)?;
             let read = &mut |pass: &mut Pass| {
                 spill.read(&bucket, PIECE_BYTES, |bytes| {
-                    match Held::of(spill.rows(bytes), bytes.len() / 28) {
+                    match Held::of(spill.rows(bytes), bytes.len() / HEAD_BYTES) {
                         piece if piece.x.is_empty() => Ok(()),
                         piece => piece.give(pass, source),
                     }

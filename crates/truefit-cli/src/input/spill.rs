@@ -14,10 +14,10 @@ use crate::failure::{Failure, Result};
 
 /// The bytes of the file that are kept in memory, and about those that a bucket writes at a time.
 const MEMORY_BYTES: usize = 4 << 20;
-const CHUNK_BYTES: usize = 32 << 10;
+const CHUNK_BYTES: usize = 16 << 10;
 
 /// A stored row starts with x, y, its line and the length of its key. A weight and the key follow.
-const HEAD_BYTES: usize = 28;
+pub const HEAD_BYTES: usize = 28;
 
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
@@ -75,12 +75,10 @@ impl Spill {
         }
         bucket.is_mixed = bucket.is_mixed || bucket.first_key != row.key;
         bucket.rows += 1;
-        let mut head = [0; HEAD_BYTES];
-        head[..8].copy_from_slice(&row.x.to_ne_bytes());
-        head[8..16].copy_from_slice(&row.y.to_ne_bytes());
-        head[16..24].copy_from_slice(&row.line.to_ne_bytes());
-        head[24..].copy_from_slice(&(row.key.len() as u32).to_ne_bytes());
-        bucket.tail.extend_from_slice(&head);
+        for word in [row.x.to_bits(), row.y.to_bits(), row.line] {
+            bucket.tail.extend_from_slice(&word.to_ne_bytes());
+        }
+        bucket.tail.extend_from_slice(&(row.key.len() as u32).to_ne_bytes());
         if let Some(weight) = row.weight {
             bucket.tail.extend_from_slice(&weight.to_ne_bytes());
         }

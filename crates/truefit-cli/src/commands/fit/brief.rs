@@ -16,7 +16,7 @@ use crate::output::results::{self, CsvColumns, CsvRow};
 
 /// The groups in one bucket from which they are fitted together, and so without their warnings.
 /// A table has that many from about 10,000 groups on.
-const CROWD: usize = 40;
+const CROWD: usize = 80;
 
 struct Brief {
     /// The five figures of a [`CsvRow`], the coefficients and their errors.
