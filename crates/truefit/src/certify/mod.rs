@@ -9,6 +9,7 @@ pub(crate) mod acceptance;
 mod big;
 pub(crate) mod bound;
 mod chebyshev;
+mod constrained;
 #[cfg(test)]
 mod coverage;
 mod damping;
@@ -25,6 +26,7 @@ mod solution;
 mod solver;
 mod spread;
 
+pub(crate) use constrained::{Constrained, Constraints};
 pub(crate) use escalate::LOWEST_CHEBYSHEV_DEGREE;
 pub(crate) use model::Model;
 pub(crate) use projection::Projection;

@@ -1,7 +1,7 @@
 //! What all the series of one call share.
 
 use super::table::{Figures, Goal};
-use crate::certify::{LOWEST_CHEBYSHEV_DEGREE, Model};
+use crate::certify::{Constraints, LOWEST_CHEBYSHEV_DEGREE, Model};
 use crate::data::Weighting;
 use crate::error::Result;
 use crate::fit::{Fitter, Specification};
@@ -11,6 +11,8 @@ use crate::statistics::Errors;
 pub(super) struct Job<'a> {
     pub(super) figures: Figures,
     pub(super) weighting: Weighting,
+    /// What lanes need of a model that is not plain, if they can serve it.
+    pub(super) constraints: Option<Constraints>,
     specification: &'a Specification,
     /// One for each degree that a series could be given, highest first.
     models: Vec<Model>,
@@ -28,19 +30,32 @@ impl<'a> Job<'a> {
         let has_notes = is_automatic || specification.robust;
         let has_stretch = degree >= LOWEST_CHEBYSHEV_DEGREE;
         let figures = Figures { terms: degree + 1, goal, has_notes, has_stretch };
-        Ok(Self { figures, weighting: fitter.weighting(), specification, models })
+        let mut job = Self {
+            figures,
+            weighting: fitter.weighting(),
+            constraints: None,
+            specification,
+            models,
+        };
+        if job.is_one_solve() && !job.is_plain() {
+            job.constraints = Constraints::new(&job.models[0]);
+        }
+        Ok(job)
     }
 
-    /// The model, if one solve of it gives all of a series' figures. Only then can lanes serve.
-    pub(super) fn only_model(&self) -> Option<&Model> {
-        let is_one_solve =
-            !self.figures.has_notes && self.specification.errors == Errors::Classical;
-        is_one_solve.then(|| &self.models[0])
+    /// Whether one solve gives all of a series' figures. Only then can lanes serve.
+    fn is_one_solve(&self) -> bool {
+        !self.figures.has_notes && self.specification.errors == Errors::Classical
     }
 
-    /// Whether that is the model of every polynomial of the degree, without a penalty.
+    /// Whether that is a solve for every polynomial of the degree, without a penalty.
     pub(super) fn is_plain(&self) -> bool {
-        self.only_model().is_some_and(Model::is_plain)
+        self.is_one_solve() && self.models[0].is_plain()
+    }
+
+    /// The fewest rows that can give a fit in lanes.
+    pub(super) fn fewest_rows(&self) -> usize {
+        self.constraints.as_ref().map_or(self.figures.terms, Constraints::fewest_rows)
     }
 
     /// What fits one series alone.
@@ -50,8 +65,9 @@ impl<'a> Job<'a> {
 
     /// About how many times a series takes as long as it would in a plain batch.
     pub(super) fn slowness(&self) -> f64 {
-        match self.only_model() {
-            Some(model) if model.is_plain() => 1.0,
+        match self.constraints {
+            _ if self.is_plain() => 1.0,
+            Some(_) => 3.0,
             _ if self.specification.robust => 300.0,
             _ => 30.0,
         }

@@ -7,11 +7,12 @@
 use fearless_simd::prelude::*;
 
 use super::batch::{Batch, Record, Rows, WIDTH};
+use super::job::Job;
 use super::outcome::Outcome;
 use super::table::{Figures, Goal};
 use crate::certify::acceptance::{VARIANCE_TOLERANCE, measured_rss_error};
 use crate::certify::bound::Design;
-use crate::certify::{HIGHEST_POWER_DEGREE, Projection};
+use crate::certify::{Constrained, Constraints, HIGHEST_POWER_DEGREE, Projection};
 use crate::data::Weighting;
 use crate::numeric::simd::level;
 use crate::numeric::{Double, Lanes, Terms, Vector, filled};
@@ -28,16 +29,17 @@ pub(super) trait BatchFitter: Send {
 ///
 /// A `projection` promises that every batch has its x and weights.
 pub(super) fn batch_fitter<'a>(
-    figures: Figures,
-    weighting: Weighting,
+    job: &'a Job,
     projection: Option<&'a Projection>,
 ) -> Option<Box<dyn BatchFitter + 'a>> {
-    if figures.terms > HIGHEST_POWER_DEGREE + 1 && projection.is_none() {
+    let Job { figures, weighting, .. } = *job;
+    let is_served = job.is_plain() || job.constraints.is_some();
+    if !is_served || figures.terms > HIGHEST_POWER_DEGREE + 1 && projection.is_none() {
         return None;
     }
     macro_rules! boxed {
         ($simd:expr) => {{
-            Some(Box::new(LaneFitter { simd: $simd, figures, weighting, projection })
+            Some(Box::new(LaneFitter { simd: $simd, job, figures, weighting, projection })
                 as Box<dyn BatchFitter>)
         }};
     }
@@ -53,6 +55,7 @@ pub(super) fn batch_fitter<'a>(
 
 struct LaneFitter<'a, S: Simd> {
     simd: S,
+    job: &'a Job<'a>,
     figures: Figures,
     weighting: Weighting,
     projection: Option<&'a Projection>,
@@ -112,6 +115,7 @@ impl<S: Simd> LaneFitter<'_, S> {
                         doubts,
                     ),
                     shared: Some((projection, &projected.coordinates)),
+                    constrained: None,
                 };
                 outcome.record(self.figures, doubts, record);
                 true
@@ -131,7 +135,7 @@ impl<S: Simd> LaneFitter<'_, S> {
                     weighting => rows.scan(weighting),
                 };
                 let count = found.rows + found.poison;
-                if !count.filled(terms as f64 - 1.0).any_less(count) {
+                if !count.filled(self.job.fewest_rows() as f64 - 1.0).any_less(count) {
                     rows.store(count, &mut record.rows);
                     return rows.store(count.filled(f64::NAN), &mut record.doubts);
                 }
@@ -151,6 +155,27 @@ impl<S: Simd> LaneFitter<'_, S> {
                 }
                 // A gap adds nothing to a sum, but every run is flushed, so the length is what counts.
                 let error = count.filled(plan.error_per_row() * rows.len() as f64);
+                if let Some(constraints) = &self.job.constraints {
+                    let solved =
+                        solve_constrained(rows, constraints, (&moments, &frame), count, error);
+                    let outcome = Outcome {
+                        rows,
+                        weighting,
+                        ranges,
+                        frame,
+                        count,
+                        total_weight: moments.powers[0].high,
+                        estimate: &solved.estimate,
+                        spreads: &solved.spreads,
+                        sensitivity: solved.sensitivity,
+                        curve_rounding: solved.curve_error,
+                        // The baseline's sum of squares errs by at most four times as much as the RSS.
+                        explained_error: solved.estimate.minimum_error * count.filled(5.0),
+                        shared: None,
+                        constrained: Some(&solved),
+                    };
+                    return outcome.record(self.figures, solved.doubts, record);
+                }
                 let origin = Double::new(framing.x_origin);
                 let design =
                     Design::of_powers(&moments.powers, terms, &origin, frame.x.radius, error)
@@ -178,12 +203,27 @@ impl<S: Simd> LaneFitter<'_, S> {
                     // It is the difference of two minima.
                     explained_error: estimate.minimum_error + estimate.minimum_error,
                     shared: None,
+                    constrained: None,
                 };
                 let doubts = design.distortion().unless_less(count.filled(VARIANCE_TOLERANCE));
                 outcome.record(self.figures, count.fma(count.filled(0.0), doubts), record);
             },
         );
     }
+}
+
+#[inline(never)]
+fn solve_constrained<S: Simd>(
+    rows: &Rows<S>,
+    constraints: &Constraints,
+    (moments, frame): (&Moments<Double<Vector<S>>>, &Frame<Vector<S>>),
+    count: Vector<S>,
+    error: Vector<S>,
+) -> Constrained<Vector<S>> {
+    rows.step(
+        #[inline(always)]
+        || constraints.solve(moments, frame, count, error),
+    )
 }
 
 #[inline(never)]

@@ -9,10 +9,10 @@ use super::batch::{Record, Rows};
 use super::retry;
 use super::table::{Figures, Goal};
 use crate::basis::Basis;
-use crate::certify::Projection;
 use crate::certify::acceptance::{self, VARIANCE_TOLERANCE, unless_moderate};
 use crate::certify::bound::Estimate;
 use crate::certify::rounding::{NEGLIGIBLE_BITS, Quanta};
+use crate::certify::{Constrained, Projection};
 use crate::data::Weighting;
 use crate::error::Result;
 use crate::fit::polyfit::{Evaluation, ROUNDOFF, Trial};
@@ -46,6 +46,8 @@ pub(super) struct Outcome<'a, S: Simd, V: Lanes = Vector<S>> {
     /// A bound on the error of what the terms after the constant explain.
     pub(super) explained_error: V,
     pub(super) shared: Option<Shared<'a, V>>,
+    /// With constraints or a ridge, which have one attempt and an RSS that cannot be measured.
+    pub(super) constrained: Option<&'a Constrained<V>>,
 }
 
 impl<S: Simd> Outcome<'_, S> {
@@ -66,7 +68,10 @@ impl<S: Simd> Outcome<'_, S> {
             Some((projection, _)) if wanting > 1 => {
                 self.refine(projection, figures, coefficients, doubts, record)
             }
-            None if wanting > 0 && retry::pays(wanting, self.rows.len(), figures.terms) => {
+            None if wanting > 0
+                && self.constrained.is_none()
+                && retry::pays(wanting, self.rows.len(), figures.terms) =>
+            {
                 let (values, errors) =
                     retry::solve(self.rows, &self.frame, self.weighting, figures.terms);
                 let unrounded = self.round(&values, &errors, &mut coefficients);
@@ -203,11 +208,14 @@ impl<S: Simd> Outcome<'_, S> {
     #[inline(always)]
     fn describe(&self, figures: Figures, mut doubts: Vector<S>, record: &mut Record) -> Vector<S> {
         let (Self { frame, estimate, .. }, zero) = (self, doubts.filled(0.0));
-        let freedom = self.count - zero.filled(figures.terms as f64);
-        let (mut rss, explained) = (self.rss(freedom, doubts), estimate.explained());
+        let (freedom, explained) = match self.constrained {
+            Some(solved) => (solved.freedom, solved.explained),
+            None => (self.count - zero.filled(figures.terms as f64), estimate.explained()),
+        };
+        let mut rss = self.rss(freedom, doubts);
         if figures.terms > 1 {
             // R² may be tiny.
-            let allowed = explained * zero.filled(VARIANCE_TOLERANCE)
+            let allowed = explained.abs() * zero.filled(VARIANCE_TOLERANCE)
                 + rss * zero.filled(NEGLIGIBLE_R_SQUARED);
             rss = allowed.if_less(self.explained_error, zero.filled(f64::NAN), rss);
         }
@@ -313,7 +321,7 @@ impl<S: Simd> Outcome<'_, S> {
         // A range that overflows must not make everything negligible.
         let negligible = acceptance::negligible_rss(y_span, least_weight, freedom) + y_span * zero;
         let rss = acceptance::rss(estimate.minimum.high, estimate.minimum_error, negligible);
-        if !doubts.if_equal(doubts, rss, zero).any_nan() {
+        if self.constrained.is_some() || !doubts.if_equal(doubts, rss, zero).any_nan() {
             return rss;
         }
         let [measured, error] = self.measure_rss();

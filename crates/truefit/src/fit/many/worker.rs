@@ -18,6 +18,7 @@ pub(super) struct Worker<'j> {
     fitter: Fitter<'j>,
     figures: Figures,
     weighting: Weighting,
+    fewest_rows: usize,
     lanes: Option<Box<dyn BatchFitter + 'j>>,
     record: Record,
     pub(super) exceptions: Exceptions,
@@ -50,7 +51,8 @@ impl<'j> Worker<'j> {
             fitter: job.fitter(),
             figures,
             weighting,
-            lanes: job.is_plain().then(|| batch_fitter(figures, weighting, projection)).flatten(),
+            fewest_rows: job.fewest_rows(),
+            lanes: batch_fitter(job, projection),
             record: Record {
                 figures: vec![[0.0; WIDTH]; figures.count()],
                 rows: [f64::NAN; WIDTH],
@@ -91,7 +93,7 @@ impl<'j> Worker<'j> {
             part.rows[place] = rows as u64;
             if rows == 0.0 {
                 refuse(Status::NoRows, place, part);
-            } else if rows < self.figures.terms as f64 {
+            } else if rows < self.fewest_rows as f64 {
                 refuse(Status::TooFewDistinct, place, part);
             } else if self.record.doubts[lane] != 0.0 {
                 let columns = [batch.x, batch.y, batch.weights];
