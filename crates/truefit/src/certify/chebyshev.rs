@@ -8,17 +8,19 @@
 //! loses it once. The best curve is any curve p plus the best fit of y - p. If the residuals are
 //! within R, the same bound gives that fit's error as `e·(R + Σ|δ|)·t`. They are computed with errors
 //! of weighted norm N, and a least-squares fit is a projection, so those move the curve by at most N.
+//! For y with next to no noise, p is evaluated to 190 bits and mapped exactly.
 
 use super::acceptance::measured_rss_error;
 use super::bound::{Design, MARGIN};
 use super::double::conclude;
 use super::factor::Factor;
 use super::rounding::Quanta;
-use super::solution::{Solution, Solved};
+use super::solution::{Long, Solution, Solved};
+use crate::basis::powers::shift_origin;
 use crate::basis::{Basis, chebyshev};
 use crate::numeric::simd::fused;
-use crate::numeric::{Double, UNIT_SQUARED, filled};
-use crate::sums::{ChebyshevSums, PowerSums};
+use crate::numeric::{Double, Real, UNIT_SQUARED, filled, power_of_two};
+use crate::sums::{ChebyshevSums, Frame, PowerSums};
 
 /// A plain polynomial solved from Chebyshev sums.
 pub(super) struct Attempt {
@@ -54,25 +56,39 @@ impl Attempt {
         Some(Self { explained: estimate.explained(), sums, solved, mapping_errors })
     }
 
-    /// Adds the fit of the `residuals` of this attempt's curve.
-    pub(super) fn correct(&mut self, residuals: &ChebyshevSums) {
+    /// Adds the fit of the `residuals` of this attempt's curve, which may be mapped exactly.
+    pub(super) fn correct(&mut self, residuals: &ChebyshevSums, is_precise: bool) {
         let Solved { design, estimate: first, basis, .. } = &mut self.solved;
         let PowerSums { frame, moments, error } = residuals.finish();
+        let mut mapped_size = first.size;
+        if is_precise {
+            let mut exact = basis.in_powers(first.unknowns.iter().map(Long::to_big).collect());
+            shift_origin(&mut exact, &frame.x.origin().into());
+            exact[0] = exact[0].minus(&frame.y.origin().into());
+            (first.coefficients, mapped_size) = (exact.iter().map(Long::to_pair).collect(), 0.0);
+        }
         // The design's bound assumes sums as accurate as its own.
         let reach = residuals.reach() * (error / self.sums.error).max(1.0);
         let mut step =
             fused!(design.solve(&moments.cross, &moments.squares, reach, &first.coefficients));
-        let evaluation = basis.evaluation_error(&first.unknowns, frame.x.radius, residuals.swing());
-        let noise =
-            MARGIN * (evaluation + 8.0 * UNIT_SQUARED * first.size) * moments.powers[0].high.sqrt();
+        let subtraction =
+            if is_precise { power_of_two(-188) } else { 8.0 * UNIT_SQUARED } * first.size;
+        let noise = residuals.residual_error() + subtraction + power_of_two(-98) * reach;
+        let noise = MARGIN * noise * self.sums.moments.powers[0].high.sqrt();
         let rss = step.minimum.high.abs() + step.minimum_error;
         step.minimum_error += measured_rss_error(rss, 0.0, noise, 0.0);
-        (step.curve_error, step.size) = (step.curve_error + noise, step.size + first.size);
         for (k, error) in step.coefficient_errors.iter_mut().enumerate() {
-            *error += noise * design.spreads[k] + self.mapping_errors[k] * step.size;
+            *error +=
+                noise * design.spreads[k] + self.mapping_errors[k] * (step.size + mapped_size);
             step.unknowns[k] = step.unknowns[k] + first.unknowns[k];
         }
-        step.coefficient_errors[0] += design.rounding * frame.y.origin().abs();
+        if !is_precise {
+            step.coefficient_errors[0] += design.rounding * frame.y.origin().abs();
+        }
+        // Adding the terms rounds them.
+        step.curve_error +=
+            noise + 8.0 * UNIT_SQUARED * first.size * self.sums.moments.powers[0].high.sqrt();
+        step.size += first.size;
         step.gains = std::mem::take(&mut first.gains);
         *first = step;
     }
@@ -85,7 +101,7 @@ impl Attempt {
 
 impl Solved<Double> {
     /// Bounds on the errors of mapping a curve to each power of the user's x, for a Z of 1.
-    pub(super) fn mapping_errors(&self, frame: &crate::sums::Frame) -> Vec<f64> {
+    pub(super) fn mapping_errors(&self, frame: &Frame) -> Vec<f64> {
         let (rows, terms) = (&self.design.basis, self.design.spreads.len());
         let mut errors = match self.basis {
             Basis::Powers => vec![0.0; terms],

@@ -16,9 +16,9 @@ fn share(found: &[(Big, Scaled)], truth: &Solution) -> f64 {
     shares.max_by(f64::total_cmp).unwrap()
 }
 
-/// That share for a Chebyshev attempt, for a projection, and for the correction of each, where
+/// That share for a Chebyshev attempt, for a projection, and for the corrections of each, where
 /// they are made.
-fn shares(rng: &mut Rng) -> [Option<f64>; 4] {
+fn shares(rng: &mut Rng) -> [Option<f64>; 5] {
     let degree = rng.usize(2..=40);
     let (rows, kind) = (degree * rng.usize(2..8), rng.u8(..3));
     let (start, width) = [(0.0, 10.0), (-1.0, 2.0), (400.0, 300.0), (-0.3, 1.1)][rng.usize(..4)];
@@ -53,10 +53,13 @@ fn shares(rng: &mut Rng) -> [Option<f64>; 4] {
         Some(share(&solution.unrounded(), &truth))
     };
     let plain = judge(&attempt);
-    let corrected = plain.and_then(|_| {
-        attempt.correct(&solver.read_chebyshev(degree, &attempt.solved.estimate.unknowns).ok()??);
+    let mut corrected = |is_precise: bool| {
+        let curve = (&attempt.solved.estimate.unknowns[..], is_precise);
+        attempt.correct(&solver.read_chebyshev(degree, curve).unwrap().unwrap(), is_precise);
         judge(&attempt)
-    });
+    };
+    let [corrected, precise] =
+        [false, true].map(|is_precise| plain.and_then(|_| corrected(is_precise)));
     let block = Block { x: &x, y: &vec![0.0; rows], weights: &weights, weighting };
     let projection = Projection::new(&block, degree, 1).unwrap();
     let projected = |refines: bool| {
@@ -79,14 +82,14 @@ fn shares(rng: &mut Rng) -> [Option<f64>; 4] {
             share(&Vec::from_iter((0..=degree).map(unframed)), &truth)
         })
     };
-    [plain, corrected, projected(false), projected(true)]
+    [plain, corrected, precise, projected(false), projected(true)]
 }
 
 #[test]
 fn the_bounds_cover_the_true_errors() {
     let scale = std::env::var("TRUEFIT_TEST_SCALE").map_or(1, |text| text.parse().unwrap());
     let all = Vec::from_iter((0..60 * scale).map(|seed| shares(&mut Rng::with_seed(seed))));
-    for method in 0..4 {
+    for method in 0..5 {
         let made = Vec::from_iter(all.iter().filter_map(|shares| shares[method]));
         let worst = made.iter().copied().max_by(f64::total_cmp).unwrap();
         println!("method {method}: {} made, the worst at {worst:.1e} of its bound", made.len());

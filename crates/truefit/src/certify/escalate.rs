@@ -59,7 +59,10 @@ impl Solver<'_> {
                 None => {}
             }
         }
-        if model.is_plain() && is_noisy && model.degree >= LOWEST_CHEBYSHEV_DEGREE {
+        if model.is_plain()
+            && model.degree >= LOWEST_CHEBYSHEV_DEGREE
+            && (is_noisy || self.is_short(model.degree))
+        {
             match self.solve_chebyshev(model.degree, needs, quanta)? {
                 ControlFlow::Break(solution) => return Ok(solution),
                 ControlFlow::Continue(factored) => conditioned = factored,
@@ -72,6 +75,11 @@ impl Solver<'_> {
     fn tries_powers(&self, model: &Model) -> bool {
         let has_better = model.degree > HIGHEST_POWER_DEGREE && model.is_plain() && self.can_read();
         !has_better && !model.is_penalised()
+    }
+
+    /// Whether precise residuals of all the rows cost less than a solve in long numbers.
+    fn is_short(&self, degree: usize) -> bool {
+        self.extent().rows < 30 * degree.pow(2) as u64
     }
 
     /// The solution, or else whether double-doubles could at least factor the system well.
@@ -92,12 +100,17 @@ impl Solver<'_> {
             let Some(unrounded) = attempt.conclude(rows, None) else {
                 return Ok(ControlFlow::Continue(false));
             };
-            if unrounded.is_noisy()
-                && let Some(residuals) =
-                    self.read_chebyshev(degree, &attempt.solved.estimate.unknowns)?
+            for (is_precise, helps) in
+                [(false, unrounded.is_noisy()), (true, self.is_short(degree))]
             {
-                attempt.correct(&residuals);
-                solution = attempt.conclude(rows, quanta);
+                let curve = (&attempt.solved.estimate.unknowns[..], is_precise);
+                if helps
+                    && solution.is_none()
+                    && let Some(residuals) = self.read_chebyshev(degree, curve)?
+                {
+                    attempt.correct(&residuals, is_precise);
+                    solution = attempt.conclude(rows, quanta);
+                }
             }
         }
         if let Some(mut solution) = solution

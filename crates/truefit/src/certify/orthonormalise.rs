@@ -82,12 +82,12 @@ impl Projection {
         let blank = || [(); 2].map(|()| vec![0.0; rows.len().next_multiple_of(TILE)]);
         let mut points = Points { u: blank(), weights: blank(), count: rows.len() };
         let framing = frame.framing(weighting);
-        for (index, row) in rows.iter().filter_map(|&row| block.row(row)).enumerate() {
+        fused!(for (index, row) in rows.iter().filter_map(|&row| block.row(row)).enumerate() {
             let point = framing.point(row, weighting, false);
             [points.u[0][index], points.u[1][index]] = point.u.into();
             [points.weights[0][index], points.weights[1][index]] =
                 point.full_weight(weighting).into();
-        }
+        });
         let mut projection = match &solution.detail {
             Detail::Double(solved) => solved.projection(solution, &points)?,
             Detail::Big(solved) => solved.projection(solution, &points)?,

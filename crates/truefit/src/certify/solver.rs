@@ -94,11 +94,12 @@ impl<'a> Solver<'a> {
         self.degree = self.degree.min(degree);
     }
 
-    /// The Chebyshev sums for `degree` of y less a framed `curve`, if the rows can be read.
+    /// The Chebyshev sums for `degree` of y less a framed `curve`, if the rows can be read. The curve
+    /// comes with whether to evaluate it precisely.
     pub(super) fn read_chebyshev(
         &mut self,
         degree: usize,
-        curve: &[Double],
+        curve: (&[Double], bool),
     ) -> Result<Option<Box<ChebyshevSums>>> {
         let blank = ChebyshevSums::new(self.extent(), self.weighting(), degree, curve);
         Ok(match self.read(Task::Chebyshev(Box::new(blank)))? {
@@ -110,7 +111,7 @@ impl<'a> Solver<'a> {
     /// Those of y itself, which are read once for all the models.
     pub(super) fn chebyshev_sums(&mut self) -> Result<Option<&ChebyshevSums>> {
         if self.chebyshev.is_none() {
-            self.chebyshev = self.read_chebyshev(self.degree, &[])?;
+            self.chebyshev = self.read_chebyshev(self.degree, (&[], false))?;
         }
         Ok(self.chebyshev.as_deref())
     }

@@ -7,6 +7,7 @@ use super::covariance::Uncertainty;
 use super::robust::Discount;
 use super::sandwich::Sandwich;
 use super::{Checks, DegreeChoice, Robustness, Specification, Warning, Weights};
+use crate::basis::Basis;
 use crate::basis::powers::shift_origin;
 use crate::certify::{Model, Precision, Solution};
 use crate::curve::{Centred, CurveCovariance, Digits, Language, MonotonePieces, Polynomial};
@@ -15,7 +16,7 @@ use crate::data::time::TimeAxis;
 use crate::error::Result;
 use crate::numeric::{Big, Double, Real, Scaled, Terms};
 use crate::statistics::Quality;
-use crate::sums::{Extent, Sample};
+use crate::sums::{Extent, Sample, largest};
 
 /// A fitted polynomial with its uncertainty. A figure that is undefined is NaN.
 #[derive(Clone, Debug)]
@@ -302,7 +303,14 @@ impl Fit {
                 &mut terms,
                 &Big::from(curve.centre).times_power_of_two(-curve.x_exponent),
             );
-            return curve.with_terms(&terms);
+            let (radius, size) = (self.solved().frame.x.radius, largest(self.y_range).into());
+            return Centred::new(
+                curve.centre,
+                curve.x_exponent,
+                (Basis::Powers, &terms),
+                radius,
+                size,
+            );
         }
         // The highest term of the two forms is the same but for scale, so they vanish together.
         let used =

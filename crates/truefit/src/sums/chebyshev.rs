@@ -18,7 +18,9 @@ use super::{Extent, Moments, PowerSums};
 use crate::basis::{Basis, chebyshev};
 use crate::data::{Block, Weighting};
 use crate::numeric::simd::vectorised;
-use crate::numeric::{Double, Lanes, OffsetSum, Real, UNIT_SQUARED, Vector};
+use crate::numeric::{
+    Double, Lanes, OffsetSum, Quadruple, Real, UNIT_SQUARED, Vector, power_of_two,
+};
 
 /// Vectors of rows in a run.
 const RUN: usize = 16;
@@ -28,6 +30,8 @@ pub(crate) struct ChebyshevSums {
     frame: Frame,
     /// The framed terms of the curve to take from y, if there is one.
     curve: Vec<Double>,
+    /// Whether to evaluate that in [`Quadruple`]s.
+    is_precise: bool,
     /// In the places of `u^(2k-1)` and `u^2k` are `T[k]·T[k-1]` and `T[k]²`.
     products: Moments<Double>,
     /// Of adding the products up, for terms of size 1.
@@ -53,11 +57,19 @@ impl ChebyshevSums {
         extent: &Extent,
         weighting: Weighting,
         degree: usize,
-        curve: &[Double],
+        (curve, is_precise): (&[Double], bool),
     ) -> Self {
         let frame = Frame { x: Axis::snug(extent.x), ..Frame::covering(extent, weighting) };
         let products = Moments::filled(degree, Double::default());
-        Self { frame, curve: curve.to_vec(), products, error: 0.0, swings: 0.0, reach: 0.0 }
+        Self {
+            frame,
+            curve: curve.to_vec(),
+            is_precise,
+            products,
+            error: 0.0,
+            swings: 0.0,
+            reach: 0.0,
+        }
     }
 
     pub(crate) fn basis(&self) -> Basis {
@@ -69,7 +81,8 @@ impl ChebyshevSums {
     }
 
     pub(super) fn nanoseconds_per_row(&self) -> f64 {
-        1.0 + 0.4 * self.products.degree() as f64 + 0.3 * self.curve.len() as f64
+        1.0 + 0.4 * self.products.degree() as f64
+            + if self.is_precise { 5.0 } else { 0.3 } * self.curve.len() as f64
     }
 
     pub(super) fn is_valid(&self) -> bool {
@@ -105,13 +118,49 @@ impl ChebyshevSums {
 
     pub(super) fn update(&mut self, block: &Block) {
         let (products, bounds) = vectorised!(simd => self.block_sums(simd, block));
-        self.take(&products, bounds);
+        // A residual that its arithmetic marked as unsound leaves nothing certain.
+        if products.squares.high.is_nan() {
+            self.reach = 1e100
+        } else {
+            self.take(&products, bounds)
+        }
     }
 
     fn take(&mut self, products: &Moments<Double>, [error, swings, reach]: [f64; 3]) {
         self.products.add(products);
         self.error += error + 4.0 * UNIT_SQUARED * self.products.powers[0].high;
         (self.swings, self.reach) = (self.swings + swings, self.reach.max(reach));
+    }
+
+    /// A bound on the root mean square error of the residuals, but for their last rounding.
+    pub(crate) fn residual_error(&self) -> f64 {
+        let error = self.basis().evaluation_error(&self.curve, self.frame.x.radius, self.swing());
+        // A quadruple's roundoff is 2^-84 of the unit in which that is counted.
+        if self.is_precise { error * power_of_two(-84) } else { error }
+    }
+
+    /// v less the curve, by Clenshaw's rule.
+    #[inline(never)]
+    fn precise_residual<S: Simd>(
+        &self,
+        simd: S,
+        u: Double<Vector<S>>,
+        v: Vector<S>,
+    ) -> Double<Vector<S>> {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let z = Quadruple::new(u)
+                    .times(&Quadruple::new(Double::new(v.filled(self.basis().stretch()))));
+                let (twice, mut next, mut after) = (z.plus(&z), z.constant(0.0), z.constant(0.0));
+                for (k, term) in self.curve.iter().enumerate().rev() {
+                    let start = Quadruple::new(term.spread(v)).minus(&after);
+                    (next, after) =
+                        (start.plus_product(if k == 0 { &z } else { &twice }, &next), next);
+                }
+                Quadruple::new(Double::new(v)).minus(&next).split().0
+            },
+        )
     }
 
     /// The products of one block, with their error, swings and reach.
@@ -133,7 +182,9 @@ impl ChebyshevSums {
                 // A row that does not count starts the recurrence at zero, where it stays.
                 let present = zero.if_less(point.weight, one, zero);
                 let mut v = Double::new(point.v);
-                if !self.curve.is_empty() {
+                if self.is_precise {
+                    v = self.precise_residual(simd, point.u, point.v).scaled(present);
+                } else if !self.curve.is_empty() {
                     let [value] = self.basis().eval(
                         self.curve.len(),
                         #[inline(always)]

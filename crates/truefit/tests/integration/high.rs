@@ -97,11 +97,15 @@ fn a_series_in_a_batch_is_its_fit_alone() {
 }
 
 #[test]
-fn noisy_data_needs_no_long_numbers_at_any_degree() {
+fn even_x_need_no_long_numbers_at_any_degree() {
     for (n, degree) in [(100, 15), (200, 30), (200, 50), (1000, 100), (30_000, 20)] {
         let (x, y) = wave(n);
         let whole = fit(&x, &y, degree).unwrap();
         assert_eq!(whole.precision(), Precision::Double);
+        if n < 1000 {
+            let smooth = Vec::from_iter(x.iter().map(|x| (x / 90.0).sin()));
+            assert_eq!(fit(&x, &smooth, degree).unwrap().precision(), Precision::Double);
+        }
         let pieces = truefit::Fitter::degree(degree).fit_passes(|pass| {
             x.chunks(77).zip(y.chunks(77)).rev().try_for_each(|(x, y)| {
                 let mut piece = truefit::Pass::from_bytes(&pass.to_bytes())?;

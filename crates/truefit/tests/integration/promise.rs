@@ -119,7 +119,7 @@ fn each_tier_is_reached() {
     assert_eq!(with_outlier(1e16, 4), Precision::Wide(460));
     assert_eq!(with_outlier(1e30, 4), Precision::Wide(920));
     assert_eq!(with_outlier(1e70, 4), Precision::Exact);
-    let x = even(3000, 0.0, 1.0);
+    let x = even(30_000, 0.0, 1.0);
     let rough: Vec<f64> = x.iter().map(|x| (x * 1e4).sin()).collect();
     assert_eq!(fit(&x, &rough, 30).unwrap().precision(), Precision::Double);
     let faint: Vec<f64> = x.iter().zip(&rough).map(|(x, noise)| x + 1e-11 * noise).collect();

@@ -85,12 +85,15 @@ pub(super) fn fit(
 impl Array<'_> {
     /// What the series can share, if only y varies and they are enough to pay for it.
     fn projection(&self, job: &Job) -> Result<Option<Projection>> {
-        let (length, terms, series) = (self.layout.length, job.figures.terms, self.layout.series());
+        let (length, terms, series) =
+            (self.layout.length.min(LONGEST + 1), job.figures.terms, self.layout.series());
         let only_y_varies = self.inputs.iter().filter(|input| !input.shared).count() == 1;
-        // Preparing costs as much as so many fits alone, and those are quickest on contiguous rows.
-        let worth = (3 + terms / 3).max(40 * length / (length + OVERHEAD));
-        let is_gainless = self.is_long_and_contiguous() && terms <= 6;
-        if !only_y_varies || !job.is_plain() || series < worth || length > LONGEST || is_gainless {
+        // In ns: finding the projection, and what each series then saves on a fit alone.
+        let preparing = 8000 + 4 * terms.pow(3) + length * (20 + terms * terms / 2);
+        let saving = 2000 + 3 * terms.pow(3) + length * (1 + terms / 3);
+        let is_gainless = self.is_long_and_contiguous() && terms <= 6
+            || series.saturating_mul(saving) < preparing;
+        if !only_y_varies || !job.is_plain() || length > LONGEST || is_gainless {
             return Ok(None);
         }
         let [mut x, mut weights] = Default::default();
