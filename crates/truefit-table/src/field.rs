@@ -51,6 +51,9 @@ impl Slot {
     }
 }
 
+/// Columns, and how each is read.
+pub(crate) type Slots<'a> = Vec<(&'a Column, Slot)>;
+
 /// Why a cell gives no value: its row is to be skipped, or the scan must stop.
 pub(crate) enum Fault {
     Missing,
@@ -83,9 +86,9 @@ pub(crate) struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    pub fn new(table: &'a Table, slots: Vec<(&'a Column, Slot)>) -> Self {
+    pub fn new(table: &'a Table, slots: Slots<'a>) -> Self {
         let proven = |column: &Column| match column.sampled.get()?.decimal? {
-            Evidence::Proves(decimal) => Some(decimal).filter(|_| column.kind == Kind::Number),
+            Evidence::Proves(decimal) => (column.kind == Kind::Number).then_some(decimal),
             Evidence::Either(_) => None,
         };
         let marks = || table.columns().iter().filter_map(proven);

@@ -7,7 +7,7 @@ use crate::cell::is_missing;
 use crate::cell::time::{self, DAY, SECOND};
 use crate::column::{Column, Kind};
 use crate::error::{Error, Result, printable, quote};
-use crate::field::Slot;
+use crate::field::{Slot, Slots};
 use crate::options::DateOrder;
 use crate::profile::DATE_WORDS;
 use crate::survey;
@@ -149,7 +149,7 @@ pub(crate) fn read_as<'a>(
     table: &Table,
     parts: &[&'a Column],
     counts: Option<bool>,
-) -> Result<(Option<Column>, Vec<(&'a Column, Slot)>)> {
+) -> Result<(Option<Column>, Slots<'a>)> {
     let (options, Some(&first)) = (&table.options, parts.first()) else {
         return Ok((None, vec![]));
     };

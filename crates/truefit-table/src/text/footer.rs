@@ -4,7 +4,7 @@
 //! summary only if it repeats the least or greatest of a column.
 
 use super::Text;
-use super::chunks::{Chunks, Place};
+use super::chunks::{Chunks, Line, Place};
 use super::shape::Role;
 use crate::cell::number;
 use crate::error::Result;
@@ -28,12 +28,9 @@ pub(super) fn is_summary(label: &[u8]) -> bool {
 impl Text {
     /// Ends the table after its last true row. A spreadsheet may have saved any number of empty ones.
     pub(super) fn trim_footer(&mut self) -> Result<()> {
-        let start = self.layout.start;
-        let end = self
-            .lines
-            .last
-            .map_or(Ok(self.input.len), |_| self.chunks().end().map(|it| it.offset))?;
-        let end = end.min(self.layout.end);
+        let is_cut = self.lines.last.is_some();
+        let end = if is_cut { self.chunks().end()?.offset } else { self.input.len };
+        let (start, end) = (self.layout.start, end.min(self.layout.end));
         for size in (14..=26).step_by(2).map(|power| 1 << power) {
             let from = end.saturating_sub(size).max(start.offset);
             let last = self.last_row_end(from, end)?;
@@ -45,38 +42,37 @@ impl Text {
         Ok(())
     }
 
+    /// Where the last true row between two offsets ends.
     fn last_row_end(&self, from: u64, end: u64) -> Result<Option<u64>> {
         let (shape, is_part) = (&self.layout.shape, from > self.layout.start.offset);
         let (mut rows_end, mut name_end, mut labelled, mut summaries) = (None, None, 0, 0);
         let (mut labels, mut ranges) = (Vec::new(), vec![(f64::MAX, f64::MIN); shape.cells]);
         let tail = Chunks::new(&self.input, None, Place { offset: from, line: 1 }, u64::MAX);
-        tail.walk(shape, |line, role| {
-            let (cells, past) =
-                (&line.record.cells, line.place.offset + line.record.text.len() as u64);
-            let values = cells.iter().map(|cell| number::parse_any(cell).unwrap_or(f64::NAN));
+        tail.walk(shape, |Line { record, place, .. }, role| {
+            let (past, label) = (place.offset + record.text.len() as u64, record.cells[0].to_vec());
+            if is_part && place.offset == from || past > end {
+                return past <= end;
+            }
+            let values = record.cells.iter().map(|it| number::parse_any(it).unwrap_or(f64::NAN));
             labelled =
                 if role == Role::Row { 0 } else { labelled + usize::from(role == Role::Labelled) };
-            if is_part && line.place.offset == from || past > end {
-                return past <= end;
-            } else if role == Role::Row
-                && is_summary(cells[0])
-                && !labels.contains(&cells[0].to_vec())
-            {
-                let label = cells[0].to_ascii_lowercase();
+            if role == Role::Row && is_summary(&label) && !labels.contains(&label) {
                 // Rows that are out of sight may reach further.
-                let is_extreme = |(value, &(low, high)): (f64, &(f64, f64))| match &label[..] {
+                let sums_up = |(value, &(low, high))| match &label.to_ascii_lowercase()[..] {
                     b"min" => value == low || is_part && value < low,
                     b"max" => value == high || is_part && value > high,
                     _ => true,
                 };
-                name_end = (summaries == 0 && !values.zip(&ranges).any(is_extreme)).then_some(past);
+                name_end = (summaries == 0 && !values.zip(&ranges).any(sums_up)).then_some(past);
                 summaries += 1;
-                labels.push(cells[0].to_vec());
+                labels.push(label);
             } else if role == Role::Row || role == Role::Labelled && labelled > FOOTER_LINES {
                 (rows_end, name_end, summaries) = (Some(past), None, 0);
-                let widen =
-                    |(it, value): (&mut (f64, f64), f64)| *it = (it.0.min(value), it.1.max(value));
-                ranges.iter_mut().zip(values).take_while(|_| shape.anchor > 0).for_each(widen);
+                for ((low, high), value) in
+                    ranges.iter_mut().filter(|_| shape.anchor > 0).zip(values)
+                {
+                    (*low, *high) = (low.min(value), high.max(value));
+                }
             }
             true
         })?;

@@ -122,7 +122,8 @@ fn merit(row: &[String]) -> f64 {
     let worth = |cell: &String| {
         let is_word = classify(cell.as_bytes()) == Class::Text
             && !(is_unit(cell) && (are_units || cell.len() > 1));
-        f64::from(1 + u8::from(is_word)) * if seen.insert(cell.clone()) { 0.5 } else { 0.25 }
+        let worth = if is_word { 1.0 } else { 0.5 };
+        if seen.insert(cell.clone()) { worth } else { worth / 2.0 }
     };
     filled().filter(|cell| !cell.ends_with([':', '='])).map(worth).sum()
 }
