@@ -48,6 +48,11 @@ fn month_start(count: i128) -> Option<i128> {
 }
 
 impl Meaning {
+    /// Whether a stored integer stands for itself.
+    pub fn is_count(self) -> bool {
+        matches!(self, Self::Number | Self::Unsigned | Self::Range(..))
+    }
+
     /// What a stored integer stands for: itself, or a time in nanoseconds.
     #[inline(always)]
     pub fn apply(self, count: i128) -> Option<i128> {

@@ -44,6 +44,11 @@ fn read<T: DataType, V: Clone>(
     Ok(levels.iter().map(value).collect())
 }
 
+/// The narrower conversion is a single instruction.
+fn float(integer: Option<i128>) -> f64 {
+    integer.map_or(f64::NAN, |it| i64::try_from(it).map_or_else(|_| it as f64, |it| it as f64))
+}
+
 /// An integer over 10^`scale`, in decimal digits.
 fn decimal(integer: IBig, scale: i32) -> Option<String> {
     let scale = usize::try_from(scale).ok().filter(|&scale| scale <= 160)?;
@@ -92,9 +97,8 @@ impl Values {
     pub fn copy(&self, meaning: Meaning, slot: Slot, batch: &mut Batch) -> bool {
         match (self, meaning, slot) {
             (Self::Floats(all), _, Slot::Number(slot)) => batch.numbers[slot].extend(all),
-            (Self::Integers(all), Meaning::Number, Slot::Number(slot)) => {
-                batch.numbers[slot]
-                    .extend(all.iter().map(|it| it.map_or(f64::NAN, |it| it as i64 as f64)));
+            (Self::Integers(all), _, Slot::Number(slot)) if meaning.is_count() => {
+                batch.numbers[slot].extend(all.iter().copied().map(float));
             }
             (Self::Integers(all), Meaning::Time(..), Slot::Time(_)) => {
                 batch.times.extend(all.iter().map(|it| it.unwrap_or(0)));
@@ -114,8 +118,8 @@ impl Values {
             (_, Meaning::Decimal(_), Slot::Number(_)) => Cell::Number(
                 String::from_utf8_lossy(&self.text(row, meaning)).parse().unwrap_or(f64::NAN),
             ),
-            (Self::Integers(all), _, Slot::Number(_)) => {
-                Cell::Number(all[row].map_or(f64::NAN, |it| it as f64))
+            (Self::Integers(all), _, Slot::Number(_)) if meaning.is_count() => {
+                Cell::Number(float(all[row]))
             }
             (Self::Integers(all), Meaning::Time(..), Slot::Time(_) | Slot::TimeOfDate)
             | (Self::Integers(all), _, Slot::Count)
