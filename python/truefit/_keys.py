@@ -81,7 +81,7 @@ def _of_text(keys: Any) -> tuple[NDArray[np.uint32], int, _core.Groups] | None:
 
 
 def _arrow_text(keys: Any, dtype: Any) -> Any:
-    """Strings of pyarrow, pandas or Polars as one array with 64-bit offsets, if pyarrow is there."""
+    """Strings of pyarrow, pandas or Polars as one Arrow array with 64-bit offsets, or None."""
     is_polars = type(keys).__module__.startswith("polars") and dtype == sys.modules["polars"].String
     is_arrow = hasattr(keys, "to_pylist") or getattr(dtype, "storage", None) == "pyarrow"
     if not (is_arrow or (is_polars and "pyarrow" in sys.modules)) or not len(keys):

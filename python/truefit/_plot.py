@@ -39,7 +39,7 @@ def plot(core: _core.Fit, scales: Scales, ax: Axes | None, level: float | None) 
     _draw_points(ax, core, scales)
     along = _on_axis(grid, scales)
     (curve,) = ax.plot(along, core.evaluate(grid), label=f"degree {core.degree}", zorder=2.5)
-    if level is not None and band is not None and np.isfinite(band).any():
+    if level is not None and band is not None and np.isfinite(np.array(band)).any():
         label = f"{100 * level:g}% confidence"
         ax.fill_between(along, *band, color=curve.get_color(), alpha=0.2, linewidth=0, label=label)
 

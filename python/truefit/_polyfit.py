@@ -102,7 +102,7 @@ def _integer_line(x: Array, y: Array, w: Array | None) -> Arguments | None:
     So far from zero, plain coefficients could not carry a higher degree anyway.
     """
     left, bottom = (int(each.flat[0]) if _integers.are_large(each) else 0 for each in (x, y))
-    if not (left or bottom) or any(map(np.iscomplexobj, (x, y, w))):
+    if not (left or bottom) or any(it is not None and np.iscomplexobj(it) for it in (x, y, w)):
         return None
     used = x if w is None else x[w != 0]
     if not used.size or used.min() == used.max():

@@ -33,7 +33,7 @@ def is_in_doubt(x: NDArray[Any] | Dates, y: NDArray[Any], scales: Scales, is_sha
     else:
         ticks = np.sort(x.ticks[x.ticks != NAT], kind="stable")
         steps = np.diff(ticks)
-        step = steps[steps > 0].min(initial=2**62)
+        step = int(steps[steps > 0].min(initial=2**62))
     origin = scales.axis_of(x).origin // x.nanoseconds_per_tick
     reach = int(ticks.max(initial=origin)) - origin
     if scales.axis is None:

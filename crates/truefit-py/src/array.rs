@@ -10,6 +10,8 @@ use pyo3::sync::PyOnceLock;
 
 use crate::call::compute;
 
+pub(crate) type List<'py, T> = Bound<'py, PyArray1<T>>;
+
 /// From this many elements, the memory of an array costs more than the object.
 const LARGE: usize = 1 << 14;
 

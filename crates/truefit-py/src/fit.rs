@@ -56,7 +56,7 @@ fn fit<'py>(
     let (weight_rule, through) = (rule.cloned(), Some(std::mem::take(&mut rows.through)));
     let options = Options { degree, weight_rule, powers, through, ridge, robust, errors };
     let specification = options.specification(rows.weighting)?;
-    let (work, fitter) = (work(&specification, rows.x.len()), rows.fitter(specification));
+    let (work, fitter) = (work(&specification, rows.x.len()), rows.fitter(&specification));
     let (x, y) = (rows.x.column(), rows.y.column());
     let fit = rows.described(compute(py, work, || fitter.fit(x, y))?)?;
     Ok(Fit { scatter: Scatter::of(&rows, &fit), fit })
@@ -81,13 +81,14 @@ fn compare<'py>(
     let py = x.py();
     let (weights, rule) = column_or_rule(weights);
     let rows = Rows::new([x, y], [weights, sigma, through], None)?;
-    let fitter = rows.fitter(Specification {
+    let specification = Specification {
         degree: max_degree.map(|degree| count(degree, "max_degree")).transpose()?,
         weight_rule: rule.map(weight_rule).transpose()?,
         through: rows.through.clone(),
         ridge,
         ..Specification::default()
-    });
+    };
+    let fitter = rows.fitter(&specification);
     let (x, y) = (rows.x.column(), rows.y.column());
     let rows = compute(py, LONG, || fitter.compare(x, y))?;
     let figures = rows.iter().map(|row| {

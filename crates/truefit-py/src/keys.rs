@@ -5,8 +5,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use truefit::Key;
 
+use crate::array::List;
 use crate::call::{compute, raise};
-use crate::many::List;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Groups>()?;

@@ -5,13 +5,11 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use truefit::{Layout, ManyFitter, NO_GROUP, Status};
 
-use crate::array::{Array, filled, shaped};
+use crate::array::{Array, List, filled, shaped};
 use crate::call::{compute, fitting, raise};
 use crate::keys::Groups;
 use crate::options::{Options, work};
 use crate::values::{Values, weight_column};
-
-pub(crate) type List<'py, T> = Bound<'py, PyArray1<T>>;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let statuses: Vec<String> = Status::ALL.iter().map(Status::to_string).collect();
@@ -36,7 +34,7 @@ fn with_fitter<'py>(
     let specification = options.specification(weighting)?;
     let work = work(&specification, y.len());
     let fitter =
-        ManyFitter::new(specification).weighted(weighting, weights.as_ref().map(Values::column));
+        ManyFitter::new(&specification).weighted(weighting, weights.as_ref().map(Values::column));
     let columns = [x.column(), y.column()];
     compute(py, work, || fit(fitter, columns)).map(Fits)
 }

@@ -42,7 +42,8 @@ fn fit_passes<'py>(
     scales: Scales,
     names: [String; 2],
 ) -> PyResult<Fit> {
-    let fitter = Fitter::new(options.specification(weight_column(weights, sigma, 0)?.0)?);
+    let specification = options.specification(weight_column(weights, sigma, 0)?.0)?;
+    let fitter = Fitter::new(&specification);
     let ask = |pass: &mut Pass| {
         let answer = Python::attach(|py| -> PyResult<PyBackedBytes> {
             let request = PyBytes::new(py, &pass.to_bytes());

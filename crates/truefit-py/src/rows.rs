@@ -105,7 +105,7 @@ impl<'py> Rows<'py> {
 
     /// A fitter that has these rows' weights.
     #[inline]
-    pub(crate) fn fitter(&self, specification: Specification) -> Fitter<'_> {
+    pub(crate) fn fitter<'a>(&'a self, specification: &'a Specification) -> Fitter<'a> {
         Fitter::new(specification)
             .weighted(self.weighting, self.weights.as_ref().map(Values::column))
     }

@@ -4,23 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result, list, printable, quote};
 use crate::parquet::Parquet;
+pub use crate::profile::Kind;
 use crate::profile::Profile;
-
-/// What a column holds, judged by its first rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub enum Kind {
-    /// Numbers.
-    Number,
-    /// Dates, with or without a time.
-    Date,
-    /// Times of day or elapsed times, without a date.
-    Clock,
-    /// Anything else.
-    Text,
-    /// Nothing but missing values.
-    #[default]
-    Empty,
-}
 
 /// One column of a table.
 #[derive(Debug, Clone, Default)]

@@ -3,11 +3,26 @@
 use crate::cell::number::{self, Evidence};
 use crate::cell::time::{self, DAY, Form, Time};
 use crate::cell::{UNCALCULATED, is_missing};
-use crate::column::Kind;
 use crate::options::Decimal;
 
 /// A name with one of these words heads dates, even if a spreadsheet has left them as numbers.
 pub(crate) const DATE_WORDS: [&str; 5] = ["date", "datetime", "datum", "fecha", "日期"];
+
+/// What a column holds, judged by its first rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Kind {
+    /// Numbers.
+    Number,
+    /// Dates, with or without a time.
+    Date,
+    /// Times of day or elapsed times, without a date.
+    Clock,
+    /// Anything else.
+    Text,
+    /// Nothing but missing values.
+    #[default]
+    Empty,
+}
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Profile {

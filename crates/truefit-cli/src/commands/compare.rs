@@ -47,7 +47,7 @@ impl Job for Compare {
     type Outcome = Vec<Comparison>;
 
     fn run(&self, source: &Source, read: Read, _: Option<&Held>) -> Result<Self::Outcome, Stop> {
-        Fitter::new(self.model.specification(self.degree, source)?).compare_passes(read)
+        Fitter::new(&self.model.specification(self.degree, source)?).compare_passes(read)
     }
 }
 

@@ -5,25 +5,12 @@
 
 use super::Text;
 use super::chunks::{Chunks, Line, Place};
-use super::shape::Role;
+use super::shape::{Role, is_summary};
 use crate::cell::number;
 use crate::error::Result;
 
 /// Up to this many last lines with a word for their first value are a footer. More are rows.
 const FOOTER_LINES: usize = 5;
-
-#[rustfmt::skip]
-const SUMMARY_WORDS: [&str; 28] = [
-    "total", "totals", "subtotal", "grand total", "sum", "mean", "average", "avg", "median", "std",
-    "sd", "stdev", "std dev", "standard deviation", "min", "max", "minimum", "maximum", "count",
-    "summe", "gesamt", "mittelwert", "moyenne", "合计", "总计", "平均", "平均值", "合計",
-];
-
-/// Whether a row that starts with `label` may sum up the rows above it.
-pub(super) fn is_summary(label: &[u8]) -> bool {
-    let label = label.strip_suffix(b":").unwrap_or(label);
-    SUMMARY_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(label))
-}
 
 impl Text {
     /// Ends the table after its last true row. A spreadsheet may have saved any number of empty ones.

@@ -2,10 +2,22 @@
 
 use std::ops::Range;
 
-use super::footer::is_summary;
 use super::split::{BOM, Dialect, Record};
 use crate::cell::{Class, classify, is_missing, number};
 use crate::options::Delimiter;
+
+#[rustfmt::skip]
+const SUMMARY_WORDS: [&str; 28] = [
+    "total", "totals", "subtotal", "grand total", "sum", "mean", "average", "avg", "median", "std",
+    "sd", "stdev", "std dev", "standard deviation", "min", "max", "minimum", "maximum", "count",
+    "summe", "gesamt", "mittelwert", "moyenne", "合计", "总计", "平均", "平均值", "合計",
+];
+
+/// Whether a row that starts with `label` may sum up the rows above it.
+pub(super) fn is_summary(label: &[u8]) -> bool {
+    let label = label.strip_suffix(b":").unwrap_or(label);
+    SUMMARY_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(label))
+}
 
 /// A comment's text, after its marker.
 pub(super) fn comment<'a>(record: &Record<'a>) -> Option<&'a [u8]> {

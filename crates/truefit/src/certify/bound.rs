@@ -45,7 +45,7 @@ pub(crate) struct Design<T: Rounded> {
 
 /// A solution in the frame. Its bounds hold if its design's distortion is small enough.
 #[derive(Clone, Debug)]
-pub(crate) struct Estimate<T: Rounded> {
+pub(crate) struct Bounded<T: Rounded> {
     /// θ.
     pub(crate) unknowns: Terms<T>,
     /// What each unknown takes off the objective.
@@ -145,7 +145,7 @@ impl<T: Rounded> Design<T> {
         squares: &T,
         reach: T::Size,
         offset: &[T],
-    ) -> Estimate<T> {
+    ) -> Bounded<T> {
         let mut unknowns: Terms<T> = filled(squares, self.factor.size());
         for (unknown, value) in unknowns.iter_mut().zip(cross) {
             *unknown = value.clone();
@@ -171,7 +171,7 @@ impl<T: Rounded> Design<T> {
         }
         self.basis.combine(&unknowns, &mut coefficients);
         let minimum_error = error * size * size + curve_error * curve_error;
-        Estimate {
+        Bounded {
             unknowns,
             gains,
             coefficients,
@@ -185,12 +185,12 @@ impl<T: Rounded> Design<T> {
 
     /// A bound on the error of the curve anywhere in the range of x, once its terms are added up.
     #[inline(always)]
-    pub(crate) fn worst_error(&self, estimate: &Estimate<T>) -> T::Size {
+    pub(crate) fn worst_error(&self, estimate: &Bounded<T>) -> T::Size {
         estimate.curve_error * self.sensitivity + self.rounding * estimate.size
     }
 }
 
-impl<T: Rounded> Estimate<T> {
+impl<T: Rounded> Bounded<T> {
     /// What the unknowns after the first take off the objective.
     #[inline(always)]
     pub(crate) fn explained(&self) -> T::Size {

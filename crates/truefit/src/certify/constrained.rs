@@ -7,7 +7,7 @@
 //! normal matrix holds two shifted curves, so twice that joins the error of the sums.
 
 use super::acceptance::{VARIANCE_TOLERANCE, unless_moderate};
-use super::bound::{Design, Estimate, solver_rounding};
+use super::bound::{Bounded, Design, solver_rounding};
 use super::factor::Factor;
 use super::model::Model;
 use crate::data::Weighting;
@@ -30,7 +30,7 @@ pub(crate) struct Constraints {
 /// A framed solution in each lane.
 pub(crate) struct Constrained<V: Lanes> {
     /// Its `unknowns` are the curve's coefficients of u, and its `minimum` is the RSS.
-    pub(crate) estimate: Estimate<Double<V>>,
+    pub(crate) estimate: Bounded<Double<V>>,
     /// The standard error of each coefficient, if a row of weight 1 has variance 1.
     pub(crate) spreads: Terms<V>,
     pub(crate) sensitivity: V,
@@ -135,8 +135,9 @@ impl Constraints {
                 );
             }
             cross[row] = dot(own_u, &moments.cross, nothing);
-            for power in 0..if row < size { terms + 1 - size + row } else { 0 } {
-                basis.set(row, power, own_x[power]);
+            let length = if row < size { terms + 1 - size + row } else { 0 };
+            for (power, &entry) in own_x[..length].iter().enumerate() {
+                basis.set(row, power, entry);
             }
         }
         let squares = moments.squares - cross[size] - cross[size] + matrix.row(size)[size];

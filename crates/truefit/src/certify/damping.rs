@@ -22,11 +22,11 @@ pub(crate) struct Damping {
     /// The coordinate of the constant 1.
     unit: Double,
     /// For each penalty.
-    columns: [Vec<Column>; 3],
+    columns: [Vec<Orthogonalised>; 3],
 }
 
 /// A column, once it is orthogonal to those before it.
-struct Column {
+struct Orthogonalised {
     /// Entry k of R and of the penalty, in turn.
     entries: Vec<Double>,
     /// The reciprocal of its squared norm.
@@ -84,7 +84,7 @@ impl<T: Long> Solved<T> {
 }
 
 #[inline(always)]
-fn orthogonalised(powers: &[Vec<Double>], penalty: f64) -> Vec<Column> {
+fn orthogonalised(powers: &[Vec<Double>], penalty: f64) -> Vec<Orthogonalised> {
     let mut columns = Vec::new();
     for power in powers {
         let norm = power.iter().map(|entry| entry.high * entry.high).sum::<f64>().sqrt();
@@ -96,14 +96,14 @@ fn orthogonalised(powers: &[Vec<Double>], penalty: f64) -> Vec<Column> {
             Double::new(penalty * on_grid(Double::new(norm), norm, 7).high);
         let shares = reduce(&columns, &mut entries).to_vec();
         let reciprocal = crate::numeric::dot(&entries, &entries).reciprocal();
-        columns.push(Column { entries, reciprocal, shares });
+        columns.push(Orthogonalised { entries, reciprocal, shares });
     }
     columns
 }
 
 /// Takes each of `columns` out of `entries` in turn, and returns how much of each.
 #[inline(always)]
-fn reduce<V: Lanes>(columns: &[Column], entries: &mut [Double<V>]) -> Terms<Double<V>> {
+fn reduce<V: Lanes>(columns: &[Orthogonalised], entries: &mut [Double<V>]) -> Terms<Double<V>> {
     let like = entries[0].high;
     let mut shares: Terms<_> = filled(&entries[0], columns.len());
     for (column, share) in columns.iter().zip(&mut shares) {

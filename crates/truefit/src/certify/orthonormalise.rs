@@ -56,7 +56,8 @@ impl Projection {
             let mut projection = Self::of(&solution, &solver, block)?;
             // A series misses about once in 2^68·error, and then costs what two rows do in long numbers.
             let most = power_of_two(-68) * (block.x.len() as f64 / 2.0 / series as f64).min(0.25);
-            if matches!(solution.detail, Detail::Double(_)) && !(projection.error <= most) {
+            let is_enough = projection.error <= most;
+            if matches!(solution.detail, Detail::Double(_)) && !is_enough {
                 solution = solver.solve_long(&model, Needs::Residuals, None, false)?;
                 projection = Self::of(&solution, &solver, block)?;
             }
@@ -267,7 +268,8 @@ impl<T: Long> Solved<T> {
                 + terms as f64 * summing
                 + (terms as f64).sqrt() * 2.01 * OffsetSum::error(points.count, RUN);
             rounds += 1;
-            if !(defect > floor / 2.0) || rounds == 3 {
+            let can_gain = defect > floor / 2.0;
+            if !can_gain || rounds == 3 {
                 break (weighted, MARGIN * (defect + floor));
             }
             fused!(for row in (0..terms).rev() {

@@ -17,9 +17,8 @@
 
 use std::sync::OnceLock;
 
-use super::bound::{Estimate, MARGIN};
+use super::bound::{Bounded, MARGIN};
 use super::damping::Damping;
-use super::refinement::Precise;
 use super::solution::Solution;
 use crate::basis::Basis;
 use crate::curve::Centred;
@@ -63,6 +62,17 @@ pub(crate) struct Projection {
     pub(super) precise: OnceLock<Precise>,
 }
 
+/// Three limbs, each at most 2^-50 of the one before.
+pub(super) type Triple = [f64; 3];
+
+/// The terms of a projection's basis, to 149 bits of their sizes.
+pub(super) struct Precise {
+    /// Row after row.
+    pub(super) values: Vec<Triple>,
+    /// In the user's x.
+    pub(super) in_x: Staircase<Triple>,
+}
+
 /// From coordinates to other terms.
 pub(super) struct Conversion {
     rows: Staircase<Double>,
@@ -101,7 +111,7 @@ impl Conversion {
 pub(crate) struct Projected<V: Lanes> {
     pub(crate) coordinates: Terms<Double<V>>,
     /// Its unknowns are the terms of the projection's basis.
-    pub(crate) estimate: Estimate<Double<V>>,
+    pub(crate) estimate: Bounded<Double<V>>,
     /// A bound on what those lose to rounding, anywhere in the range of x.
     pub(crate) curve_rounding: V,
 }
@@ -171,7 +181,7 @@ impl Projection {
         coefficient_errors[0] =
             origin.abs().fma(zero.filled(self.in_x.rounding()), coefficient_errors[0]);
         let curve_error = norm * zero.filled(self.error);
-        let estimate = Estimate {
+        let estimate = Bounded {
             unknowns: self.in_basis.apply(&coordinates, norm),
             gains,
             coefficients,

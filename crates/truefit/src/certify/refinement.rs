@@ -7,21 +7,10 @@
 //! at most N, because a fit is a projection.
 
 use super::acceptance::measured_rss_error;
-use super::bound::{Estimate, MARGIN};
-use super::projection::Projection;
+use super::bound::{Bounded, MARGIN};
+use super::projection::{Precise, Projection, Triple};
 use crate::numeric::simd::fused;
-use crate::numeric::{Big, Double, Lanes, Quadruple, Real, Staircase, UNIT_SQUARED, power_of_two};
-
-/// Three limbs, each at most 2^-50 of the one before.
-type Triple = [f64; 3];
-
-/// The terms of a projection's basis, to 149 bits of their sizes.
-pub(super) struct Precise {
-    /// Row after row.
-    values: Vec<Triple>,
-    /// In the user's x.
-    in_x: Staircase<Triple>,
-}
+use crate::numeric::{Big, Double, Lanes, Quadruple, Real, UNIT_SQUARED, power_of_two};
 
 /// A sum of products of a [`Triple`] and a double.
 struct TripleSum<V>([V; 3]);
@@ -91,7 +80,7 @@ impl Projection {
     #[inline(always)]
     pub(crate) fn refine<V: Lanes>(
         &self,
-        estimate: &mut Estimate<Double<V>>,
+        estimate: &mut Bounded<Double<V>>,
         v: impl Fn(usize) -> V,
         origin: V,
     ) {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bound::{Design, Estimate, solver_rounding};
+use super::bound::{Bounded, Design, solver_rounding};
 use super::factor::Factor;
 use super::framed::{Framed, Member};
 use crate::basis::Basis;
@@ -70,7 +70,7 @@ pub(super) enum Detail {
 #[derive(Clone, Debug)]
 pub(super) struct Solved<T: Rounded> {
     pub(super) design: Design<T>,
-    pub(super) estimate: Estimate<T>,
+    pub(super) estimate: Bounded<T>,
     pub(super) basis: Basis,
     /// Absent for a plain polynomial, whose unknowns are the coefficients of its basis.
     pub(super) general: Option<Box<General<T>>>,
@@ -117,7 +117,7 @@ impl Solution {
     /// Each coefficient before rounding, and a bound on its error.
     pub(crate) fn unrounded(&self) -> Vec<(Big, Scaled)> {
         let framed: Vec<(Big, Scaled)> = with_solved!(self, solved => {
-            let Estimate { coefficients, coefficient_errors, .. } = &solved.estimate;
+            let Bounded { coefficients, coefficient_errors, .. } = &solved.estimate;
             coefficients.iter().zip(coefficient_errors).map(|(value, &error)| (value.to_big(), error.into())).collect()
         });
         let unframed = |(power, (value, error)): (usize, (Big, Scaled))| {

@@ -170,7 +170,8 @@ impl Accumulator {
     /// # Errors
     /// As for [`Accumulator::fit`], and for an option that needs more than its sums.
     pub fn fit_as(&self, specification: Specification) -> Result<Fit> {
-        let fitter = Fitter::new(self.completed(specification)?);
+        let specification = self.completed(specification)?;
+        let fitter = Fitter::new(&specification);
         let survey = self.settled_survey();
         let mut solver = Solver::new(&survey, None)?;
         if let Some(Pass { task: Task::Exact(sums), .. }) = &self.exact {

@@ -7,7 +7,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sandwich::{Rows, Sandwich};
+use super::sandwich::{Readout, Sandwich};
 use super::{Fit, Fitter, Warning};
 use crate::certify::{Form, Solver};
 use crate::error::Result;
@@ -128,9 +128,9 @@ impl Fit {
         };
         let is_sampled = solver.is_none() && !self.sample.is_whole();
         let sandwich = match solver {
-            Some(solver) => self.sandwich(errors, &mut Rows::new(solver, &self.sample))?,
+            Some(solver) => self.sandwich(errors, &mut Readout::new(solver, &self.sample))?,
             None if is_sampled => self.sampled_sandwich(errors, wide.1 < CHANCE, misses)?,
-            None => self.sandwich(errors, &mut Rows::Kept(spread.block()))?,
+            None => self.sandwich(errors, &mut Readout::Kept(spread.block()))?,
         };
         checks.remedy = sandwich.and_then(|Sandwich { middle, unit, inference }| {
             let covariance = self.solved().covariance(Form::Sandwich(&middle), unit);
@@ -141,7 +141,7 @@ impl Fit {
         Ok(Some(checks))
     }
 
-    fn sandwich(&self, errors: Errors, rows: &mut Rows) -> Result<Option<Sandwich>> {
+    fn sandwich(&self, errors: Errors, rows: &mut Readout) -> Result<Option<Sandwich>> {
         let gain =
             self.notes.as_ref().and_then(|notes| notes.discount).map_or(1.0, |it| it.sandwich);
         Ok(Sandwich::of(errors, self.solved(), &self.quality, rows)?.map(|it| it.times(gain)))
@@ -157,14 +157,14 @@ impl Fit {
         let Some(near) = self.sample.near() else { return Ok(None) };
         let spread = self.sample.spread.in_order();
         let (rows, ratio) =
-            (&mut Rows::Kept(spread.block()), self.quality.n as f64 / spread.len() as f64);
+            (&mut Readout::Kept(spread.block()), self.quality.n as f64 / spread.len() as f64);
         if errors == Errors::Correlated && is_wide {
             // A pattern that outlasts the sample's steps leaves the other rows little to add.
             return Ok(self.sandwich(errors, rows)?.map(|it| it.times(ratio * ratio)));
         }
         let (mut factor, mut freedom) = (ratio, spread.len() as f64 / 3.0);
         if errors == Errors::Correlated {
-            let levels = Rows::Kept(near.block()).levels(misses)?;
+            let levels = Readout::Kept(near.block()).levels(misses)?;
             let (variance, own) =
                 serial::long_run_variance(&Vec::from_iter(levels.iter().map(Level::miss)));
             let squares: f64 = levels.iter().map(|level| level.squares).sum();
@@ -187,7 +187,7 @@ impl Fit {
         local: bool,
         is_even: bool,
     ) -> Result<(f64, f64)> {
-        let levels = Rows::Kept(rows.block()).levels(misses.clone())?;
+        let levels = Readout::Kept(rows.block()).levels(misses.clone())?;
         let total = |part: fn(&Level) -> f64| levels.iter().map(part).sum::<f64>();
         let shared = if local { total(|it| it.residual) / total(|it| it.weight) } else { 0.0 };
         let residuals =

@@ -1,18 +1,12 @@
 //! The covariances of a fit, under whichever errors it assumes, computed on first use.
 
 use super::Fit;
-use super::result::Notes;
+use super::result::{Notes, Uncertainty};
 use crate::certify::{Covariance, Form};
 use crate::curve::{Centred, CurveCovariance};
 use crate::error::{Error, Result};
 use crate::numeric::Scaled;
 use crate::statistics::Estimate;
-
-#[derive(Clone, Debug)]
-pub(super) struct Uncertainty {
-    pub(super) unit_covariance: Covariance,
-    std_errors: Vec<f64>,
-}
 
 impl Uncertainty {
     pub(super) fn new(unit_covariance: Covariance, fit: &Fit) -> Self {

@@ -1,7 +1,7 @@
 //! One fit, and the ways to give it data.
 
-use super::sandwich::{Rows, Sandwich};
-use super::specification::option_methods;
+use super::sandwich::{Readout, Sandwich};
+use super::specification::{Borrowed, option_methods};
 use super::{Fit, Specification, Warning, degree, robust};
 use crate::certify::{Model, Needs, Reader, Solver};
 use crate::data::{Column, Columns, Weighting};
@@ -35,10 +35,10 @@ pub fn fit(x: &[f64], y: &[f64], degree: usize) -> Result<Fit> {
 /// assert!((fit.std_errors()[1] - 0.037).abs() < 0.001);
 /// # Ok::<(), truefit::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Fitter<'a> {
-    pub(super) specification: Specification,
+    pub(super) specification: Borrowed<'a>,
     pub(super) weights: Option<Column<'a>>,
     /// An earlier kind of weights that a later one contradicts.
     pub(super) replaced: Option<Weighting>,
@@ -47,6 +47,20 @@ pub struct Fitter<'a> {
     pub(super) forgets: bool,
     /// Those of the specification's models that were made beforehand, for many fits to share.
     pub(super) models: &'a [Model],
+}
+
+impl Default for Fitter<'_> {
+    fn default() -> Self {
+        let (specification, models) = (Borrowed::AUTOMATIC, &[]);
+        Self {
+            specification,
+            weights: None,
+            replaced: None,
+            checked: false,
+            forgets: false,
+            models,
+        }
+    }
 }
 
 impl<'a> Fitter<'a> {
@@ -264,13 +278,13 @@ impl<'a> Fitter<'a> {
 
     /// The same options at another `degree`, or an automatic one.
     pub(super) fn at_degree(&self, degree: Option<usize>) -> Self {
-        Self { specification: Specification { degree, ..self.specification.clone() }, ..*self }
+        Self { specification: Specification { degree, ..self.specification }, ..*self }
     }
 }
 
 impl Fit {
     fn assume(&mut self, errors: Errors, solver: &mut Solver) -> Result<()> {
-        let rows = &mut Rows::new(solver, &self.sample);
+        let rows = &mut Readout::new(solver, &self.sample);
         let sandwich = Sandwich::of(errors, self.solved(), &self.quality, rows)?;
         let undefined = Inference { errors, freedom: 0.0, f_statistic: None };
         self.quality.inference = Some(sandwich.as_ref().map_or(undefined, |it| it.inference));

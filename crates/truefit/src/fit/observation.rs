@@ -86,11 +86,11 @@ impl From<Option<f64>> for Observation<'_> {
 
 /// The half-width of the interval that a new reading's own error would give.
 pub(crate) struct Noise<'a> {
-    source: Source<'a>,
+    source: Scatter<'a>,
     factor: f64,
 }
 
-enum Source<'a> {
+enum Scatter<'a> {
     Common,
     /// With the root of the weight that `factor` is for.
     Weights(&'a [f64], f64),
@@ -99,17 +99,17 @@ enum Source<'a> {
 }
 
 impl Noise<'_> {
-    pub(crate) const NONE: Self = Self { source: Source::Common, factor: 0.0 };
+    pub(crate) const NONE: Self = Self { source: Scatter::Common, factor: 0.0 };
 
     /// For the reading `(x, y)`, which has this `index` among those given.
     #[inline]
     pub(crate) fn at(&self, index: usize, x: f64, y: f64) -> f64 {
         self.factor
             * match self.source {
-                Source::Common => 1.0,
-                Source::Weights(weights, root) => root / weights[index].sqrt(),
-                Source::Rule(rule, root) => root / rule.weight(x, y).sqrt(),
-                Source::Sigmas(sigmas) => sigmas[index],
+                Scatter::Common => 1.0,
+                Scatter::Weights(weights, root) => root / weights[index].sqrt(),
+                Scatter::Rule(rule, root) => root / rule.weight(x, y).sqrt(),
+                Scatter::Sigmas(sigmas) => sigmas[index],
             }
     }
 }
@@ -176,17 +176,17 @@ impl Dispersion<'_> {
                 return Err(Error::invalid("sigma", reason));
             }
             (Some(weight), _) => match weight.checked("weight", readings)? {
-                Given::One(weight) => (Source::Common, of_weight(weight.into())),
-                Given::Each(weights) => (Source::Weights(weights, root), usual),
+                Given::One(weight) => (Scatter::Common, of_weight(weight.into())),
+                Given::Each(weights) => (Scatter::Weights(weights, root), usual),
             },
             (_, Some(sigma)) => match sigma.checked("sigma", readings)? {
-                Given::One(sigma) => (Source::Common, critical * sigma),
-                Given::Each(sigmas) => (Source::Sigmas(sigmas), critical),
+                Given::One(sigma) => (Scatter::Common, critical * sigma),
+                Given::Each(sigmas) => (Scatter::Sigmas(sigmas), critical),
             },
             (None, None) => match (self.needs(), self.weights) {
                 (Some(option), _) => return Err(Error::invalid(option, self.why_needed())),
-                (None, Weights::Rule(rule)) => (Source::Rule(rule, root), usual),
-                (None, _) => (Source::Common, usual),
+                (None, Weights::Rule(rule)) => (Scatter::Rule(rule, root), usual),
+                (None, _) => (Scatter::Common, usual),
             },
         };
         Ok(Noise { source, factor })

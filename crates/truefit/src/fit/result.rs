@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use super::covariance::Uncertainty;
 use super::robust::Discount;
 use super::sandwich::Sandwich;
+use super::specification::Borrowed;
 use super::{Checks, DegreeChoice, Robustness, Specification, Warning, Weights};
 use crate::basis::Basis;
 use crate::basis::powers::shift_origin;
-use crate::certify::{Model, Precision, Solution};
+use crate::certify::{Covariance, Model, Precision, Solution};
 use crate::curve::{Centred, CurveCovariance, Digits, Language, MonotonePieces, Polynomial};
 use crate::data::Weighting;
 use crate::data::time::TimeAxis;
@@ -49,6 +49,12 @@ pub(super) struct Derived {
     pub(super) curve_covariance: OnceLock<Option<CurveCovariance>>,
     /// Within the data, and beyond it too.
     pub(super) pieces: [OnceLock<MonotonePieces>; 2],
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Uncertainty {
+    pub(super) unit_covariance: Covariance,
+    pub(super) std_errors: Vec<f64>,
 }
 
 /// What only some fits have.
@@ -98,7 +104,7 @@ impl Fit {
         solution: Solution,
         model: &Model,
         extent: &Extent,
-        specification: &Specification,
+        specification: &Borrowed,
         sample: Sample,
     ) -> Self {
         let weighting = specification.effective_weighting();
@@ -117,7 +123,7 @@ impl Fit {
                 _ if extent.weights[0] == extent.weights[1] => Weights::Equal,
                 _ => Weights::Unequal,
             },
-            specification: Some(specification.clone()),
+            specification: Some(specification.converted()),
             notes: lost.map(|lost| Box::new(Notes { warnings: vec![lost], ..Notes::default() })),
             sample,
             solution: Some(solution),

@@ -9,13 +9,13 @@ use crate::statistics::{Errors, Inference, Quality, serial};
 use crate::sums::{LEAST_SLACK, Level, Levels, Misses, Orthonormal, Sample, Scores, Task};
 
 /// Where residuals come from.
-pub(super) enum Rows<'a, 'r> {
+pub(super) enum Readout<'a, 'r> {
     Kept(Block<'a>),
     /// Another reading, with levels cut where the sample has its x.
     Read(&'a mut Solver<'r>, &'a Sample),
 }
 
-impl<'a, 'r> Rows<'a, 'r> {
+impl<'a, 'r> Readout<'a, 'r> {
     /// All the rows, which are read again unless the sample is whole.
     pub(super) fn new(solver: &'a mut Solver<'r>, sample: &'a Sample) -> Self {
         if sample.is_whole() {
@@ -74,7 +74,7 @@ impl Sandwich {
         errors: Errors,
         solution: &Solution,
         quality: &Quality,
-        rows: &mut Rows,
+        rows: &mut Readout,
     ) -> Result<Option<Self>> {
         let misses = solution.misses();
         let (basis, unit) =

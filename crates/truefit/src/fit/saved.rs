@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::covariance::Uncertainty;
+use super::result::Uncertainty;
 use super::result::{Derived, Notes};
 use super::{Checks, Fit, Specification, Warning, Weights, stored};
 use crate::MAX_DEGREE;

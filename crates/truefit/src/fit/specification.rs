@@ -1,5 +1,7 @@
 //! What to fit: the one value that every way of fitting takes, and the methods that fill it in.
 
+use std::ops::Deref;
+
 use serde::{Deserialize, Serialize};
 
 use crate::MAX_DEGREE;
@@ -22,14 +24,14 @@ const HIGHEST_AUTOMATIC: usize = 10;
 ///
 /// let proportional = Specification { powers: Some(vec![1]), ..Specification::default() };
 /// let (x, y) = ([1.0, 2.0], [3.0, 6.0]);
-/// let one = Fitter::new(proportional.clone()).fit(&x, &y)?;
-/// let many = ManyFitter::new(proportional).fit(&x, &y, Layout::along(&[2, 1], 0)?)?;
+/// let one = Fitter::new(&proportional).fit(&x, &y)?;
+/// let many = ManyFitter::new(&proportional).fit(&x, &y, Layout::along(&[2, 1], 0)?)?;
 /// assert_eq!(many.coefficients_of(0), one.coefficients());
 /// # Ok::<(), truefit::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Specification {
+pub struct Specification<Powers = Vec<usize>, Points = Vec<(f64, f64)>> {
     /// At most [`MAX_DEGREE`]. `None` takes the highest of the `powers`, or chooses from the data.
     pub degree: Option<usize>,
     /// What the column of weights means, if the rows come with one.
@@ -37,9 +39,9 @@ pub struct Specification {
     /// Relative weights that follow from x or y, in place of a column.
     pub weight_rule: Option<WeightRule>,
     /// The only powers of the user's own x to use. The other coefficients are exactly zero.
-    pub powers: Option<Vec<usize>>,
+    pub powers: Option<Powers>,
     /// Each `(x, y)` through which the curve must pass exactly.
-    pub through: Vec<(f64, f64)>,
+    pub through: Points,
     /// Adds `ridge * Σ a[k]²`, over k ≥ 1, to the sum of squares that is minimised.
     pub ridge: f64,
     /// Whether to discount wild y by Tukey's bisquare, from a start that resists them.
@@ -48,7 +50,41 @@ pub struct Specification {
     pub errors: Errors,
 }
 
-impl Specification {
+/// One whose lists are borrowed, which lets a [`Fitter`](crate::Fitter) be copied.
+pub(super) type Borrowed<'a> = Specification<&'a [usize], &'a [(f64, f64)]>;
+
+impl Borrowed<'_> {
+    pub(super) const AUTOMATIC: Self = Self {
+        degree: None,
+        weighting: Weighting::Equal,
+        weight_rule: None,
+        powers: None,
+        through: &[],
+        ridge: 0.0,
+        robust: false,
+        errors: Errors::Classical,
+    };
+}
+
+impl Default for Specification {
+    fn default() -> Self {
+        Borrowed::AUTOMATIC.converted()
+    }
+}
+
+impl<Powers: Deref<Target = [usize]>, Points: Deref<Target = [(f64, f64)]>>
+    Specification<Powers, Points>
+{
+    /// The same options, with their lists held in another way.
+    #[inline]
+    pub(super) fn converted<'a, P: From<&'a [usize]>, T: From<&'a [(f64, f64)]>>(
+        &'a self,
+    ) -> Specification<P, T> {
+        let &Self { degree, weighting, weight_rule, ridge, robust, errors, .. } = self;
+        let (powers, through) = (self.powers.as_deref().map(P::from), T::from(&self.through));
+        Specification { degree, weighting, weight_rule, powers, through, ridge, robust, errors }
+    }
+
     /// Refuses options that make no sense for any data. Every fit does this first.
     ///
     /// # Errors
@@ -166,16 +202,18 @@ macro_rules! option_methods {
     ($($field:tt)?) => {
         /// Fits as `specification` says. If it has a weighting, [`Self::weighted`] gives the column.
         #[inline]
-        pub fn new(specification: $crate::Specification) -> Self {
+        pub fn new(specification: &'a $crate::Specification) -> Self {
             let mut fitter = Self::default();
-            fitter$(.$field)?.specification = specification;
+            fitter$(.$field)?.specification = specification.converted();
             fitter
         }
 
         /// Fits of the given degree, at most [`MAX_DEGREE`](crate::MAX_DEGREE).
         #[inline]
         pub fn degree(degree: usize) -> Self {
-            Self::new($crate::Specification { degree: Some(degree), ..Default::default() })
+            let mut fitter = Self::default();
+            fitter$(.$field)?.specification.degree = Some(degree);
+            fitter
         }
 
         /// Fits whose degree is chosen from the data, or is the highest of the [`powers`](Self::powers).
@@ -216,14 +254,14 @@ macro_rules! option_methods {
         }
 
         /// Uses only these powers of the user's own x. The other coefficients are exactly zero.
-        pub fn powers(mut self, powers: &[usize]) -> Self {
-            self$(.$field)?.specification.powers = Some(powers.into());
+        pub fn powers(mut self, powers: &'a [usize]) -> Self {
+            self$(.$field)?.specification.powers = Some(powers);
             self
         }
 
         /// Makes the curve pass exactly through each `(x, y)`.
-        pub fn through(mut self, points: &[(f64, f64)]) -> Self {
-            self$(.$field)?.specification.through = points.into();
+        pub fn through(mut self, points: &'a [(f64, f64)]) -> Self {
+            self$(.$field)?.specification.through = points;
             self
         }
 

@@ -39,7 +39,7 @@ pub(super) struct NormalEquations<'a> {
 }
 
 /// The combinations of the basis that come nearest to some target columns.
-pub(super) struct Projection {
+pub(super) struct Nearest {
     /// A row for each column of the basis, and a column for each target.
     pub(super) weights: DoubleMatrix,
     /// Each target's residual sum of squares.
@@ -59,7 +59,7 @@ impl<'a> NormalEquations<'a> {
 
     /// Solves for each of `targets`. A residual sum of squares may err by the noise of the sums
     /// times its squared `reach`.
-    pub(super) fn project(&self, targets: &[usize]) -> Result<Projection> {
+    pub(super) fn project(&self, targets: &[usize]) -> Result<Nearest> {
         let basis = self.factors.basis();
         let products = DoubleMatrix::from_fn(basis.len(), targets.len(), |row, index| {
             self.gram.get(basis[row], targets[index])
@@ -80,7 +80,7 @@ impl<'a> NormalEquations<'a> {
             }
             rss.push(if left.high > blur { left } else { Double::default() });
         });
-        let mut projection = Projection { weights, rss };
+        let mut projection = Nearest { weights, rss };
         self.refine(&mut projection, targets, &norms, doubtful)?;
         Ok(projection)
     }
@@ -88,12 +88,12 @@ impl<'a> NormalEquations<'a> {
     /// Corrects the `doubtful` targets until each is accurate or stops improving.
     fn refine(
         &self,
-        projection: &mut Projection,
+        projection: &mut Nearest,
         targets: &[usize],
         norms: &[f64],
         mut doubtful: Vec<usize>,
     ) -> Result<()> {
-        let Projection { weights, rss } = projection;
+        let Nearest { weights, rss } = projection;
         let rank = norms.len();
         let mut last_changes = vec![f64::INFINITY; targets.len()];
         for _ in 0..MOST_PASSES {

@@ -18,12 +18,12 @@ pub(crate) struct Line(pub(crate) [f64; WIDTH]);
 /// Neighbouring entries of a row.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub(crate) struct Block {
+pub(crate) struct DoubleLine {
     pub(crate) high: [f64; WIDTH],
     pub(crate) low: [f64; WIDTH],
 }
 
-impl Block {
+impl DoubleLine {
     #[inline(always)]
     pub(crate) fn get(&self, lane: usize) -> Double {
         [self.high[lane], self.low[lane]].into()
@@ -53,7 +53,7 @@ pub(crate) fn vector_starts<S: Simd>(_: S) -> impl Iterator<Item = usize> {
 /// A matrix of double-doubles whose rows are padded with zeros to whole blocks.
 #[derive(Clone)]
 pub(crate) struct DoubleMatrix {
-    blocks: Vec<Block>,
+    blocks: Vec<DoubleLine>,
     stride: usize,
     pub(crate) columns: usize,
 }
@@ -61,7 +61,7 @@ pub(crate) struct DoubleMatrix {
 impl DoubleMatrix {
     pub(crate) fn zeros(rows: usize, columns: usize) -> Self {
         let stride = columns.div_ceil(WIDTH);
-        Self { blocks: vec![Block::default(); rows * stride], stride, columns }
+        Self { blocks: vec![DoubleLine::default(); rows * stride], stride, columns }
     }
 
     #[inline(always)]
@@ -92,7 +92,7 @@ impl DoubleMatrix {
     }
 
     #[inline(always)]
-    pub(crate) fn row_mut(&mut self, row: usize) -> &mut [Block] {
+    pub(crate) fn row_mut(&mut self, row: usize) -> &mut [DoubleLine] {
         &mut self.blocks[row * self.stride..][..self.stride]
     }
 
@@ -154,7 +154,7 @@ impl DoubleMatrix {
                         sum = sum.loose_sum(left.load(simd, lane).loose_product(right.load(simd, lane)));
                     }
                 }
-                let mut lanes = Block::default();
+                let mut lanes = DoubleLine::default();
                 lanes.store(0, sum);
                 let mut sum = *total;
                 for lane in 0..WIDTH {
@@ -168,8 +168,8 @@ impl DoubleMatrix {
 
 /// [`DoubleMatrix::reduce_row`], with the rows to subtract one after another in `sources`.
 fn reduce(
-    row: &mut [Block],
-    sources: &[Block],
+    row: &mut [DoubleLine],
+    sources: &[DoubleLine],
     factors: &[Double],
     scale: Option<Double>,
     from_column: usize,

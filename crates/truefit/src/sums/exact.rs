@@ -161,9 +161,9 @@ fn power_sums(starts: &[UBig], x: &[u64], count: usize) -> Vec<UBig> {
         limbs.clear();
         for (row, words) in starts.iter().map(UBig::as_words).enumerate() {
             limbs.resize(limbs.len().max(words.len().div_ceil(WORDS)), [0; ROWS]);
-            for (index, &word) in words.iter().enumerate() {
-                limbs[index / WORDS][row] |=
-                    (u128::from(word) << (index % WORDS * Word::BITS as usize)) as u64;
+            for (limb, words) in limbs.iter_mut().zip(words.chunks(WORDS)) {
+                let join = |high: u128, &word: &Word| high << Word::BITS | u128::from(word);
+                limb[row] = words.iter().rfold(0, join) as u64;
             }
         }
         for sum in &mut sums {

@@ -121,7 +121,7 @@ impl WideSums {
         let zero = Vector::splat(simd, 0.0);
         let degree = self.moments.degree();
         let framing = Framing::new(zero, &self.frame, block.weighting);
-        let stretch = Columns::<_, L>::new(zero).plus(zero.filled(self.stretch())).carried();
+        let stretch = Uncarried::<_, L>::new(zero).plus(zero.filled(self.stretch())).carried();
         let mut totals = vec![[S::u64s::splat(simd, 0); L]; 3 * degree + 3];
         let (powers, rest) = totals.split_at_mut(2 * degree + 1);
         let (cross, squares) = rest.split_at_mut(degree + 1);
@@ -134,19 +134,19 @@ impl WideSums {
                 block.weighting != Weighting::Equal,
             );
             let point = framing.point(row, block.weighting, true);
-            let u = Columns::new(zero).plus(point.u.high).plus(point.u.low).carried();
-            let u = Columns::product(&u, &stretch).carried();
-            let v = Columns::new(zero).plus(point.v).carried();
-            let square = Columns::product(&u, &u).carried();
+            let u = Uncarried::new(zero).plus(point.u.high).plus(point.u.low).carried();
+            let u = Uncarried::product(&u, &stretch).carried();
+            let v = Uncarried::new(zero).plus(point.v).carried();
+            let square = Uncarried::product(&u, &u).carried();
             let mut even = weight_of(&point, block.weighting).tallied(&mut powers[0]);
-            let mut weighted_v = Columns::product(&even, &v).tallied(&mut cross[0]);
-            Columns::product(&weighted_v, &v).tallied(&mut squares[0]);
+            let mut weighted_v = Uncarried::product(&even, &v).tallied(&mut cross[0]);
+            Uncarried::product(&weighted_v, &v).tallied(&mut squares[0]);
             // Three chains that do not wait for each other.
-            let mut odd = Columns::product(&even, &u);
+            let mut odd = Uncarried::product(&even, &u);
             for k in 1..=degree {
-                odd = Columns::product(&odd.tallied(&mut powers[2 * k - 1]), &square);
-                even = Columns::product(&even, &square).tallied(&mut powers[2 * k]);
-                weighted_v = Columns::product(&weighted_v, &u).tallied(&mut cross[k]);
+                odd = Uncarried::product(&odd.tallied(&mut powers[2 * k - 1]), &square);
+                even = Uncarried::product(&even, &square).tallied(&mut powers[2 * k]);
+                weighted_v = Uncarried::product(&weighted_v, &u).tallied(&mut cross[k]);
             }
         }
         // A column is below 2^51 counts and a lane has at most 2^12 rows, so nothing wraps for good.
@@ -169,9 +169,9 @@ fn offset(limbs: usize, column: usize) -> f64 {
 }
 
 #[inline(always)]
-fn weight_of<V: Lanes, const L: usize>(point: &Point<V>, weighting: Weighting) -> Columns<V, L> {
+fn weight_of<V: Lanes, const L: usize>(point: &Point<V>, weighting: Weighting) -> Uncarried<V, L> {
     let (zero, one) = (point.v.filled(0.0), point.v.filled(1.0));
-    let mut root = Columns::new(zero);
+    let mut root = Uncarried::new(zero);
     if weighting == Weighting::Sigma {
         // Long division: the remainder of a rounded quotient is exact.
         let (sigma, mut remainder) =
@@ -188,13 +188,13 @@ fn weight_of<V: Lanes, const L: usize>(point: &Point<V>, weighting: Weighting) -
         return root;
     }
     let root = root.carried();
-    Columns::product(&root, &root)
+    Uncarried::product(&root, &root)
 }
 
 /// A fixed-point number whose carries are pending, each column on top of its offset.
-struct Columns<V, const L: usize>([V; L]);
+struct Uncarried<V, const L: usize>([V; L]);
 
-impl<V: Lanes, const L: usize> Columns<V, L> {
+impl<V: Lanes, const L: usize> Uncarried<V, L> {
     #[inline(always)]
     fn new(like: V) -> Self {
         let mut columns = [like; L];
@@ -242,7 +242,7 @@ impl<V: Lanes, const L: usize> Columns<V, L> {
     }
 }
 
-impl<S: Simd, const L: usize> Columns<Vector<S>, L> {
+impl<S: Simd, const L: usize> Uncarried<Vector<S>, L> {
     /// Adds this number to `total` and returns its limbs.
     #[inline(always)]
     fn tallied(self, total: &mut [S::u64s; L]) -> [Vector<S>; L] {

@@ -20,7 +20,7 @@ fn together(specification: &Specification, series: &[Problem]) -> [Fits; 2] {
         |of: fn(&Problem) -> &Vec<f64>| Vec::from_iter(series.iter().flat_map(of).copied());
     let (x, y, weights) = (column(|it| &it.x), column(|it| &it.y), column(|it| &it.weights));
     let (length, weighting) = (series[0].x.len(), specification.weighting);
-    let fitter = ManyFitter::new(specification.clone())
+    let fitter = ManyFitter::new(specification)
         .weighted(weighting, (weighting != Weighting::Equal).then(|| (&weights).into()));
     let groups = Groups::from_fn(x.len(), |row| Some(row / length)).unwrap();
     let layout = Layout::along(&[series.len(), length], 1).unwrap();
@@ -112,7 +112,7 @@ fn options_that_need_the_rows_give_each_series_its_single_fit() {
         let series = Vec::from_iter((0..9).map(one));
         let batches = together(&specification, &series);
         for (index, series) in series.iter().enumerate() {
-            let fit = Fitter::new(specification.clone()).fit(&series.x, &series.y).unwrap();
+            let fit = Fitter::new(&specification).fit(&series.x, &series.y).unwrap();
             assert_eq!(
                 Fit::from_json(fit.to_json().as_bytes()).unwrap().specification(),
                 Some(&specification)

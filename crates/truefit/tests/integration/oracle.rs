@@ -166,7 +166,7 @@ impl Problem {
             .weighted(self.weighting, weights)
             .through(&self.through)
             .ridge(self.ridge);
-        self.powers.as_ref().map_or(fitter.clone(), |powers| fitter.powers(powers))
+        self.powers.as_ref().map_or(fitter, |powers| fitter.powers(powers))
     }
 
     pub fn fit(&self) -> truefit::Result<Fit> {

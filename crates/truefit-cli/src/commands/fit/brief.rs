@@ -79,7 +79,7 @@ impl Job for Briefing<'_> {
             return Ok(Vec::new());
         }
         let is_centred = specification.is_centred()?;
-        let fitter = ManyFitter::new(specification).weighted(source.weighting, held.weights());
+        let fitter = ManyFitter::new(&specification).weighted(source.weighting, held.weights());
         let fits = fitter.fit_groups(groups, &held.x, &held.y)?;
         let criteria = fitter.information_criteria(&fits, groups, &held.x, &held.y)?;
         let brief = |(group, [aic, bic]): (usize, [f64; 2])| {

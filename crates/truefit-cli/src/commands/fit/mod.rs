@@ -200,15 +200,16 @@ impl Job for Fitting<'_> {
     fn run(&self, source: &Source, read: Read, held: Option<&Held>) -> Result<Fitted, Stop> {
         // Only a report shows the errors that hold, for which a file may be read once more.
         let reports = self.0.output.format == Format::Text && self.0.equation.is_none();
-        let fitter =
-            |index| Ok::<_, Stop>(Fitter::new(self.specification(index, source)?).checked(reports));
+        let specifications = (0..self.count()).map(|index| self.specification(index, source));
+        let specifications = specifications.collect::<Result<Vec<_>>>()?;
+        let fitter = |index: usize| Fitter::new(&specifications[index]).checked(reports);
         let (mut fits, mut outlier_lines) = (Vec::new(), Vec::new());
         match held {
-            None if self.count() == 1 => fits = vec![fitter(0)?.fit_passes(read)?],
-            None => fits = fitter(0)?.fit_degrees(&self.0.degree.0, read)?,
+            None if self.count() == 1 => fits = vec![fitter(0).fit_passes(read)?],
+            None => fits = fitter(0).fit_degrees(&self.0.degree.0, read)?,
             Some(rows) => {
                 for index in 0..self.count() {
-                    let fit = fitter(index)?
+                    let fit = fitter(index)
                         .weighted(source.weighting, rows.weights())
                         .fit(&rows.x, &rows.y)?;
                     let outliers = fit.robustness().into_iter().flat_map(|it| &it.outliers);

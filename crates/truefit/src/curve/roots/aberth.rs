@@ -239,7 +239,7 @@ struct Evaluator<'a> {
     is_moderate: bool,
 }
 
-struct Evaluation {
+struct Probe {
     /// About |p|.
     size: Scaled,
     /// (dp/dx) / p, which is not finite at a root.
@@ -287,7 +287,7 @@ impl Evaluator<'_> {
         None
     }
 
-    fn at(&self, z: Complex) -> Evaluation {
+    fn at(&self, z: Complex) -> Probe {
         let scale = power_of_two(-self.x_exponent);
         let u = [Double::sum(z.re * scale, -self.centre * scale), Double::new(z.im * scale)];
         let harmless = Scaled::new(resolution(z) / 16.0, -self.x_exponent);
@@ -345,10 +345,10 @@ impl Evaluator<'_> {
         self.sizes.iter().rev().fold(Scaled::ZERO, |sum, &size| sum * radius + size)
     }
 
-    fn evaluation(&self, [re, im, slope_re, slope_im]: [Scaled; 4]) -> Evaluation {
+    fn evaluation(&self, [re, im, slope_re, slope_im]: [Scaled; 4]) -> Probe {
         let norm = re * re + im * im;
         let part = |product: Scaled| (product / norm).times_power_of_two(-self.x_exponent).value();
-        Evaluation {
+        Probe {
             size: norm.sqrt(),
             logarithmic_derivative: Complex::new(
                 part(slope_re * re + slope_im * im),

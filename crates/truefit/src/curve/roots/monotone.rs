@@ -108,8 +108,8 @@ impl Polynomial {
         let size = self.size_on_domain(value);
         let is_accurate =
             curve.evaluation_error(1.0 / series.stretch) <= size.times_power_of_two(FIT_NOISE);
-        let slope = Some(series.slope())
-            .filter(|_| is_accurate && self.degree() > 1 && size.exponent().abs() < 900)?;
+        let slope = (is_accurate && self.degree() > 1 && size.exponent().abs() < 900)
+            .then(|| series.slope())?;
         let brackets = Series::of(&slope)?.isolate([low, high])?;
         let pieces = |curve: &Centred, slope, knots, power: usize| MonotonePieces {
             slope_exponent: curve.y_exponent - curve.x_exponent,

@@ -11,7 +11,7 @@ pub(crate) use choice::Criterion;
 pub use choice::DegreeChoice;
 pub(super) use ranking::Candidate;
 
-use super::sandwich::Rows;
+use super::sandwich::Readout;
 use super::{Fit, Fitter, Warning};
 use crate::certify::{Needs, Reader, Solver};
 use crate::data::{Columns, Weighting};
@@ -123,7 +123,7 @@ impl<'a> Judge<'a> {
             squared_rounding(solver.extent()) * solver.extent().least_weight(solver.weighting());
         let solution = solver.solve(&self.fitter.model(degree)?, Needs::Comparison(floor))?;
         let (misses, is_known) = (solution.misses(), solver.weighting() == Weighting::Sigma);
-        let levels = Rows::new(solver, sample).levels(misses.clone())?;
+        let levels = Readout::new(solver, sample).levels(misses.clone())?;
         let x = Vec::from_iter(levels.iter().map(|level| level.x));
         let mut y = Vec::from_iter(levels.iter().map(|level| -level.residual / level.weight));
         misses.curve.residuals_into(&x, Some(&y.clone()), &mut y);

@@ -19,7 +19,7 @@ use crate::certify::{Needs, Solution, Solver};
 use crate::data::Weighting;
 use crate::error::Result;
 use crate::fit::Warning;
-use crate::fit::sandwich::Rows;
+use crate::fit::sandwich::Readout;
 use crate::numeric::{Scaled, power_of_two};
 use crate::statistics::{VarianceRatio, serial};
 use crate::sums::{Extent, Kept, Misses, Orthonormal, Sample, Scores};
@@ -51,7 +51,7 @@ pub(crate) struct Candidate {
 }
 
 /// The solver of the rows, and what has been learnt from it.
-struct Trial<'a, 'r> {
+struct Hearing<'a, 'r> {
     judge: &'a Judge<'a>,
     solver: &'a mut Solver<'r>,
     sample: &'a Sample,
@@ -87,7 +87,7 @@ impl Judge<'_> {
         let is_known = solver.weighting() == Weighting::Sigma;
         let solution = (most, fullest);
         let mut trial =
-            Trial { judge: self, solver, sample, n, floor, rss, solution, scores: None };
+            Hearing { judge: self, solver, sample, n, floor, rss, solution, scores: None };
 
         if let Some(best) = exact {
             let mut verdict =
@@ -102,7 +102,7 @@ impl Judge<'_> {
     }
 }
 
-impl Trial<'_, '_> {
+impl Hearing<'_, '_> {
     /// Each number of parameters with its score and an unknown p-value, best first.
     fn ranked(
         range: RangeInclusive<usize>,
@@ -235,7 +235,8 @@ impl Trial<'_, '_> {
                     return Ok(bound);
                 }
             }
-            self.scores = Some((reach, Rows::new(self.solver, self.sample).scores(misses, basis)?));
+            self.scores =
+                Some((reach, Readout::new(self.solver, self.sample).scores(misses, basis)?));
         }
         let (ratio, slack) =
             self.scores.as_ref().expect("they were just read").1.top_ratio(parameters);
@@ -270,7 +271,7 @@ impl Trial<'_, '_> {
             squares += tile.iter().map(|residual| residual * residual).sum::<f64>();
         });
         let (ratio, _) =
-            Rows::Kept(block).scores(misses.clone(), basis.clone())?.top_ratio(parameters);
+            Readout::Kept(block).scores(misses.clone(), basis.clone())?.top_ratio(parameters);
         let unseen = rss - Scaled::new(squares * self.n / rows, misses.squares_exponent());
         let unseen = if unseen > Scaled::ZERO { worst(unseen) } else { Scaled::ZERO };
         Ok(gain / (gain * (2.0 * self.n / rows / ratio) + unseen))

@@ -46,7 +46,7 @@ struct Input<'a> {
     shared: bool,
 }
 
-struct Array<'a> {
+struct Stack<'a> {
     layout: Layout,
     /// x, y and, unless they are equal, the weights.
     inputs: Vec<Input<'a>>,
@@ -67,7 +67,7 @@ pub(super) fn fit(
     let y = Input { column: y, shared: false };
     let mut inputs = vec![input("x", x)?, y];
     inputs.extend(weights.map(|column| input(weighting.name(), column)).transpose()?);
-    let array = Array { layout, inputs };
+    let array = Stack { layout, inputs };
     let mut table = Table::new(figures, layout.series())?;
     let cost = (layout.length + 50) as f64 * 0.25 * figures.terms as f64 * job.slowness();
     let threads = threads::worthwhile(cost * layout.series() as f64);
@@ -82,7 +82,7 @@ pub(super) fn fit(
     Ok(table)
 }
 
-impl Array<'_> {
+impl Stack<'_> {
     /// What the series can share, if only y varies and they are enough to pay for it.
     fn projection(&self, job: &Job) -> Result<Option<Projection>> {
         let (length, terms, series) =

@@ -32,14 +32,26 @@ pub(super) struct Record {
     pub(super) curves: [Option<Centred>; WIDTH],
 }
 
+/// `step!(rows, work)` evaluates `work` as one function for the instruction set of `rows`.
+macro_rules! step {
+    ($rows:expr, $work:expr) => {
+        $rows.simd.vectorize(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+
+pub(super) use step;
+
 /// As many of a batch's series as fill a vector.
-pub(super) struct Rows<'a, S> {
-    simd: S,
+pub(super) struct LaneRows<'a, S> {
+    pub(super) simd: S,
     pub(super) batch: Batch<'a>,
     first: usize,
 }
 
-impl<'a, S: Simd> Rows<'a, S> {
+impl<'a, S: Simd> LaneRows<'a, S> {
     #[inline(always)]
     pub(super) fn new(simd: S, batch: Batch<'a>, first: usize) -> Self {
         Self { simd, batch, first }
@@ -48,12 +60,6 @@ impl<'a, S: Simd> Rows<'a, S> {
     #[inline(always)]
     pub(super) fn y(&self, row: usize) -> Vector<S> {
         self.lanes_of(&self.batch.y[row])
-    }
-
-    /// Runs `work` as one function for this instruction set.
-    #[inline(always)]
-    pub(super) fn step<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.simd.vectorize(work)
     }
 
     #[inline(always)]

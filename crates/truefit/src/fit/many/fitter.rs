@@ -78,7 +78,7 @@ pub fn polyfit_many(
 /// assert_eq!((fits.degree_of(1), fits.coefficients_of(1)), (Some(2), vec![0.0, 0.0, 1.0]));
 /// # Ok::<(), truefit::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct ManyFitter<'a>(Fitter<'a>);
 

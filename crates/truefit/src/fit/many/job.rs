@@ -4,7 +4,8 @@ use super::table::{Figures, Goal};
 use crate::certify::{Constraints, LOWEST_CHEBYSHEV_DEGREE, Model};
 use crate::data::Weighting;
 use crate::error::Result;
-use crate::fit::{Fitter, Specification};
+use crate::fit::Fitter;
+use crate::fit::specification::Borrowed;
 use crate::statistics::Errors;
 
 /// A specification that has been checked, with its models made once.
@@ -13,14 +14,14 @@ pub(super) struct Job<'a> {
     pub(super) weighting: Weighting,
     /// What lanes need of a model that is not plain, if they can serve it.
     pub(super) constraints: Option<Constraints>,
-    specification: &'a Specification,
+    specification: Borrowed<'a>,
     /// One for each degree that a series could be given, highest first.
     models: Vec<Model>,
 }
 
 impl<'a> Job<'a> {
     pub(super) fn new(fitter: &'a Fitter, goal: Goal) -> Result<Self> {
-        let specification = &fitter.specification;
+        let specification = fitter.specification;
         let (degree, is_automatic) =
             (specification.highest_degree(), specification.fixed_degree().is_none());
         let mut models = vec![fitter.model(degree)?];
@@ -60,7 +61,8 @@ impl<'a> Job<'a> {
 
     /// What fits one series alone.
     pub(super) fn fitter(&self) -> Fitter<'_> {
-        Fitter { forgets: true, models: &self.models, ..Fitter::new(self.specification.clone()) }
+        let specification = self.specification;
+        Fitter { specification, forgets: true, models: &self.models, ..Fitter::auto() }
     }
 
     /// About how many times a series takes as long as it would in a plain batch.

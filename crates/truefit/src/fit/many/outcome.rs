@@ -5,12 +5,12 @@
 
 use fearless_simd::prelude::*;
 
-use super::batch::{Record, Rows};
+use super::batch::{LaneRows, Record, step};
 use super::retry;
 use super::table::{Figures, Goal};
 use crate::basis::Basis;
 use crate::certify::acceptance::{self, VARIANCE_TOLERANCE, unless_moderate};
-use crate::certify::bound::Estimate;
+use crate::certify::bound::Bounded;
 use crate::certify::rounding::{NEGLIGIBLE_BITS, Quanta};
 use crate::certify::{Constrained, Projection};
 use crate::data::Weighting;
@@ -28,7 +28,7 @@ type Shared<'a, V> = (&'a Projection, &'a [Double<V>]);
 
 /// A framed solution in each lane.
 pub(super) struct Outcome<'a, S: Simd, V: Lanes = Vector<S>> {
-    pub(super) rows: &'a Rows<'a, S>,
+    pub(super) rows: &'a LaneRows<'a, S>,
     pub(super) weighting: Weighting,
     /// Of x, y and the weight column.
     pub(super) ranges: [[V; 2]; 3],
@@ -36,7 +36,7 @@ pub(super) struct Outcome<'a, S: Simd, V: Lanes = Vector<S>> {
     /// Of the rows that count.
     pub(super) count: V,
     pub(super) total_weight: V,
-    pub(super) estimate: &'a Estimate<Double<V>>,
+    pub(super) estimate: &'a Bounded<Double<V>>,
     /// The standard error of each coefficient, if a row of weight 1 has variance 1.
     pub(super) spreads: &'a [V],
     /// A bound on that of the curve, anywhere in the range of x.
@@ -55,7 +55,7 @@ impl<S: Simd> Outcome<'_, S> {
     #[inline(always)]
     pub(super) fn record(&self, figures: Figures, doubts: Vector<S>, record: &mut Record) {
         let mut coefficients: Terms<_> = filled(&doubts.filled(f64::NAN), figures.terms);
-        let Estimate { coefficients: values, coefficient_errors: errors, .. } = self.estimate;
+        let Bounded { coefficients: values, coefficient_errors: errors, .. } = self.estimate;
         let unrounded = self.round(values, errors, &mut coefficients);
         let wanting = doubts
             .if_equal(doubts, unrounded, doubts.filled(0.0))
@@ -90,31 +90,25 @@ impl<S: Simd> Outcome<'_, S> {
         doubts: Vector<S>,
         record: &mut Record,
     ) {
-        self.rows.step(
-            #[inline(always)]
-            || {
-                let (rows, mut estimate) = (self.rows, self.estimate.clone());
-                let (scale, origin) = (self.frame.y.scale(), self.frame.y.origin());
-                projection.refine(
-                    &mut estimate,
-                    #[inline(always)]
-                    |row| rows.y(row).fma(scale, origin),
-                    origin,
-                );
-                let unrounded = self.round(
-                    &estimate.coefficients,
-                    &estimate.coefficient_errors,
-                    &mut coefficients,
-                );
-                Outcome { estimate: &estimate, ..*self }.finish(
-                    figures,
-                    coefficients,
-                    unrounded,
-                    doubts,
-                    record,
-                );
-            },
-        );
+        step!(self.rows, {
+            let (rows, mut estimate) = (self.rows, self.estimate.clone());
+            let (scale, origin) = (self.frame.y.scale(), self.frame.y.origin());
+            projection.refine(
+                &mut estimate,
+                #[inline(always)]
+                |row| rows.y(row).fma(scale, origin),
+                origin,
+            );
+            let unrounded =
+                self.round(&estimate.coefficients, &estimate.coefficient_errors, &mut coefficients);
+            Outcome { estimate: &estimate, ..*self }.finish(
+                figures,
+                coefficients,
+                unrounded,
+                doubts,
+                record,
+            );
+        });
     }
 
     /// Records the `coefficients`, of which some may be `unrounded`, and all else.
@@ -127,35 +121,32 @@ impl<S: Simd> Outcome<'_, S> {
         doubts: Vector<S>,
         record: &mut Record,
     ) {
-        self.rows.step(
-            #[inline(always)]
-            || {
-                let (rows, zero, mut doubts) = (self.rows, doubts.filled(0.0), doubts + unrounded);
-                if figures.goal == Goal::Everything {
-                    doubts = self.describe(figures, doubts, record);
-                }
-                if figures.goal == Goal::Plain {
-                    let [x, y, _] = self.ranges;
-                    let evaluation =
-                        Evaluation::new(&coefficients, [x, y], &self.frame, self.total_weight);
-                    let open = evaluation
-                        .unless_lost_in(self.estimate.minimum.high - self.estimate.minimum_error);
-                    let open = doubts.if_equal(doubts, open, zero);
-                    let adjusted = if open.any_nan() {
-                        self.choose(&evaluation, &mut coefficients, open)
-                    } else {
-                        zero
-                    };
-                    rows.store(adjusted, &mut record.adjusted);
-                    doubts = adjusted.fma(zero, doubts);
-                }
-                for (&coefficient, figure) in coefficients.iter().zip(&mut record.figures) {
-                    rows.store(coefficient, figure);
-                }
-                rows.store(self.count, &mut record.rows);
-                rows.store(doubts, &mut record.doubts);
-            },
-        );
+        step!(self.rows, {
+            let (rows, zero, mut doubts) = (self.rows, doubts.filled(0.0), doubts + unrounded);
+            if figures.goal == Goal::Everything {
+                doubts = self.describe(figures, doubts, record);
+            }
+            if figures.goal == Goal::Plain {
+                let [x, y, _] = self.ranges;
+                let evaluation =
+                    Evaluation::new(&coefficients, [x, y], &self.frame, self.total_weight);
+                let open = evaluation
+                    .unless_lost_in(self.estimate.minimum.high - self.estimate.minimum_error);
+                let open = doubts.if_equal(doubts, open, zero);
+                let adjusted = if open.any_nan() {
+                    self.choose(&evaluation, &mut coefficients, open)
+                } else {
+                    zero
+                };
+                rows.store(adjusted, &mut record.adjusted);
+                doubts = adjusted.fma(zero, doubts);
+            }
+            for (&coefficient, figure) in coefficients.iter().zip(&mut record.figures) {
+                rows.store(coefficient, figure);
+            }
+            rows.store(self.count, &mut record.rows);
+            rows.store(doubts, &mut record.doubts);
+        });
     }
 
     /// Writes the coefficients that the framed ones and their errors settle, and returns the doubts.
@@ -166,25 +157,21 @@ impl<S: Simd> Outcome<'_, S> {
         errors: &[Vector<S>],
         out: &mut [Vector<S>],
     ) -> Vector<S> {
-        self.rows.step(
-            #[inline(always)]
-            || {
-                let (quanta, zero) =
-                    (Quanta::of(self.ranges, self.weighting), self.count.filled(0.0));
-                let mut doubts = zero;
-                for (power, out) in out.iter_mut().enumerate() {
-                    *out = acceptance::coefficient(
-                        (values[power], errors[power]),
-                        &quanta,
-                        &self.frame,
-                        power,
-                    )
-                    .or_else(*out);
-                    doubts = out.fma(zero, doubts);
-                }
-                doubts
-            },
-        )
+        step!(self.rows, {
+            let (quanta, zero) = (Quanta::of(self.ranges, self.weighting), self.count.filled(0.0));
+            let mut doubts = zero;
+            for (power, out) in out.iter_mut().enumerate() {
+                *out = acceptance::coefficient(
+                    (values[power], errors[power]),
+                    &quanta,
+                    &self.frame,
+                    power,
+                )
+                .or_else(*out);
+                doubts = out.fma(zero, doubts);
+            }
+            doubts
+        })
     }
 
     #[inline(never)]
@@ -194,14 +181,11 @@ impl<S: Simd> Outcome<'_, S> {
         coefficients: &mut Terms<Vector<S>>,
         open: Vector<S>,
     ) -> Vector<S> {
-        self.rows.step(
-            #[inline(always)]
-            || {
-                evaluation
-                    .choose(coefficients, open, &mut &*self)
-                    .expect("lanes read no rows that can fail")
-            },
-        )
+        step!(self.rows, {
+            evaluation
+                .choose(coefficients, open, &mut &*self)
+                .expect("lanes read no rows that can fail")
+        })
     }
 
     /// Records the statistics and the curve, and adds the doubts about them.
@@ -331,31 +315,28 @@ impl<S: Simd> Outcome<'_, S> {
     /// The RSS from the residuals themselves, and a bound on its error.
     #[inline(never)]
     fn measure_rss(&self) -> [Vector<S>; 2] {
-        self.rows.step(
-            #[inline(always)]
-            || {
-                let (Self { rows, weighting, .. }, terms) = (self, &self.estimate.unknowns[..]);
-                let (framing, basis) = (self.frame.framing(*weighting), self.basis());
-                let mut total = Double::new(self.count.filled(0.0));
-                for row in 0..rows.len() {
-                    let point = framing.point(rows.get(row, *weighting), *weighting, true);
-                    let [value] = basis.eval(
-                        terms.len(),
-                        #[inline(always)]
-                        |k| terms[k],
-                        [point.u],
-                    );
-                    let (residual, weight) =
-                        (value.taken_from(point.v), point.full_weight(*weighting).high);
-                    total = total.loose_sum(Double::new(weight * residual * residual));
-                }
-                let (rss, root_weight) = (total.value(), self.total_weight.sqrt());
-                let noise =
-                    basis.evaluation_error(terms, self.frame.x.radius, f64::INFINITY) * root_weight;
-                let distance = self.curve_rounding.fma(root_weight, self.estimate.curve_error);
-                [rss, acceptance::measured_rss_error(rss, 8.0 * f64::EPSILON, noise, distance)]
-            },
-        )
+        step!(self.rows, {
+            let (Self { rows, weighting, .. }, terms) = (self, &self.estimate.unknowns[..]);
+            let (framing, basis) = (self.frame.framing(*weighting), self.basis());
+            let mut total = Double::new(self.count.filled(0.0));
+            for row in 0..rows.len() {
+                let point = framing.point(rows.get(row, *weighting), *weighting, true);
+                let [value] = basis.eval(
+                    terms.len(),
+                    #[inline(always)]
+                    |k| terms[k],
+                    [point.u],
+                );
+                let (residual, weight) =
+                    (value.taken_from(point.v), point.full_weight(*weighting).high);
+                total = total.loose_sum(Double::new(weight * residual * residual));
+            }
+            let (rss, root_weight) = (total.value(), self.total_weight.sqrt());
+            let noise =
+                basis.evaluation_error(terms, self.frame.x.radius, f64::INFINITY) * root_weight;
+            let distance = self.curve_rounding.fma(root_weight, self.estimate.curve_error);
+            [rss, acceptance::measured_rss_error(rss, 8.0 * f64::EPSILON, noise, distance)]
+        })
     }
 }
 
@@ -382,36 +363,33 @@ impl<S: Simd> Trial<Vector<S>> for &Outcome<'_, S> {
         /// Rows that are evaluated side by side.
         const CHAINS: usize = 4;
         let Outcome { rows, weighting, frame, .. } = **self;
-        Ok(rows.step(
-            #[inline(always)]
-            || {
-                let (framing, zero) = (frame.framing(weighting), frame.y.radius.filled(0.0));
-                let mut totals: Terms<_> = filled(&zero, candidates.len());
-                for first in (0..rows.len()).step_by(CHAINS) {
-                    let [mut x, mut y, mut weights] = [[zero; CHAINS]; 3];
-                    for chain in 0..CHAINS.min(rows.len() - first) {
-                        let row = rows.get(first + chain, weighting);
-                        weights[chain] =
-                            framing.point(row, weighting, true).full_weight(weighting).high;
-                        x[chain] = zero.if_less(weights[chain], row[0], zero);
-                        y[chain] = zero.if_less(weights[chain], row[1] * framing.y_scale, zero);
-                    }
-                    for (total, coefficients) in totals.iter_mut().zip(candidates) {
-                        let mut values = [zero; CHAINS];
-                        for &coefficient in coefficients.iter().rev() {
-                            for chain in 0..CHAINS {
-                                values[chain] = values[chain] * x[chain] + coefficient;
-                            }
-                        }
+        Ok(step!(rows, {
+            let (framing, zero) = (frame.framing(weighting), frame.y.radius.filled(0.0));
+            let mut totals: Terms<_> = filled(&zero, candidates.len());
+            for first in (0..rows.len()).step_by(CHAINS) {
+                let [mut x, mut y, mut weights] = [[zero; CHAINS]; 3];
+                for chain in 0..CHAINS.min(rows.len() - first) {
+                    let row = rows.get(first + chain, weighting);
+                    weights[chain] =
+                        framing.point(row, weighting, true).full_weight(weighting).high;
+                    x[chain] = zero.if_less(weights[chain], row[0], zero);
+                    y[chain] = zero.if_less(weights[chain], row[1] * framing.y_scale, zero);
+                }
+                for (total, coefficients) in totals.iter_mut().zip(candidates) {
+                    let mut values = [zero; CHAINS];
+                    for &coefficient in coefficients.iter().rev() {
                         for chain in 0..CHAINS {
-                            let residual = y[chain] - values[chain] * framing.y_scale;
-                            *total = (weights[chain] * residual).fma(residual, *total);
+                            values[chain] = values[chain] * x[chain] + coefficient;
                         }
+                    }
+                    for chain in 0..CHAINS {
+                        let residual = y[chain] - values[chain] * framing.y_scale;
+                        *total = (weights[chain] * residual).fma(residual, *total);
                     }
                 }
-                totals
-            },
-        ))
+            }
+            totals
+        }))
     }
 
     #[inline(always)]

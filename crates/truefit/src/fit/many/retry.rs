@@ -6,7 +6,7 @@
 
 use fearless_simd::Simd;
 
-use super::batch::Rows;
+use super::batch::{LaneRows, step};
 use crate::certify::bound::Design;
 use crate::data::Weighting;
 use crate::numeric::{Double, Lanes, Quadruple, Real, Rounded, Terms, Vector};
@@ -41,45 +41,41 @@ fn weight<V: Lanes>(point: &Point<V>, weighting: Weighting) -> Quadruple<V> {
 #[inline(never)]
 #[allow(clippy::type_complexity, reason = "the lanes' own type is most of it")]
 pub(super) fn solve<S: Simd>(
-    rows: &Rows<S>,
+    rows: &LaneRows<S>,
     frame: &Frame<Vector<S>>,
     weighting: Weighting,
     terms: usize,
 ) -> (Terms<Double<Vector<S>>>, Terms<Vector<S>>) {
-    rows.step(
-        #[inline(always)]
-        || {
-            let (framing, zero) = (frame.framing(weighting), widened(frame.x.radius.filled(0.0)));
-            let (mut sums, mut cross) = (vec![zero; 2 * terms - 1], vec![zero; terms]);
-            for row in 0..rows.len() {
-                let point = framing.point(rows.get(row, weighting), weighting, true);
-                let (u, mut power) = (Quadruple::new(point.u), weight(&point, weighting));
-                for (k, sum) in sums.iter_mut().enumerate() {
-                    if k > 0 {
-                        power = power.times(&u);
-                    }
-                    if let Some(cross) = cross.get_mut(k) {
-                        *cross = cross.plus_product(&power, &widened(point.v));
-                    }
-                    *sum = sum.plus(&power);
+    step!(rows, {
+        let (framing, zero) = (frame.framing(weighting), widened(frame.x.radius.filled(0.0)));
+        let (mut sums, mut cross) = (vec![zero; 2 * terms - 1], vec![zero; terms]);
+        for row in 0..rows.len() {
+            let point = framing.point(rows.get(row, weighting), weighting, true);
+            let (u, mut power) = (Quadruple::new(point.u), weight(&point, weighting));
+            for (k, sum) in sums.iter_mut().enumerate() {
+                if k > 0 {
+                    power = power.times(&u);
                 }
+                if let Some(cross) = cross.get_mut(k) {
+                    *cross = cross.plus_product(&power, &widened(point.v));
+                }
+                *sum = sum.plus(&power);
             }
-            // A term takes at most 2·terms + 2 operations, and joins a sum of at most n terms.
-            let (n, roundoff) = (rows.len() as f64, zero.roundoff());
-            let error = roundoff * roundoff.filled(n * (n + 2.0 * terms as f64 + 4.0));
-            let design =
-                Design::of_powers(&sums, terms, &widened(framing.x_origin), frame.x.radius, error)
-                    .expect("lanes mark a bad pivot with NaN");
-            // The sum of squares bears on the RSS alone, which is not wanted here.
-            let estimate =
-                design.solve(&cross, &zero, frame.y.radius, &[widened(-framing.y_origin)]);
-            let (mut values, mut errors) = (Terms::new(), estimate.coefficient_errors);
-            for (coefficient, error) in estimate.coefficients.iter().zip(&mut errors) {
-                let (value, rest) = coefficient.split();
-                values.push(value);
-                *error = *error + rest;
-            }
-            (values, errors)
-        },
-    )
+        }
+        // A term takes at most 2·terms + 2 operations, and joins a sum of at most n terms.
+        let (n, roundoff) = (rows.len() as f64, zero.roundoff());
+        let error = roundoff * roundoff.filled(n * (n + 2.0 * terms as f64 + 4.0));
+        let design =
+            Design::of_powers(&sums, terms, &widened(framing.x_origin), frame.x.radius, error)
+                .expect("lanes mark a bad pivot with NaN");
+        // The sum of squares bears on the RSS alone, which is not wanted here.
+        let estimate = design.solve(&cross, &zero, frame.y.radius, &[widened(-framing.y_origin)]);
+        let (mut values, mut errors) = (Terms::new(), estimate.coefficient_errors);
+        for (coefficient, error) in estimate.coefficients.iter().zip(&mut errors) {
+            let (value, rest) = coefficient.split();
+            values.push(value);
+            *error = *error + rest;
+        }
+        (values, errors)
+    })
 }

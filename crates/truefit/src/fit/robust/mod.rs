@@ -61,7 +61,7 @@ pub struct Robustness {
 }
 
 /// A curve, and the residuals and loss whose weights produced it.
-struct Settled {
+struct Converged {
     fit: Fit,
     residuals: Vec<f64>,
     loss: Loss,
@@ -72,13 +72,13 @@ struct Settled {
 pub(super) fn fit(fitter: &Fitter, columns: &Columns, threaded: bool) -> Result<Fit> {
     Error::check_room(columns.len().saturating_mul(3))?;
     let specification = &fitter.specification;
-    let ordinary = Fitter { checked: false, forgets: true, ..fitter.clone() };
+    let ordinary = Fitter { checked: false, forgets: true, ..*fitter };
     let ordinary = ordinary.robust(false).errors(Errors::Classical);
     // Faults in the data and in the options are those of any fit, and are found as in any fit.
     let plain = ordinary.fit_columns(columns, threaded)?;
     if plain.quality.degrees_of_freedom() == 0.0 {
         return Ok(with_report(
-            fitter.clone().robust(false).fit_columns(columns, threaded)?,
+            fitter.robust(false).fit_columns(columns, threaded)?,
             Robustness { outliers: Vec::new(), scale: 0.0, iterations: 0, converged: true },
         ));
     }
@@ -93,7 +93,7 @@ pub(super) fn fit(fitter: &Fitter, columns: &Columns, threaded: bool) -> Result<
     let mut fit = describe(&model, &rows, settled, fitter)?;
     // The curve describes the whole range of x, also where only outliers lie.
     (fit.skipped, fit.x_range, fit.weights) = (plain.skipped, plain.x_range, plain.weights);
-    fit.specification = Some(specification.clone());
+    fit.specification = Some(specification.converted());
     if let Some(chosen) = chosen.and_then(|chosen| chosen.notes) {
         let is_new = |warning: &Warning| !matches!(warning, Warning::CoefficientsLoseCurve { .. });
         fit.notes_mut().warnings.extend(chosen.warnings.into_iter().filter(is_new));
@@ -104,7 +104,7 @@ pub(super) fn fit(fitter: &Fitter, columns: &Columns, threaded: bool) -> Result<
 
 /// Raises the degree until the rows that a robust fit keeps ask for no higher one.
 /// Also returns the ordinary automatic fit of those rows.
-fn choose_degree(model: &Fitter, rows: &Rows) -> Result<(Settled, Fit)> {
+fn choose_degree(model: &Fitter, rows: &Rows) -> Result<(Converged, Fit)> {
     let at = |degree: usize| {
         let model = model.at_degree(Some(degree));
         settle(&model, rows, &rows.fit(&model)?)
@@ -137,7 +137,7 @@ fn choose_degree(model: &Fitter, rows: &Rows) -> Result<(Settled, Fit)> {
 }
 
 /// The robust curve of `rows`, which have this `ordinary` fit.
-fn settle(model: &Fitter, rows: &Rows, ordinary: &Fit) -> Result<Settled> {
+fn settle(model: &Fitter, rows: &Rows, ordinary: &Fit) -> Result<Converged> {
     let medium = (rows.len() > 4 * SAMPLE_ROWS[1]).then(|| rows.sample(SAMPLE_ROWS[1]));
     let places = medium.as_ref().unwrap_or(rows).draw(SAMPLE_ROWS[0]);
     let small = medium.as_ref().unwrap_or(rows).select(&places);
@@ -145,16 +145,16 @@ fn settle(model: &Fitter, rows: &Rows, ordinary: &Fit) -> Result<Settled> {
         None => drafted(model, rows, (&places, &small), ordinary, TOLERANCE),
         Some(medium) => (medium.fit(model))
             .and_then(|ordinary| drafted(model, medium, (&places, &small), &ordinary, 1e-3))
-            .map(|start| Settled::at(start.fit, start.loss.scale)),
+            .map(|start| Converged::at(start.fit, start.loss.scale)),
     };
     let start = match drafted {
         Err(Error::Interrupted) => return Err(Error::Interrupted),
         // Some of the rows do not determine a curve, as all of them do.
-        drafted => drafted.unwrap_or_else(|_| Settled::at(ordinary.clone(), 0.0)),
+        drafted => drafted.unwrap_or_else(|_| Converged::at(ordinary.clone(), 0.0)),
     };
     let settled = reweight(model, rows, &small, start, 0.0)?;
     match rounding::step(rows, &small, &settled) {
-        Some(step) => reweight(model, rows, &small, Settled::at(settled.fit, 0.0), step),
+        Some(step) => reweight(model, rows, &small, Converged::at(settled.fit, 0.0), step),
         None => Ok(settled),
     }
 }
@@ -166,7 +166,7 @@ fn drafted(
     (places, sample): (&[usize], &Rows),
     ordinary: &Fit,
     tolerance: f64,
-) -> Result<Settled> {
+) -> Result<Converged> {
     let draft = Draft::new(model, rows, sample, ordinary)?;
     let parameters = ordinary.quality.parameters.ceil() as usize;
     let start = start::least_trimmed_squares(&draft, places, parameters)?;
@@ -185,7 +185,7 @@ fn drafted(
         && fused!(last.distances.iter().zip(&distances).filter(|&pair| has_moved(pair)).count())
             == 0;
     let iterations = last.count.map_or(0, |count| count.min(MOST_ROUNDS / 2));
-    Ok(Settled { fit, residuals: last.distances, loss, iterations, converged })
+    Ok(Converged { fit, residuals: last.distances, loss, iterations, converged })
 }
 
 /// Goes on from `state` until the curve stops moving on the `witnesses`.
@@ -193,9 +193,9 @@ fn reweight(
     model: &Fitter,
     rows: &Rows,
     witnesses: &Rows,
-    mut state: Settled,
+    mut state: Converged,
     step: f64,
-) -> Result<Settled> {
+) -> Result<Converged> {
     if state.converged {
         return Ok(state);
     }
@@ -232,7 +232,7 @@ fn reweight(
     Ok(state)
 }
 
-impl Settled {
+impl Converged {
     /// A curve to go on from, and a guess at its `scale`.
     fn at(fit: Fit, scale: f64) -> Self {
         let loss = Loss { scale, step: 0.0 };
@@ -255,10 +255,10 @@ impl Settled {
 }
 
 /// The robust curve with the errors `asked` for, and a quality that gives the rows it kept their own weights.
-fn describe(model: &Fitter, rows: &Rows, settled: Settled, asked: &Fitter) -> Result<Fit> {
+fn describe(model: &Fitter, rows: &Rows, settled: Converged, asked: &Fitter) -> Result<Fit> {
     let (errors, is_known) = (asked.specification.errors, asked.weighting() == Weighting::Sigma);
     let model = model.at_degree(Some(settled.fit.degree()));
-    let Settled { loss, iterations, converged, .. } = settled;
+    let Converged { loss, iterations, converged, .. } = settled;
     let (kept, scale) = (settled.fit_kept(&model, rows)?, loss.scale);
     let mut fit = if asked.forgets && converged && errors == Errors::Classical {
         settled.fit.clone()

@@ -9,13 +9,13 @@
 use foldhash::{HashSet, HashSetExt};
 
 use super::rows::Rows;
-use super::{SAMPLE_ROWS, Settled};
+use super::{Converged, SAMPLE_ROWS};
 
 /// The share of a step by which a reading may miss the grid, as one that was printed short does.
 const SLACK: f64 = 0.03;
 
 /// The step of the readings as a weighted distance, if the scale of the `settled` fit is below it.
-pub(super) fn step(rows: &Rows, sample: &Rows, settled: &Settled) -> Option<f64> {
+pub(super) fn step(rows: &Rows, sample: &Rows, settled: &Converged) -> Option<f64> {
     let curve = settled.fit.solved().curve();
     let mut kept = sample.points(&curve);
     kept.retain(|[_, residual, root]| settled.loss.root_weight(residual.abs() * root) > 0.0);

@@ -124,8 +124,8 @@ impl<'a> Rows<'a> {
     /// `model` with the rows' own weights.
     fn weighted<'m>(&'m self, model: &Fitter<'m>) -> Fitter<'m> {
         match self.roots.is_empty() {
-            true => model.clone().weighted(Weighting::Equal, None),
-            false => model.clone().weighted(Weighting::Root, Some((&self.roots).into())),
+            true => model.weighted(Weighting::Equal, None),
+            false => model.weighted(Weighting::Root, Some((&self.roots).into())),
         }
     }
 
@@ -149,7 +149,7 @@ impl<'a> Rows<'a> {
             );
             out.iter_mut().zip(self.roots.iter().skip(start)).for_each(|(out, root)| *out *= root);
         };
-        (model.clone())
+        (model)
             .weighted(Weighting::Root, Some(Column::from_reader(self.len(), &read)))
             .fit(&self.x, &self.y)
     }

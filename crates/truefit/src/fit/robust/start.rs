@@ -34,7 +34,7 @@ const BISECTIONS: usize = 14;
 /// The columns whose products with one other are summed at a time.
 const TILE: usize = 8;
 
-struct Trial {
+struct Contender {
     /// The trimmed sum of squares.
     score: f64,
     coordinates: SmallVec<f64, 8>,
@@ -85,7 +85,7 @@ pub(super) fn least_trimmed_squares(
     });
     screen.try_subsets(&whole, &Vec::from_iter(drawn), &mut trials)?;
 
-    let by_score = |a: &Trial, b: &Trial| a.score.total_cmp(&b.score);
+    let by_score = |a: &Contender, b: &Contender| a.score.total_cmp(&b.score);
     if thinned.is_some() {
         trials[FINALISTS..].sort_by(by_score);
         trials.truncate(2 * FINALISTS);
@@ -110,21 +110,26 @@ impl<'a> Subset<'a> {
     }
 
     /// Adds a trial for each of `subsets` of the rows of `source`, improved once on these rows.
-    fn try_subsets(&self, source: &Self, subsets: &[Chosen], all: &mut Vec<Trial>) -> Result<()> {
+    fn try_subsets(
+        &self,
+        source: &Self,
+        subsets: &[Chosen],
+        all: &mut Vec<Contender>,
+    ) -> Result<()> {
         let first = all.len();
         vectorised!(simd => source.fit_subsets(simd, subsets, all));
         self.improve(&mut all[first..], 1)
     }
 
     /// Scores the `trials`, and refits each to its nearest rows at most `steps` times.
-    fn improve(&self, trials: &mut [Trial], steps: usize) -> Result<()> {
+    fn improve(&self, trials: &mut [Contender], steps: usize) -> Result<()> {
         threads::checkpoint()?;
         vectorised!(simd => self.improve_in_lanes(simd, trials, steps));
         Ok(())
     }
 
     #[inline(always)]
-    fn fit_subsets<S: Simd>(&self, simd: S, subsets: &[Chosen], trials: &mut Vec<Trial>) {
+    fn fit_subsets<S: Simd>(&self, simd: S, subsets: &[Chosen], trials: &mut Vec<Contender>) {
         let mut flags = vec![[0.0; 8]; self.values.len() / self.width];
         let (mut values, mut weights) =
             (Vec::with_capacity(self.values.len()), Vec::with_capacity(flags.len()));
@@ -141,7 +146,7 @@ impl<'a> Subset<'a> {
                 }
             }
             let coordinates = self.fit(Vector::splat(simd, 0.0), &values, &weights);
-            trials.extend((0..subsets.len()).map(|lane| Trial {
+            trials.extend((0..subsets.len()).map(|lane| Contender {
                 score: f64::INFINITY,
                 coordinates: coordinates.iter().map(|lanes| lanes.0[lane]).collect(),
             }));
@@ -149,7 +154,7 @@ impl<'a> Subset<'a> {
     }
 
     #[inline(always)]
-    fn improve_in_lanes<S: Simd>(&self, simd: S, trials: &mut [Trial], steps: usize) {
+    fn improve_in_lanes<S: Simd>(&self, simd: S, trials: &mut [Contender], steps: usize) {
         let zero = Vector::splat(simd, 0.0);
         let mut weights = vec![zero; self.values.len() / self.width];
         for trials in trials.chunks_mut(Vector::<S>::LEN) {

@@ -92,13 +92,13 @@ pub fn interpolate(x: &[f64], y: &[f64], method: Interpolation) -> Result<Interp
         return Err(Error::OutOfRange { name: "the span of x" });
     }
     let form = match method {
-        Interpolation::Linear => Form::Piecewise(Piecewise::linear(&x, &y)?),
-        Interpolation::Cubic => Form::Piecewise(Piecewise::spline(&x, &y)?),
-        Interpolation::Pchip => Form::Piecewise(Piecewise::pchip(&x, &y)?),
-        Interpolation::Polynomial => Form::Barycentric(Barycentric::new(&x, &y)?),
+        Interpolation::Linear => Method::Piecewise(Piecewise::linear(&x, &y)?),
+        Interpolation::Cubic => Method::Piecewise(Piecewise::spline(&x, &y)?),
+        Interpolation::Pchip => Method::Piecewise(Piecewise::pchip(&x, &y)?),
+        Interpolation::Polynomial => Method::Barycentric(Barycentric::new(&x, &y)?),
     };
     Ok(Interpolant {
-        curve: Arc::new(Curve { x, y, form }),
+        curve: Arc::new(Knotted { x, y, form }),
         method,
         skipped,
         order: 0,
@@ -129,7 +129,7 @@ fn distinct(mut knots: Ascending) -> Result<(Vec<f64>, Vec<f64>)> {
 /// A curve through given knots, or one of its derivatives. Clones share the knots.
 #[derive(Clone, Debug)]
 pub struct Interpolant {
-    curve: Arc<Curve>,
+    curve: Arc<Knotted>,
     method: Interpolation,
     skipped: usize,
     order: usize,
@@ -137,14 +137,14 @@ pub struct Interpolant {
 }
 
 #[derive(Debug)]
-struct Curve {
+struct Knotted {
     x: Vec<f64>,
     y: Vec<f64>,
-    form: Form,
+    form: Method,
 }
 
 #[derive(Debug)]
-enum Form {
+enum Method {
     Piecewise(Piecewise),
     Barycentric(Barycentric),
 }
@@ -198,8 +198,8 @@ impl Interpolant {
     pub fn eval_into(&self, x: &[f64], out: &mut [f64]) -> Result<()> {
         Error::check_length("the output", x.len(), out.len())?;
         let cost = match &self.curve.form {
-            Form::Piecewise(_) => 2.0,
-            Form::Barycentric(polynomial) => polynomial.nanoseconds_per_point(self.order),
+            Method::Piecewise(_) => 2.0,
+            Method::Barycentric(polynomial) => polynomial.nanoseconds_per_point(self.order),
         };
         let threads = threads::worthwhile(cost * x.len() as f64);
         // Tasks are long so that two threads seldom fault in the same huge page of the output.
@@ -225,8 +225,10 @@ impl Interpolant {
         let mut hint = 0;
         for (x, out) in x.chunks(piecewise::BLOCK).zip(out.chunks_mut(piecewise::BLOCK)) {
             let all_inside = match &self.curve.form {
-                Form::Piecewise(pieces) => pieces.eval(self.knots(), self.order, &mut hint, x, out),
-                Form::Barycentric(polynomial) => {
+                Method::Piecewise(pieces) => {
+                    pieces.eval(self.knots(), self.order, &mut hint, x, out)
+                }
+                Method::Barycentric(polynomial) => {
                     polynomial.eval(self.order, x, out);
                     false
                 }

@@ -44,7 +44,7 @@ pub(super) struct Settled {
 }
 
 /// A solution in the frame whose variances are certain.
-struct Candidate<T: Rounded> {
+struct Unrounded<T: Rounded> {
     design: Design<T>,
     unknowns: Terms<T>,
     /// Those of the user's own columns, scaled as the frame is.
@@ -110,7 +110,7 @@ impl Setting {
                 outcome = self.conclude(first, &candidate);
             }
             if let Some((rss, coefficients)) = outcome {
-                let Candidate { design, unknowns, explained, .. } = candidate;
+                let Unrounded { design, unknowns, explained, .. } = candidate;
                 return Ok((
                     self.settled(first, design.factor, unknowns.to_vec(), [rss, explained]),
                     coefficients,
@@ -155,7 +155,7 @@ impl Setting {
     }
 
     #[inline(always)]
-    fn attempt<T: Solvable>(&self, products: &Products<T>) -> Option<Candidate<T>> {
+    fn attempt<T: Solvable>(&self, products: &Products<T>) -> Option<Unrounded<T>> {
         let Products { axes, sums, norms, error, .. } = products;
         let (first, terms, y) = (self.first, self.terms(), axes.len() - 1);
         let one = sums.row(0)[0].constant(1.0);
@@ -171,7 +171,7 @@ impl Setting {
             &[one.constant(-axes[y].origin())],
         );
         let gains = found.gains[1 - first..].iter().map(|gain| gain.size().into());
-        Some(Candidate {
+        Some(Unrounded {
             design,
             explained: products.unframed_squares(gains.fold(Scaled::ZERO, |sum, gain| sum + gain)),
             rss: [found.minimum.size(), found.minimum_error],
@@ -185,7 +185,7 @@ impl Setting {
     fn conclude(
         &self,
         products: &Products<Double>,
-        candidate: &Candidate<Double>,
+        candidate: &Unrounded<Double>,
     ) -> Option<(Scaled, Vec<f64>)> {
         let round = |term: usize| {
             let ((frame, quanta), found) = (
@@ -219,7 +219,7 @@ impl Setting {
     fn shortened(
         &self,
         products: &Products<Big>,
-        Candidate { design, unknowns, explained, .. }: &Candidate<Big>,
+        Unrounded { design, unknowns, explained, .. }: &Unrounded<Big>,
         rss: Scaled,
         rounded: &[Rounding],
     ) -> Result<(Settled, Vec<f64>)> {
@@ -264,7 +264,7 @@ impl Setting {
         (frame.coefficient_exponent(1), quanta.exponent(1))
     }
 
-    fn round_long(&self, axes: &[Axis], candidate: &Candidate<Big>) -> Option<Vec<Rounding>> {
+    fn round_long(&self, axes: &[Axis], candidate: &Unrounded<Big>) -> Option<Vec<Rounding>> {
         let round = |(term, (value, error)): (usize, (&Big, &Scaled))| {
             let (exponent, quantum) = self.exponents(axes, term);
             let (value, error) =
@@ -307,7 +307,7 @@ fn basis<T: Real>(axes: &[Axis], one: &T) -> Staircase<T> {
     rows
 }
 
-impl Candidate<Double> {
+impl Unrounded<Double> {
     /// Fits the residuals, from their `sums` with each term and themselves, and adds that fit.
     ///
     /// The residuals, and the coefficients so far, were computed to within `noise` in the norm of the

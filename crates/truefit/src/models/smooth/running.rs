@@ -43,7 +43,7 @@ fn fit<S: Simd, const TERMS: usize>(
     let (x, count, width) = (local.x, local.windows.neighbours, Vector::<S>::LEN);
     let (starts, radii) = (&local.windows.starts[first..][..out.len()], &local.windows.radii);
     let zero = Vector::splat(simd, 0.0);
-    let mut anchor = Anchor::default();
+    let mut anchor = Origin::default();
     let mut sides = [Side::<S, TERMS>::new(zero), Side::new(zero)];
     for (group, starts) in starts.chunks(width).enumerate() {
         let (done, last) = (group * width, starts.len() - 1);
@@ -64,7 +64,7 @@ fn fit<S: Simd, const TERMS: usize>(
         let lead = radii[row];
         if count > FEW_NEIGHBOURS && lead.is_normal() {
             if anchor.radius == 0.0 || (x[row] - anchor.centre).abs() > FURTHEST * lead {
-                anchor = Anchor {
+                anchor = Origin {
                     centre: x[row] + AHEAD * lead,
                     radius: lead,
                     level: local.fit(row)?.value,
@@ -115,7 +115,7 @@ fn add_each<V: Lanes, const TERMS: usize>(
 
 /// Power sums are of `t = (x - centre) / radius` and of `y - level`.
 #[derive(Clone, Copy, Default)]
-struct Anchor {
+struct Origin {
     centre: f64,
     radius: f64,
     level: f64,
@@ -139,7 +139,7 @@ impl<S: Simd, const TERMS: usize> Side<S, TERMS> {
 
     /// Moves on to `rows`, of which neither end may be before the present one.
     #[inline(always)]
-    fn slide(&mut self, simd: S, local: &Neighbourhoods, anchor: Anchor, rows: Range<usize>) {
+    fn slide(&mut self, simd: S, local: &Neighbourhoods, anchor: Origin, rows: Range<usize>) {
         let zero = Vector::splat(simd, 0.0);
         if rows.start >= self.rows.end {
             *self = Self::new(zero);
@@ -174,7 +174,7 @@ impl<S: Simd, const TERMS: usize> Side<S, TERMS> {
     #[inline(always)]
     fn add_to(
         &self,
-        anchor: Anchor,
+        anchor: Origin,
         [offset, stretch]: [Vector<S>; 2],
         sign: f64,
         sums: &mut [Vector<S>; 5],

@@ -121,7 +121,7 @@ impl<'a> Smoother<'a> {
         }
         let outcome = match self.x {
             Some(x) if !is_monotone(x) => self.sorting(x, y, shape, out),
-            x => Plan::new(self.window, x, length).run(y, inner, out),
+            x => Smoothing::new(self.window, x, length).run(y, inner, out),
         };
         match outcome {
             // Only here is the place of a sample in the caller's array known.
@@ -166,7 +166,11 @@ impl<'a> Smoother<'a> {
         let mut sorted_y = Vec::with_capacity(y.len());
         places().for_each(|place| sorted_y.push(y[place]));
         let mut smoothed = vec![0.0; sorted_y.len()];
-        Plan::new(self.window, Some(&sorted_x), rows.len()).run(&sorted_y, inner, &mut smoothed)?;
+        Smoothing::new(self.window, Some(&sorted_x), rows.len()).run(
+            &sorted_y,
+            inner,
+            &mut smoothed,
+        )?;
         out.fill(f64::NAN);
         places().enumerate().for_each(|(entry, place)| out[place] = smoothed[entry]);
         Ok(())
@@ -183,7 +187,7 @@ fn is_monotone(x: &[f64]) -> bool {
 }
 
 /// What all the series of a call share.
-struct Plan<'a> {
+struct Smoothing<'a> {
     window: Window,
     x: Option<&'a [f64]>,
     length: usize,
@@ -197,7 +201,7 @@ struct Workspace {
     repair: Repair,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Smoothing<'a> {
     fn new(window: Window, x: Option<&'a [f64]>, length: usize) -> Self {
         Self { window, x, length, filter: EvenFilter::new(window, x) }
     }

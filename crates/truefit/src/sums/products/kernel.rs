@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use crate::numeric::double_matrix::{Block, Line, WIDTH, vector_starts};
+use crate::numeric::double_matrix::{DoubleLine, Line, WIDTH, vector_starts};
 use crate::numeric::simd::{prefetch, vectorised};
 use crate::numeric::{Double, Lanes, OffsetSum, UNIT_SQUARED, Vector, power_of_two};
 
@@ -47,11 +47,11 @@ impl<'a> Strided<'a> {
 /// The products of every two columns, bar those of two different right-hand sides.
 pub(crate) struct InnerProducts {
     layout: Panels,
-    sums: Vec<Block>,
+    sums: Vec<DoubleLine>,
     /// Room for the panels of a tile.
     lines: Vec<Line>,
     /// Room for one panel times the weights.
-    weighted: Vec<Block>,
+    weighted: Vec<DoubleLine>,
 }
 
 /// Where the sums are. Each panel has a block for its squares, then one for each of its partners.
@@ -89,7 +89,7 @@ impl InnerProducts {
     /// Zeros for so many `columns`, of which the first `sides` are right-hand sides.
     pub(crate) fn new(columns: usize, sides: usize) -> Self {
         let layout = Panels::new(columns, sides);
-        let sums = vec![Block::default(); layout.starts[layout.panels()]];
+        let sums = vec![DoubleLine::default(); layout.starts[layout.panels()]];
         Self { layout, sums, lines: Vec::new(), weighted: Vec::new() }
     }
 
@@ -120,7 +120,7 @@ impl InnerProducts {
     pub(crate) fn add_tile(&mut self, columns: &[Strided], weights: &[Double], rows: Range<usize>) {
         let kept_panels = self.layout.panels() - self.layout.partners.start / WIDTH;
         self.lines.resize((kept_panels + 1) * (rows.len() + 1), Line::default());
-        self.weighted.resize(weights.len(), Block::default());
+        self.weighted.resize(weights.len(), DoubleLine::default());
         vectorised!(simd => self.add_panels(simd, columns, weights, rows));
     }
 
@@ -199,7 +199,7 @@ fn measure<S: Simd>(simd: S, panel: &mut [Line]) {
 
 /// As [`measure`] with `weights`, and writes the panel's rows times those to `weighted`.
 #[inline(always)]
-fn weigh<S: Simd>(simd: S, panel: &mut [Line], weights: &[Double], weighted: &mut [Block]) {
+fn weigh<S: Simd>(simd: S, panel: &mut [Line], weights: &[Double], weighted: &mut [DoubleLine]) {
     for lane in vector_starts(simd) {
         let mut squares = Vector::splat(simd, 0.0);
         for ((line, weight), out) in panel[1..].iter().zip(weights).zip(&mut *weighted) {
@@ -250,7 +250,7 @@ fn pack_rows<S: Simd>(
 }
 
 #[inline(always)]
-fn add_squares<S: Simd>(simd: S, panel: &[Line], total: &mut Block) {
+fn add_squares<S: Simd>(simd: S, panel: &[Line], total: &mut DoubleLine) {
     for lane in vector_starts(simd) {
         let norms = Vector::load(simd, &panel[0].0[lane..]);
         let mut sum = OffsetSum::new(norms * norms);
@@ -268,10 +268,10 @@ fn add_squares<S: Simd>(simd: S, panel: &[Line], total: &mut Block) {
 fn add_products<S: Simd>(
     simd: S,
     panel: &[Line],
-    weighted: &[Block],
+    weighted: &[DoubleLine],
     partners: &[Line],
     group: usize,
-    totals: &mut [Block; GROUP],
+    totals: &mut [DoubleLine; GROUP],
 ) {
     for lane in vector_starts(simd) {
         let norms = Vector::load(simd, &panel[0].0[lane..]);

@@ -29,13 +29,13 @@ pub struct RegressionPass {
 #[derive(Clone, Debug)]
 pub(crate) enum Reread {
     Residuals(ResidualProducts),
-    Exact(ExactProducts),
+    Exact(Box<ExactProducts>),
 }
 
 impl Reread {
     /// Exact sums of the `first` tier's columns, which keep `sigma_bits` of each `1 / sigma²`, or all.
     pub(crate) fn exact(first: &Products<Double>, sigma_bits: Option<usize>) -> Self {
-        Self::Exact(ExactProducts::new(first.axes.len(), sigma_bits))
+        Self::Exact(ExactProducts::new(first.axes.len(), sigma_bits).into())
     }
 }
 
@@ -84,7 +84,7 @@ impl RegressionPass {
             (Some(Reread::Exact(ours)), Some(Reread::Exact(theirs)))
                 if is_alike && ours.sigma_bits() == theirs.sigma_bits() =>
             {
-                ours.merge(theirs)
+                ours.merge(*theirs)
             }
             _ => return Err(Error::invalid("pass", "belongs to another request")),
         }
