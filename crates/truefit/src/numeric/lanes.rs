@@ -45,7 +45,7 @@ pub(crate) trait Lanes:
     fn whole(self, exponent: i32) -> Self::Exponent;
     /// `floor(log2 |self|)`, and at most -1075 for zero.
     fn floor_exponent(self) -> Self::Exponent;
-    /// `ceil(log2 self)`, and at most -1074 for zero.
+    /// `ceil(log2 self)`, and at most -1074 for a zero of either sign.
     fn ceiling_exponent(self) -> Self::Exponent;
     /// `2^exponent`, which is 0 or infinity outside the doubles.
     fn two_to(exponent: Self::Exponent) -> Self;
@@ -105,7 +105,7 @@ impl Lanes for f64 {
     #[inline(always)] fn any_less(self, other: Self) -> bool { self < other }
     #[inline(always)] fn whole(self, exponent: i32) -> i32 { exponent }
     #[inline(always)] fn floor_exponent(self) -> i32 { exponent_of(self) }
-    #[inline(always)] fn ceiling_exponent(self) -> i32 { exponent_of(f64::from_bits(self.to_bits().saturating_sub(1))) + 1 }
+    #[inline(always)] fn ceiling_exponent(self) -> i32 { exponent_of(f64::from_bits(self.abs().to_bits().saturating_sub(1))) + 1 }
     #[inline(always)] fn two_to(exponent: i32) -> Self { power_of_two(exponent) }
     #[inline(always)] fn times_two_to(self, exponent: i32) -> Self { times_power_of_two(self, exponent) }
 }

@@ -219,7 +219,6 @@ fn leave_one_out_errors_are_those_of_refitting() {
                 Fitter::degree(degree).ridge(0.3),
                 Fitter::degree(degree).through(&through),
             ][kind]
-                .clone()
         };
         let kind = rng.usize(..3);
         for row in options(4, kind).weights(&weights).compare(&x, &y).unwrap() {

@@ -4,6 +4,7 @@ use serde_json::Value;
 use truefit::{Accumulator, Error, Errors, Fit, Fitter, TimeAxis, WeightRule, Weighting};
 
 use crate::known_values::SATURATION;
+use crate::matrices::assert_each;
 use crate::nist::assert_digits;
 
 use crate::samples::*;
@@ -83,9 +84,15 @@ fn a_damaged_model_is_refused() {
 fn assert_opens_whole(bytes: &[u8], fresh: &Fit) -> Fit {
     let (stored, json) =
         (Fit::from_json(bytes).unwrap(), serde_json::from_slice::<Value>(bytes).unwrap());
+    assert_eq!(Value::from(stored.coefficients()), json["coefficients"]);
+    // A robust fit is an iteration, whose last digits depend on its path.
+    match fresh.robustness() {
+        Some(_) => assert_each(stored.coefficients(), fresh.coefficients(), 11.0),
+        None => assert_eq!(stored.coefficients(), fresh.coefficients()),
+    }
     assert_eq!(
-        (stored.coefficients(), stored.n(), stored.skipped(), stored.weights()),
-        (fresh.coefficients(), fresh.n(), fresh.skipped(), fresh.weights())
+        (stored.n(), stored.skipped(), stored.weights()),
+        (fresh.n(), fresh.skipped(), fresh.weights())
     );
     assert_eq!((stored.names(), stored.time_axis()), (fresh.names(), fresh.time_axis()));
     let outliers = |fit: &Fit| fit.robustness().map(|report| report.outliers.clone());

@@ -149,7 +149,7 @@ impl<'a> Rows<'a> {
             );
             out.iter_mut().zip(self.roots.iter().skip(start)).for_each(|(out, root)| *out *= root);
         };
-        (model)
+        model
             .weighted(Weighting::Root, Some(Column::from_reader(self.len(), &read)))
             .fit(&self.x, &self.y)
     }
