@@ -7,6 +7,7 @@ import re
 import sys
 import warnings
 
+import batches
 import engine
 import neighbours
 import targets
@@ -24,7 +25,7 @@ def duration(seconds: float) -> str:
 def main(patterns: list[str]) -> None:
     """Prints each row as soon as it is measured."""
     warnings.simplefilter("ignore")
-    for table in (targets, engine, neighbours):
+    for table in (targets, engine, batches, neighbours):
         print("\n| Workload | truefit | Peer | Peer's time | Ratio | Floor | Aim |")
         print("| --- | ---: | --- | ---: | ---: | ---: | ---: |")
         for workload in table.workloads():

@@ -137,25 +137,23 @@ def workloads() -> Iterator[Workload]:
     yield Workload("Rust, n = 100, degree 3", partial(in_rust, 100, 3), 2, 3)
     yield Workload("Rust, n = 1,000, degree 3", partial(in_rust, 1000, 3), 6, 9)
     for ours in (tf.polyfit, tf.fit):
-        escalated = f"{ours.__name__}, escalated, n = 1,000,000"
         yield Workload(
-            f"{escalated}, degree 20", partial(against_polyfit, ours, 1_000_000, 20), 2, 10
-        )
-        yield Workload(
-            f"{escalated}, degree 6, one far x",
+            f"{ours.__name__}, n = 1,000,000, degree 6, one far x",
             partial(against_polyfit, ours, 1_000_000, 6, 1000),
             2,
             10,
         )
     for ours in (tf.polyfit, tf.fit_many):
         yield Workload(
-            f"{ours.__name__}, shared x, 100 by 100,000", partial(shared_x, ours), 10, 25
+            f"{ours.__name__}, shared x, 100 by 100,000", partial(shared_x, ours), 20, 30
         )
     yield Workload("fit_many, 100 by 20,000 with 5% NaN", with_gaps, 50, 150)
     yield Workload("fit_groups, 5,000,000 rows in 100,000 groups", groups, 70, 160)
     yield Workload("polyval, 10,000,000 points, degree 5", partial(evaluation, False), 4, 8)
     yield Workload("fit(x), 10,000,000 points, degree 5", partial(evaluation, True), 4, 8)
     yield Workload("robust, n = 1,000,000, degree 3", partial(robust, 1_000_000), 15, 40)
+    for degree in (15, 30):
+        yield Workload(f"robust, n = 4,000, degree {degree}", partial(robust, 4000, degree), 5, 20)
     yield Workload("lstsq, 1,000,000 by 10", partial(least_squares, 1_000_000, 10), 4, 20)
     yield Workload("lstsq, 2,000 by 500", partial(least_squares, 2000, 500), 1, 2)
     yield Workload("smooth, 10,000,000 points, window 31", partial(smoothing, 10_000_000, 31), 4, 8)
