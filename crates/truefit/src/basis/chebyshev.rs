@@ -51,26 +51,96 @@ pub(super) fn clenshaw<V: Lanes, const N: usize>(
     terms: usize,
     term: impl Fn(usize) -> Double<V>,
     stretch: f64,
-    mut twice: [Double<V>; N],
+    u: [Double<V>; N],
 ) -> [Double<V>; N] {
-    let like = twice[0].high;
+    descend(
+        (terms - 1, term(terms - 1)),
+        stretch,
+        u,
+        #[inline(always)]
+        |k, [twice, next, after]| twice.loose_product(next) + term(k).loose_sum(-after),
+    )
+}
+
+/// From the `top` b down to `b[0]`. `step` makes `b[k]` of 2z, `b[k+1]` and `b[k+2]`.
+#[inline(always)]
+fn descend<V: Lanes, const N: usize>(
+    (degree, top): (usize, Double<V>),
+    stretch: f64,
+    mut twice: [Double<V>; N],
+    step: impl Fn(usize, [Double<V>; 3]) -> Double<V>,
+) -> [Double<V>; N] {
+    let like = top.high;
     for u in &mut twice {
         *u = twice_argument(*u, stretch);
     }
-    let (mut next, mut after) = ([term(terms - 1); N], [Double::new(like.filled(0.0)); N]);
-    for k in (0..terms - 1).rev() {
-        if k == 0 {
-            for twice in &mut twice {
-                *twice = twice.scaled(like.filled(0.5));
-            }
-        }
-        let term = term(k);
+    let (mut next, mut after) = ([top; N], [Double::new(like.filled(0.0)); N]);
+    for k in (1..degree).rev() {
         for chain in 0..N {
-            let value = twice[chain].loose_product(next[chain]) + term.loose_sum(-after[chain]);
+            let value = step(k, [twice[chain], next[chain], after[chain]]);
             (next[chain], after[chain]) = (value, next[chain]);
         }
     }
+    for chain in (0..N).filter(|_| degree > 0) {
+        next[chain] = step(0, [twice[chain].scaled(like.filled(0.5)), next[chain], after[chain]]);
+    }
     next
+}
+
+/// A curve whose values take nine operations a term, where [`clenshaw`] takes 23.
+///
+/// For `|z| <= 1` no b exceeds `B = Σ (k + 1)·|term(k)|`. On top of an offset above 4B the high parts
+/// then lie on one grid, of step q, and add without rounding. Each step leaves under 1.5q to the low
+/// parts, which over n terms stay below q·n² and are rounded by under 8u·q·n² a step. So a value errs
+/// by under 8u·q·n⁴, which is u/32 of one that is at least 256·q·n⁴.
+pub(crate) struct Gridded {
+    /// Each high part includes the offset.
+    terms: Vec<Double>,
+    stretch: f64,
+    offset: f64,
+    least: f64,
+}
+
+impl Gridded {
+    pub(crate) fn new(terms: &[Double], stretch: f64) -> Self {
+        let reach: f64 = terms.iter().zip(1..).map(|(it, k)| f64::from(k) * it.high.abs()).sum();
+        let (offset, step) = (12.0 * reach.binade(), 8.0 * f64::EPSILON * reach.binade());
+        let least = 256.0 * step * (terms.len() as f64).powi(4) + f64::MIN_POSITIVE.sqrt();
+        let raised = |term: &Double| {
+            let Double { high, low } = Double::ordered_sum(offset, term.high);
+            Double { high, low: low + term.low }
+        };
+        Self { terms: terms.iter().map(raised).collect(), stretch, offset, least }
+    }
+
+    /// The values at `u`. They are NaN beyond the range of the terms, and too near zero.
+    #[inline(always)]
+    pub(crate) fn eval<V: Lanes, const N: usize>(&self, u: [Double<V>; N]) -> [V; N] {
+        let (offset, degree) = (u[0].high.filled(self.offset), self.terms.len() - 1);
+        let top = self.terms[degree].spread(offset);
+        let values = descend(
+            (degree, Double { high: top.high - offset, ..top }),
+            self.stretch,
+            u,
+            #[inline(always)]
+            |k, [twice, next, after]| {
+                let term = self.terms[k].spread(offset);
+                let start = term.high - after.high;
+                let high = twice.high.fma(next.high, start);
+                let low = twice.high.fma(next.high, start - high) + (term.low - after.low);
+                let low = twice.high.fma(next.low, twice.low.fma(next.high, low));
+                Double { high: high - offset, low }
+            },
+        );
+        let mut certain = [offset; N];
+        for chain in 0..N {
+            let (value, twice) = (values[chain].value(), twice_argument(u[chain], self.stretch));
+            certain[chain] = value
+                + offset.filled(self.least).unless_less(value.abs())
+                + twice.high.abs().unless_less(offset.filled(2.0));
+        }
+        certain
+    }
 }
 
 /// The error that [`clenshaw`] can make in a term, in u² of its coefficient.

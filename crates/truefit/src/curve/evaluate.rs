@@ -7,6 +7,7 @@ use fearless_simd::Simd;
 
 use super::{Centred, Digits};
 use crate::basis::Basis;
+use crate::basis::chebyshev::Gridded;
 use crate::basis::powers::horner;
 use crate::error::{Error, Result};
 use crate::numeric::simd::{fused, vectorised};
@@ -42,7 +43,7 @@ impl Centred {
     pub(crate) fn nanoseconds_per_point(&self) -> f64 {
         let per_term = match self.terms {
             Digits::Double(_) => 0.15,
-            Digits::Chebyshev { .. } => 0.3,
+            Digits::Chebyshev { .. } => 0.2,
             Digits::Big(_) => 100.0,
         };
         0.3 + per_term * self.len() as f64
@@ -93,6 +94,8 @@ impl Centred {
         }
         let (zero, width) = (Vector::splat(simd, 0.0), Vector::<S>::LEN);
         let mut poison = [zero; CHAINS];
+        let gridded =
+            (y.is_none() && !terms.0.is_powers()).then(|| Gridded::new(terms.1, terms.0.stretch()));
         let last =
             (&last_x[..rest.next_multiple_of(group)], y.map(|_| &last_y[..]), &mut last_out[..]);
         for (x, y, out) in [(x, y, &mut *out), last] {
@@ -103,7 +106,7 @@ impl Centred {
                 for (chain, argument) in arguments.iter_mut().enumerate() {
                     *argument = Vector::load(simd, &x[chain * width..]);
                 }
-                let values = self.at(terms, arguments);
+                let values = self.values(terms, gridded.as_ref(), arguments);
                 let y = y.map(|y| &y[index * group..][..group]);
                 for chain in 0..CHAINS {
                     let value = values[chain];
@@ -125,18 +128,48 @@ impl Centred {
     }
 
     #[inline(always)]
-    fn at<V: Lanes, const N: usize>(
-        &self,
-        (basis, terms): (Basis, &[Double]),
-        x: [V; N],
-    ) -> [Double<V>; N] {
-        let like = x[0];
-        let scale = power_of_two(-self.x_exponent);
+    fn centred<V: Lanes, const N: usize>(&self, x: [V; N]) -> [Double<V>; N] {
+        let (like, scale) = (x[0], power_of_two(-self.x_exponent));
         let mut u = [Double::new(like); N];
         for chain in 0..N {
             u[chain] =
                 Double::sum(x[chain] * like.filled(scale), like.filled(-self.centre * scale));
         }
+        u
+    }
+
+    /// The values that are certain on the grid, if there is one, and the others in full.
+    #[inline(always)]
+    fn values<S: Simd>(
+        &self,
+        terms: (Basis, &[Double]),
+        gridded: Option<&Gridded>,
+        x: [Vector<S>; CHAINS],
+    ) -> [Double<Vector<S>>; CHAINS] {
+        let mut values = [Double::new(x[0].filled(f64::NAN)); CHAINS];
+        if let Some(gridded) = gridded {
+            let quick = gridded.eval(self.centred(x));
+            for chain in 0..CHAINS {
+                values[chain].high = quick[chain];
+            }
+            if !((quick[0] + quick[1]) + (quick[2] + quick[3])).any_nan() {
+                return values;
+            }
+        }
+        let mut full = self.at(terms, x);
+        for chain in (0..CHAINS).filter(|_| gridded.is_some()) {
+            full[chain] = Double::new(values[chain].high.or_else(full[chain].value()));
+        }
+        full
+    }
+
+    #[inline(always)]
+    fn at<V: Lanes, const N: usize>(
+        &self,
+        (basis, terms): (Basis, &[Double]),
+        x: [V; N],
+    ) -> [Double<V>; N] {
+        let (like, u) = (x[0], self.centred(x));
         let mut values = basis.eval(
             terms.len(),
             #[inline(always)]

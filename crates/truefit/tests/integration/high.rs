@@ -165,3 +165,18 @@ fn damped_coefficients_carry_the_curve_alone_and_in_a_batch() {
         );
     }
 }
+
+#[test]
+fn an_array_has_the_values_of_its_points_to_their_last_digit() {
+    for (n, degree) in [(400, 20), (2000, 100), (70, 50)] {
+        let (x, y) = wave(n);
+        let curve = fit(&x, &y, degree).unwrap().polynomial().clone();
+        let mut at = even(3001, 390.0, 710.0);
+        at.extend(curve.solve(0.0, [400.0, 700.0]).unwrap());
+        let mut values = vec![0.0; at.len()];
+        curve.eval_into(&at, &mut values).unwrap();
+        for (&x, value) in at.iter().zip(values) {
+            assert_eq!(value, curve.eval(x), "at {x} and degree {degree}");
+        }
+    }
+}
