@@ -140,7 +140,7 @@ impl Addend {
     fn of_big((row, value): (usize, &Big)) -> impl Iterator<Item = Self> {
         let (mantissa, exponent) = value.parts();
         let (sign, words) = mantissa.as_sign_words();
-        debug_assert_eq!(sign, Sign::Positive);
+        assert_eq!(sign, Sign::Positive);
         let exponents = (exponent..).step_by(Word::BITS as usize);
         (words.iter().zip(exponents)).map(move |(&word, exponent)| Self {
             row,
