@@ -93,7 +93,9 @@ def test_keys_keep_their_digits_beside_a_gap(keys):
     assert found in (KEYS[:2], [{"key0": "a", "key1": key} for key in KEYS[:2]])
 
 
-BURSTS = np.array(["2020-01-01", "2025-01-01"], "M8[ns]") + 137 * np.arange(9)[:, None]
+BURSTS = (
+    np.array(["2020-01-01", "2025-01-01"], "M8[ns]") + 137 * np.arange(9).astype("m8[ns]")[:, None]
+)
 
 
 @pytest.mark.parametrize("kind", ["groups", "own x", "shared x"])

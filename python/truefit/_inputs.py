@@ -160,9 +160,10 @@ def _held(values: Any, name: str) -> NDArray[Any] | Dates:
     except ValueError as error:
         raise DataError(f"{name} is not a regular array: {error}") from None
     if type(values) is not np.ndarray and np.ma.is_masked(values):
-        gaps = {"M": np.datetime64("NaT"), "m": np.timedelta64("NaT"), "O": None}
-        if array.dtype.kind in "biufcmMO":
-            gap: Any = gaps.get(array.dtype.kind, np.float64(np.nan))
+        kind = array.dtype.kind
+        if kind in "biufcmMO":
+            gap: Any = None if kind == "O" else np.float64(np.nan)
+            gap = np.array("NaT", array.dtype) if kind in "mM" else gap
             array = np.where(np.ma.getmaskarray(values), gap, array)
     if array.dtype.kind == "O":
         return _from_objects(array, name)
