@@ -155,7 +155,8 @@ def test_dates_count_from_the_first_in_a_stated_unit(x):
     fit = tf.fit(x, LEVELS, 1)
     assert (fit.coefficients.tolist(), fit.origin, fit.unit) == ([10, 0.5], DAYS[0], "day")
     assert fit(x).tolist() == LEVELS
-    assert fit(DAYS[-1] + 2) == fit(6) == fit.polynomial(DAYS[-1] + 2) == 13
+    later = DAYS[-1] + np.timedelta64(2, "D")
+    assert fit(later) == fit(6) == fit.polynomial(later) == 13
     assert fit.inverse(11.25) == [np.datetime64("2025-03-03T12")]
     texts = repr(fit), fit.summary(), fit._repr_html_(), fit.equation(), repr(fit.polynomial)
     assert all("days since 2025-03-01" in text for text in texts)
@@ -193,7 +194,7 @@ def test_lists_of_datetimes_are_read_as_pandas_reads_them(zone):
 
 
 def test_dates_of_extreme_resolution():
-    ticks = np.datetime64("2025-03-01", "ns") + np.arange(5)
+    ticks = np.datetime64("2025-03-01", "ns") + np.arange(5).astype("m8[ns]")
     fit = tf.fit(ticks, LEVELS, 1, time_unit="ns")
     assert (fit.coefficients.tolist(), fit.origin, fit.unit) == ([10, 0.5], ticks[0], "nanosecond")
     centuries = np.array(["1000", "1400", "1800", "2200", "2600"], "datetime64[Y]")

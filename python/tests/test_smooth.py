@@ -11,7 +11,7 @@ from statsmodels.nonparametric.smoothers_lowess import lowess
 
 import truefit as tf
 
-HOURS = np.datetime64("2025-03-01T00") + np.array([0, 1, 2, 3, 7, 8, 9])
+HOURS = np.datetime64("2025-03-01T00") + np.array([0, 1, 2, 3, 7, 8, 9], "m8[h]")
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])

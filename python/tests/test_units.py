@@ -107,7 +107,7 @@ def test_masked_quantities_and_tables():
 
 @pytest.mark.parametrize("rows", [10, 30])
 def test_time_is_in_days_whatever_the_span(rows):
-    x, y = np.datetime64("2025-03-01T00") + np.arange(rows), np.arange(rows)
+    x, y = np.datetime64("2025-03-01T00") + np.arange(rows).astype("m8[h]"), np.arange(rows)
     for slope in (
         tf.fit(x, y, 1).coefficients[1],
         tf.fit(da.from_array(x, 7), y, 1).coefficients[1],
