@@ -159,12 +159,11 @@ def _held(values: Any, name: str) -> NDArray[Any] | Dates:
         array = np.asarray(values)
     except ValueError as error:
         raise DataError(f"{name} is not a regular array: {error}") from None
-    if type(values) is not np.ndarray and np.ma.is_masked(values):
-        kind = array.dtype.kind
-        if kind in "biufcmMO":
-            gap: Any = None if kind == "O" else np.float64(np.nan)
-            gap = np.array("NaT", array.dtype) if kind in "mM" else gap
-            array = np.where(np.ma.getmaskarray(values), gap, array)
+    is_masked = type(values) is not np.ndarray and np.ma.is_masked(values)
+    if is_masked and array.dtype.kind in "biufcmMO":
+        gap: Any = None if array.dtype.kind == "O" else np.float64(np.nan)
+        gap = np.array("NaT", array.dtype) if array.dtype.kind in "mM" else gap
+        array = np.where(np.ma.getmaskarray(values), gap, array)
     if array.dtype.kind == "O":
         return _from_objects(array, name)
     if array.dtype.kind in "mM":

@@ -45,11 +45,7 @@ fn wave(n: usize) -> (Vec<f64>, Vec<f64>) {
 #[test]
 fn fits_and_their_curves_are_the_oracles() {
     for mut rng in seeds(14) {
-        let problem = Problem {
-            weights: Vec::new(),
-            weighting: Weighting::Equal,
-            ..problem(&mut rng, 7..=24)
-        };
+        let problem = problem(&mut rng, 7..=24);
         let (fit, answer) = (problem.fit().unwrap(), problem.answer().unwrap());
         problem.assert_promise(&fit, &answer);
         let size = problem.y.iter().fold(0.0, |most: f64, y| most.max(y.abs()));

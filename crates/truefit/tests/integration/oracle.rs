@@ -122,7 +122,10 @@ fn eliminate(mut rows: Vec<Vec<Exact>>) -> Option<Vec<Vec<Exact>>> {
             for column in step + 1..row.len() {
                 let Exact { top, bottom, exponent } =
                     &(&row[column] * &lead[step]) - &(&row[step] * &lead[column]);
-                row[column] = Exact { top: top / &odd, bottom, exponent: exponent - shift };
+                // Zeros that stayed in the mantissa would double in number with each step.
+                let zeros = top.trailing_zeros().unwrap_or(0);
+                let exponent = exponent + zeros as i64 - shift;
+                row[column] = Exact { top: (top >> zeros) / &odd, bottom, exponent };
             }
         }
         previous = lead[step].clone();
