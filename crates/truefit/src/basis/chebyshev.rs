@@ -11,6 +11,8 @@
 //! the polynomial of the second kind. That is at most `m + 1`, and at most the swing `1/sqrt(1 - z²)`,
 //! whose mean over even x is π/2. Errors are in the units of [`Double`], u² = 2^-106.
 
+use dashu_base::Sign;
+
 use crate::numeric::{Big, Double, Lanes, Real, Staircase, UNIT_SQUARED};
 
 /// The steps into which a unit is cut for the centre and the stretch. Ends of the data that miss ±1
@@ -188,14 +190,21 @@ pub(super) fn in_powers(terms: &[Big], stretch: f64) -> Vec<Big> {
 }
 
 /// The Chebyshev terms of the curve with these coefficients of the powers of u, to 106 bits and more.
-pub(crate) fn of_powers(powers: &[Big], stretch: f64) -> Vec<Big> {
-    let bits = 192 + 3 * powers.len();
-    let (top, rest) = powers.split_last().expect("a curve has a term");
-    rest.iter().rev().fold(vec![top.with_precision(bits)], |terms, power| {
-        let mut terms = times_u(&terms, stretch);
-        terms[0] = terms[0].plus(power);
-        terms
-    })
+pub(crate) fn of_powers(coefficients: &[Big], stretch: f64) -> Vec<Big> {
+    combined(&powers(stretch, coefficients.len()), coefficients)
+}
+
+/// The Chebyshev terms of each of the first `count` powers of u.
+pub(crate) fn powers(stretch: f64, count: usize) -> Vec<Vec<Big>> {
+    let one = vec![Big::from(1.0).with_precision(192 + 3 * count)];
+    std::iter::successors(Some(one), |power| Some(times_u(power, stretch))).take(count).collect()
+}
+
+/// [`of_powers`], given the [`powers`].
+pub(crate) fn combined(powers: &[Vec<Big>], coefficients: &[Big]) -> Vec<Big> {
+    let mut terms = vec![Big::default(); coefficients.len()];
+    Big::add_rows(&mut terms, Sign::Positive, coefficients, |power| &powers[power]);
+    terms
 }
 
 /// Row k holds the coefficients of `T[k](stretch·(s + origin))` in s.

@@ -10,7 +10,7 @@
 
 use super::solution::{Detail, Long, Solution, Solved, with_solved};
 use crate::numeric::simd::fused;
-use crate::numeric::{Double, Exponent, Lanes, Real, Terms, filled, power_of_two};
+use crate::numeric::{Double, Exponent, Lanes, OffsetSum, Real, Terms, filled, power_of_two};
 use crate::sums::{Frame, largest};
 
 /// Each λ that is tried, in units of 2^-53. The choice is empirical.
@@ -29,6 +29,7 @@ pub(crate) struct Damping {
 struct Orthogonalised {
     /// Entry k of R and of the penalty, in turn.
     entries: Vec<Double>,
+    norm: f64,
     /// The reciprocal of its squared norm.
     reciprocal: Double,
     /// How much of each earlier column was taken from it.
@@ -88,35 +89,55 @@ fn orthogonalised(powers: &[Vec<Double>], penalty: f64) -> Vec<Orthogonalised> {
     let mut columns = Vec::new();
     for power in powers {
         let norm = power.iter().map(|entry| entry.high * entry.high).sum::<f64>().sqrt();
-        let mut entries = vec![Double::default(); 2 * power.len()];
-        for (entry, &value) in entries.iter_mut().step_by(2).zip(power) {
-            *entry = on_grid(value, norm, 64);
-        }
-        entries[2 * power.len() - 1] =
-            Double::new(penalty * on_grid(Double::new(norm), norm, 7).high);
-        let shares = reduce(&columns, &mut entries).to_vec();
-        let reciprocal = crate::numeric::dot(&entries, &entries).reciprocal();
-        columns.push(Orthogonalised { entries, reciprocal, shares });
+        let power = Vec::from_iter(power.iter().map(|&value| on_grid(value, norm, 64)));
+        let (mut entries, offset) =
+            stacked(&power, penalty * on_grid(Double::new(norm), norm, 7).high);
+        let mut shares = vec![Double::default(); columns.len()];
+        reduce(&columns, (&mut entries, offset), &mut shares);
+        let entries = Vec::from_iter(entries.iter().map(|entry| entry.value(offset)));
+        let squares = crate::numeric::dot(&entries, &entries);
+        let (norm, reciprocal) = (squares.high.sqrt(), squares.reciprocal());
+        columns.push(Orthogonalised { entries, norm, reciprocal, shares });
     }
     columns
 }
 
-/// Takes each of `columns` out of `entries` in turn, and returns how much of each.
+/// Takes each of `columns` out of the `entries` in turn, and writes how much of each to `shares`.
+///
+/// No entry outgrows their first norm, so they are kept as sums on top of an `offset` of four times that.
 #[inline(always)]
-fn reduce<V: Lanes>(columns: &[Orthogonalised], entries: &mut [Double<V>]) -> Terms<Double<V>> {
-    let like = entries[0].high;
-    let mut shares: Terms<_> = filled(&entries[0], columns.len());
-    for (column, share) in columns.iter().zip(&mut shares) {
-        let mut sum = Double::new(like.filled(0.0));
+fn reduce<V: Lanes>(
+    columns: &[Orthogonalised],
+    (entries, offset): (&mut [OffsetSum<V>], V),
+    shares: &mut [Double<V>],
+) {
+    for (column, share) in columns.iter().zip(shares) {
+        let reach = offset * offset.filled(column.norm);
+        let mut sum = OffsetSum::new(reach);
         for (own, entry) in column.entries.iter().zip(&*entries) {
-            sum = sum.loose_sum(own.spread(like).loose_product(*entry));
+            sum.add_double_product(own.spread(offset), entry.total(offset));
         }
-        *share = Double::sum(sum.high, sum.low) * column.reciprocal.spread(like);
+        *share = sum.value(reach) * column.reciprocal.spread(offset);
         for (own, entry) in column.entries.iter().zip(&mut *entries) {
-            *entry = entry.minus_product(&own.spread(like), share);
+            entry.add_double_product(own.spread(offset), -*share);
         }
     }
-    shares
+}
+
+/// The `coordinates` and then the `penalty`, as [`reduce`] takes them.
+#[inline(always)]
+fn stacked<V: Lanes>(coordinates: &[Double<V>], penalty: V) -> (Vec<OffsetSum<V>>, V) {
+    let mut squares = penalty * penalty;
+    for coordinate in coordinates {
+        squares = coordinate.high.fma(coordinate.high, squares);
+    }
+    let offset = squares.sqrt() * squares.filled(4.0);
+    let mut entries = vec![OffsetSum::new(offset); 2 * coordinates.len()];
+    for (entry, &coordinate) in entries.iter_mut().step_by(2).zip(coordinates) {
+        entry.add_double(coordinate);
+    }
+    entries[2 * coordinates.len() - 1].add(penalty);
+    (entries, offset)
 }
 
 /// `value` to `bits` bits of `size`.
@@ -138,14 +159,16 @@ impl Damping {
     ) -> Vec<Terms<V>> {
         let (like, terms) = (frame.y.radius, coordinates.len());
         let size = largest(frame.y.range) * frame.y.scale() * like.filled(self.unit.high);
-        let mut start = vec![Double::new(like.filled(0.0)); 2 * terms];
-        for (k, &coordinate) in coordinates.iter().enumerate() {
-            let centre = self.unit.spread(like).loose_multiple(frame.y.origin());
-            start[2 * k] = on_grid(if k == 0 { coordinate - centre } else { coordinate }, size, 60);
+        let mut unknowns = coordinates.to_vec();
+        unknowns[0] = unknowns[0] - self.unit.spread(like).loose_multiple(frame.y.origin());
+        for unknown in &mut unknowns {
+            *unknown = on_grid(*unknown, size, 60);
         }
-        let mut candidates = Vec::with_capacity(PENALTIES.len());
+        let (start, offset) = stacked(&unknowns, like.filled(0.0));
+        let (mut entries, mut candidates) = (start.clone(), Vec::with_capacity(PENALTIES.len()));
         for columns in &self.columns {
-            let mut unknowns = reduce(columns, &mut start.clone());
+            entries.copy_from_slice(&start);
+            reduce(columns, (&mut entries, offset), &mut unknowns);
             let coefficients = candidates.push_mut(filled(&like, terms));
             for (k, column) in columns.iter().enumerate().rev() {
                 let unknown = unknowns[k];

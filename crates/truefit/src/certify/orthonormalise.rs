@@ -2,9 +2,11 @@
 //!
 //! The factor of any solution on the rows gives polynomials that are nearly orthonormal. They are
 //! tabulated and their Gram matrix I + Δ is measured, so nothing rests on how they were found. Taking
-//! the lower triangle of Δ, with half its diagonal, out of them squares Δ. What remains is the error of
-//! evaluating them, which loses the conditioning once where the factor lost it twice.
+//! S, the lower triangle of Δ with half its diagonal, out of them and of their values leaves
+//! `(I - S)(I + Δ)(I - S)ᵀ`, which is within 4‖Δ‖² of I. What remains is the error of evaluating them,
+//! which loses the conditioning once where the factor lost it twice.
 
+use dashu_base::Sign;
 use fearless_simd::Simd;
 
 use super::bound::MARGIN;
@@ -12,20 +14,22 @@ use super::model::Model;
 use super::projection::{Conversion, GROUP, Projection, RUN};
 use super::solution::{Detail, Long, Needs, Solution, Solved};
 use super::solver::{HIGHEST_POWER_DEGREE, Solver};
-use crate::basis::powers::horner;
 use crate::basis::{Basis, chebyshev};
 use crate::data::{Block, Columns, Weighting};
 use crate::error::{Error, Result};
 use crate::numeric::simd::{fused, vectorised};
 use crate::numeric::{
-    Big, Double, OffsetSum, Rounded, Scaled, Staircase, UNIT_SQUARED, Vector, power_of_two, threads,
+    Big, Double, OffsetSum, Rounded, Scaled, Staircase, UNIT_SQUARED, Vector, dot, power_of_two,
+    threads,
 };
 use crate::sums::kernel::across_lanes;
 use crate::sums::{Frame, Pass};
 
-/// Vectors that are evaluated side by side, and the most rows in that many.
-const CHAINS: usize = 4;
-const TILE: usize = 8 * CHAINS;
+/// The rows in the widest vector.
+const TILE: usize = 8;
+
+/// The terms of a polynomial that join its value between two carries.
+const SHORT_RUN: usize = 8;
 
 /// The high and the low parts of a value in each row, padded with zeros to whole tiles.
 type Values = [Vec<f64>; 2];
@@ -35,6 +39,9 @@ struct Points {
     u: Values,
     weights: Values,
     count: usize,
+    radius: f64,
+    /// The weighted root mean square of the [swings](chebyshev::squared_swing).
+    swing: f64,
 }
 
 impl Projection {
@@ -81,7 +88,8 @@ impl Projection {
         let (frame, weighting) = (solution.frame, block.weighting);
         let rows = Vec::from_iter((0..block.x.len()).filter(|&row| block.row(row).is_some()));
         let blank = || [(); 2].map(|()| vec![0.0; rows.len().next_multiple_of(TILE)]);
-        let mut points = Points { u: blank(), weights: blank(), count: rows.len() };
+        let (count, radius) = (rows.len(), frame.x.radius);
+        let mut points = Points { u: blank(), weights: blank(), count, radius, swing: 0.0 };
         let framing = frame.framing(weighting);
         fused!(for (index, row) in rows.iter().filter_map(|&row| block.row(row)).enumerate() {
             let point = framing.point(row, weighting, false);
@@ -89,6 +97,10 @@ impl Projection {
             [points.weights[0][index], points.weights[1][index]] =
                 point.full_weight(weighting).into();
         });
+        let (stretch, terms) = (2.0 * chebyshev::stretch(radius), solution.coefficients.len());
+        let swings = points.u[0].iter().zip(&points.weights[0]);
+        let swings = swings.map(|(u, it)| it * chebyshev::squared_swing(u * stretch, terms));
+        points.swing = (swings.sum::<f64>() / points.weights[0].iter().sum::<f64>()).sqrt();
         let mut projection = match &solution.detail {
             Detail::Double(solved) => solved.projection(solution, &points)?,
             Detail::Big(solved) => solved.projection(solution, &points)?,
@@ -110,16 +122,23 @@ fn load<S: Simd>(simd: S, [high, low]: &Values, row: usize) -> Double<Vector<S>>
     Double { high: Vector::load(simd, &high[row..]), low: Vector::load(simd, &low[row..]) }
 }
 
+#[inline(always)]
+fn store<S: Simd>(value: Double<Vector<S>>, [high, low]: &mut Values, row: usize) {
+    value.high.store(&mut high[row..]);
+    value.low.store(&mut low[row..]);
+}
+
+#[inline(always)]
+fn width<S: Simd>(_: S) -> usize {
+    Vector::<S>::LEN
+}
+
 /// What depends on the number type.
 trait Tabulated: Long<Size: Into<Scaled>> {
-    /// A polynomial in each row, and the weighted root mean square of its error.
-    fn tabulate(
-        terms: &[Self],
-        basis: Basis,
-        radius: f64,
-        points: &Points,
-        swing: f64,
-    ) -> (Values, f64);
+    /// The `polynomials` in each row.
+    fn tabulate(polynomials: &[Vec<Self>], basis: Basis, points: &Points) -> Result<Vec<Values>>;
+    /// A bound on the weighted root mean square error of one of those.
+    fn table_error(terms: &[Self], basis: Basis, points: &Points) -> f64;
     /// See [`Solved::mapping_errors`].
     fn mapping_errors(solved: &Solved<Self>, frame: &Frame) -> Vec<f64>;
     /// The polynomials as they are to be stored, with their basis, and in long numbers if they are that.
@@ -131,43 +150,37 @@ trait Tabulated: Long<Size: Into<Scaled>> {
 }
 
 impl Tabulated for Double {
-    fn tabulate(
-        terms: &[Self],
-        basis: Basis,
-        radius: f64,
-        points: &Points,
-        swing: f64,
-    ) -> (Values, f64) {
-        #[inline(always)]
-        fn fill<S: Simd>(
-            simd: S,
-            terms: &[Double],
-            basis: Basis,
-            u: &Values,
-            [high, low]: &mut Values,
-        ) {
-            let (zero, width) = (Vector::splat(simd, 0.0), Vector::<S>::LEN);
-            for first in (0..high.len()).step_by(CHAINS * width) {
-                let mut arguments = [Double::new(zero); CHAINS];
-                for (chain, argument) in arguments.iter_mut().enumerate() {
-                    *argument = load(simd, u, first + chain * width);
-                }
-                let values = basis.eval(
-                    terms.len(),
-                    #[inline(always)]
-                    |k| terms[k].spread(zero),
-                    arguments,
-                );
-                for (chain, value) in values.into_iter().enumerate() {
-                    let value = Double::sum(value.high, value.low);
-                    value.high.store(&mut high[first + chain * width..]);
-                    value.low.store(&mut low[first + chain * width..]);
-                }
+    fn tabulate(polynomials: &[Vec<Self>], basis: Basis, points: &Points) -> Result<Vec<Values>> {
+        let offset = |terms: &Vec<Self>| 2.01 * size(terms, basis, points.radius).value();
+        let offsets = Vec::from_iter(polynomials.iter().map(offset));
+        let mut table = vec![points.u.clone(); polynomials.len()];
+        for tile in (0..points.count).step_by(TILE) {
+            if tile % 1024 == 0 {
+                threads::checkpoint()?;
             }
+            vectorised!(simd => for row in (tile..tile + TILE).step_by(width(simd)) {
+                let values = basis.values(&load(simd, &points.u, row), polynomials.len());
+                for ((terms, &offset), out) in polynomials.iter().zip(&offsets).zip(&mut table) {
+                    let offset = Vector::splat(simd, offset);
+                    let mut sum = OffsetSum::new(offset);
+                    for (terms, values) in terms.chunks(SHORT_RUN).zip(values.chunks(SHORT_RUN)) {
+                        for (term, &value) in terms.iter().zip(values) {
+                            sum.add_double_product(term.spread(offset), value);
+                        }
+                        sum.carry();
+                    }
+                    store(sum.value(offset), out, row);
+                }
+            });
         }
-        let mut values = points.u.clone();
-        vectorised!(simd => fill(simd, terms, basis, &points.u, &mut values));
-        (values, basis.evaluation_error(terms, radius, swing))
+        Ok(table)
+    }
+
+    /// The basis' own recurrence errs by less than its rule for a whole curve does.
+    fn table_error(terms: &[Self], basis: Basis, points: &Points) -> f64 {
+        let offset = 2.01 * size(terms, basis, points.radius).value();
+        basis.evaluation_error(terms, points.radius, points.swing)
+            + offset * OffsetSum::error(terms.len(), SHORT_RUN)
     }
 
     fn mapping_errors(solved: &Solved<Self>, frame: &Frame) -> Vec<f64> {
@@ -184,14 +197,26 @@ impl Tabulated for Double {
 }
 
 impl Tabulated for Big {
-    fn tabulate(terms: &[Self], _: Basis, radius: f64, points: &Points, _: f64) -> (Values, f64) {
-        let mut values = points.u.clone();
-        for row in 0..points.count {
-            [values[0][row], values[1][row]] =
-                horner(terms, &at(&points.u, row).into()).to_pair().into();
+    fn tabulate(polynomials: &[Vec<Self>], basis: Basis, points: &Points) -> Result<Vec<Values>> {
+        let (terms, precision) = (polynomials.len(), polynomials[0][0].precision());
+        let threads = threads::worthwhile((20 * points.count * terms * terms) as f64);
+        let rows = threads::in_parallel(threads, 0..points.count, |row| {
+            let u = Self::from(at(&points.u, row)).with_precision(precision);
+            let values = basis.values(&u, terms);
+            Vec::from_iter(polynomials.iter().map(|terms| dot(terms, &values).to_pair()))
+        })?;
+        let mut table = vec![points.u.clone(); terms];
+        for (row, values) in rows.into_iter().enumerate() {
+            for ([high, low], value) in table.iter_mut().zip(values) {
+                [high[row], low[row]] = value.into();
+            }
         }
-        let roundoff = terms[0].roundoff() * (2 * terms.len()) as f64;
-        (values, (roundoff * size(terms, Basis::Powers, radius)).value())
+        Ok(table)
+    }
+
+    fn table_error(terms: &[Self], basis: Basis, points: &Points) -> f64 {
+        let roundoff = terms[0].roundoff() * (3 * terms.len()) as f64;
+        (roundoff * size(terms, basis, points.radius)).value()
     }
 
     fn mapping_errors(solved: &Solved<Self>, frame: &Frame) -> Vec<f64> {
@@ -213,8 +238,9 @@ impl Tabulated for Big {
     ) -> (Vec<Vec<Double>>, Basis, Vec<Vec<Big>>) {
         let (stretch, is_high) =
             (chebyshev::stretch(radius), polynomials.len() > HIGHEST_POWER_DEGREE + 1);
+        let powers = if is_high { chebyshev::powers(stretch, polynomials.len()) } else { vec![] };
         let short = |terms: &Vec<Self>| match is_high {
-            true => chebyshev::of_powers(terms, stretch).iter().map(Long::to_pair).collect(),
+            true => chebyshev::combined(&powers, terms).iter().map(Long::to_pair).collect(),
             false => terms.iter().map(Long::to_pair).collect(),
         };
         let basis = if is_high { Basis::Chebyshev { stretch } } else { Basis::Powers };
@@ -246,50 +272,46 @@ impl<T: Long> Solved<T> {
             polynomials
         });
         let total_weight = points.weights[0].iter().sum::<f64>();
-        let stretch = 2.0 * chebyshev::stretch(radius);
-        let swings = points.u[0].iter().zip(&points.weights[0]);
-        let swings =
-            swings.map(|(u, weight)| weight * chebyshev::squared_swing(u * stretch, terms));
-        let swing = (swings.sum::<f64>() / total_weight).sqrt();
-        let mut rounds = 0;
-        let (weighted, error) = loop {
-            let (mut values, mut squared_error) = (Vec::new(), 0.0);
-            for polynomial in &polynomials {
-                threads::checkpoint()?;
-                let (tabulated, error) = T::tabulate(polynomial, self.basis, radius, points, swing);
-                squared_error += (error * total_weight.sqrt() + 40.0 * UNIT_SQUARED).powi(2);
-                values.push(tabulated);
-            }
-            let (weighted, defects, summing) =
-                vectorised!(simd => defects(simd, &values, &points.weights));
-            let defect = (2.0 * defects.iter().flatten().map(|it| it * it).sum::<f64>()).sqrt();
+        let root_weight = total_weight.sqrt();
+        let mut values = T::tabulate(&polynomials, self.basis, points)?;
+        let errors = polynomials.iter().map(|terms| T::table_error(terms, self.basis, points));
+        let mut table_error = length(errors.map(|it| it * root_weight + 40.0 * UNIT_SQUARED));
+        let sizes = length(polynomials.iter().map(|it| size(it, self.basis, radius).value()));
+        let (mut error, count) = (f64::INFINITY, terms as f64);
+        for _ in 0..3 {
+            let (shares, summing) = shares(&values, &points.weights)?;
+            let defect = 2.0 * length(shares.iter().flatten().copied());
             // The table's error spoils the measured Δ twice, and each series once.
-            let floor = 3.0 * squared_error.sqrt()
-                + terms as f64 * summing
-                + (terms as f64).sqrt() * 2.01 * OffsetSum::error(points.count, RUN);
-            rounds += 1;
-            let can_gain = defect > floor / 2.0;
-            if !can_gain || rounds == 3 {
-                break (weighted, MARGIN * (defect + floor));
+            let floor = |table_error: f64| {
+                let projecting = count.sqrt() * 2.01 * OffsetSum::error(points.count, RUN);
+                3.0 * table_error + count * summing + projecting
+            };
+            let can_gain = defect > floor(table_error) / 2.0;
+            if !can_gain {
+                error = defect + floor(table_error);
+                break;
             }
-            fused!(for row in (0..terms).rev() {
-                let mut corrected = polynomials[row].clone();
-                for (other, defect) in defects[row].iter().enumerate() {
-                    let share = T::of((if other == row { defect / 2.0 } else { *defect }).into());
-                    for (term, part) in corrected.iter_mut().zip(&polynomials[other]) {
-                        *term = term.minus_product(part, &share);
-                    }
-                }
-                polynomials[row] = corrected;
-            });
-        };
+            take_out(&shares, &mut polynomials, &mut values);
+            let roundoff: Scaled = polynomials[0][0].roundoff().into();
+            table_error = table_error * (1.0 + defect)
+                + (roundoff * sizes).value() * (count + 2.0) * root_weight
+                + count.sqrt() * ((count + 4.0) * f64::EPSILON * defect + 4.0 * UNIT_SQUARED);
+            let left = 4.0 * (defect + floor(table_error)).powi(2);
+            error = left + floor(table_error);
+            if left < floor(table_error) {
+                break;
+            }
+        }
         let group = |values: &[Values]| {
-            let entry =
-                |row: usize, j: usize| values.get(j).map_or(Double::default(), |it| at(it, row));
-            (0..points.count).map(|row| std::array::from_fn(|j| entry(row, j))).collect()
+            let mut entries = vec![[Double::default(); GROUP]; points.count];
+            fused!(for (row, entries) in entries.iter_mut().enumerate() {
+                for (entry, values) in entries.iter_mut().zip(values) {
+                    *entry = at(values, row) * at(&points.weights, row);
+                }
+            });
+            entries
         };
         let mut in_x = Staircase::filled(1, terms, &Double::default());
-        let mut squared_sizes = 0.0;
         fused!(for (row, polynomial) in polynomials.iter().enumerate() {
             let mut coefficients = self.zeros(row + 1);
             self.design.basis.combine(polynomial, &mut coefficients);
@@ -297,7 +319,6 @@ impl<T: Long> Solved<T> {
                 .iter_mut()
                 .zip(&coefficients)
                 .for_each(|(out, it)| *out = it.to_pair());
-            squared_sizes += size(polynomial, self.basis, radius).value().powi(2);
         });
         let (short, basis, long) = T::stored(polynomials, self.basis, radius);
         let mut in_basis = in_x.clone();
@@ -312,12 +333,12 @@ impl<T: Long> Solved<T> {
             u: (0..points.count).map(|row| at(&points.u, row)).collect(),
             weights: Vec::new(),
             total_weight: total_weight * (1.0 + 1e-9),
-            table: weighted.chunks(GROUP).map(group).collect(),
-            error,
+            table: values.chunks(GROUP).map(group).collect(),
+            error: MARGIN * error,
             in_x: Conversion::new(in_x, terms),
             mapping_errors: T::mapping_errors(self, frame)
                 .iter()
-                .map(|it| it * squared_sizes.sqrt())
+                .map(|it| it * MARGIN * sizes)
                 .collect(),
             in_basis: Conversion::new(in_basis, terms),
             basis,
@@ -329,35 +350,62 @@ impl<T: Long> Solved<T> {
     }
 }
 
-/// The values times the weights; the lower triangle of Δ; and a bound on the error of its entries.
-#[inline(always)]
-fn defects<S: Simd>(
-    simd: S,
-    values: &[Values],
-    weights: &Values,
-) -> (Vec<Values>, Vec<Vec<f64>>, f64) {
-    let (length, width) = (weights[0].len(), Vector::<S>::LEN);
-    // Norms that are not near 1 make a defect that is not small, whatever these sums then give.
-    let offset = Vector::splat(simd, 2.5);
-    let (mut weighted, mut defects) = (values.to_vec(), Vec::new());
-    for (row, own) in weighted.iter_mut().enumerate() {
-        for at in (0..length).step_by(width) {
-            let product = load(simd, own, at) * load(simd, weights, at);
-            product.high.store(&mut own[0][at..]);
-            product.low.store(&mut own[1][at..]);
-        }
-        let defects = defects.push_mut(Vec::with_capacity(row + 1));
-        for (column, other) in values[..=row].iter().enumerate() {
-            let mut sum = OffsetSum::new(offset);
-            for first in (0..length).step_by(RUN * width) {
-                for at in (first..length.min(first + RUN * width)).step_by(width) {
-                    sum.add_double_product(load(simd, own, at), load(simd, other, at));
-                }
-                sum.carry();
+fn length(parts: impl Iterator<Item = f64>) -> f64 {
+    parts.map(|part| part * part).sum::<f64>().sqrt()
+}
+
+/// S, and a bound on the error of an entry of Δ.
+fn shares(values: &[Values], weights: &Values) -> Result<(Vec<Vec<f64>>, f64)> {
+    let (rows, mut shares) = (weights[0].len(), Vec::new());
+    let mut weighted = weights.clone();
+    for (index, own) in values.iter().enumerate() {
+        threads::checkpoint()?;
+        let shares = shares.push_mut(Vec::with_capacity(index + 1));
+        vectorised!(simd => {
+            for row in (0..rows).step_by(width(simd)) {
+                store(load(simd, own, row) * load(simd, weights, row), &mut weighted, row);
             }
-            let total = across_lanes(sum.value(offset), offset);
-            defects.push((total - Double::new(f64::from(row == column))).high);
-        }
+            // Norms that are not near 1 make a defect that is not small, whatever these sums then give.
+            let offset = Vector::splat(simd, 2.5);
+            for others in values[..=index].chunks(2) {
+                let mut sums = [OffsetSum::new(offset); 2];
+                for first in (0..rows).step_by(RUN * width(simd)) {
+                    for row in (first..rows.min(first + RUN * width(simd))).step_by(width(simd)) {
+                        let own = load(simd, &weighted, row);
+                        sums[0].add_double_product(own, load(simd, &others[0], row));
+                        sums[1].add_double_product(own, load(simd, &others[others.len() - 1], row));
+                    }
+                    sums[0].carry();
+                    sums[1].carry();
+                }
+                for sum in &sums[..others.len()] {
+                    let total = across_lanes(sum.value(offset), offset);
+                    let is_diagonal = shares.len() == index;
+                    shares.push(if is_diagonal { (total - Double::new(1.0)).high / 2.0 } else { total.high });
+                }
+            }
+        });
     }
-    (weighted, defects, 2.5 * (OffsetSum::error(length, RUN) + 80.0 * UNIT_SQUARED))
+    Ok((shares, 2.5 * (OffsetSum::error(rows, RUN) + 80.0 * UNIT_SQUARED)))
+}
+
+/// Multiplies the `polynomials` and their `values` by I - S. So small a change of a value needs
+/// only doubles.
+fn take_out<T: Long>(shares: &[Vec<f64>], polynomials: &mut [Vec<T>], values: &mut [Values]) {
+    fused!(for (row, shares) in shares.iter().enumerate().rev() {
+        let weights = Vec::from_iter(shares.iter().map(|&share| T::of(share.into())));
+        let mut corrected = polynomials[row].clone();
+        T::add_rows(&mut corrected, Sign::Negative, &weights, |other| &polynomials[other]);
+        polynomials[row] = corrected;
+        let mut changes = vec![0.0; values[row][0].len()];
+        for (share, [high, _]) in shares.iter().zip(&*values) {
+            for (change, value) in changes.iter_mut().zip(high) {
+                *change -= share * value;
+            }
+        }
+        let [high, low] = &mut values[row];
+        for ((high, low), change) in high.iter_mut().zip(low).zip(changes) {
+            [*high, *low] = Double::sum(*high, *low + change).into();
+        }
+    });
 }

@@ -17,6 +17,8 @@
 
 use std::sync::OnceLock;
 
+use dashu_base::Sign;
+
 use super::bound::{Bounded, MARGIN};
 use super::damping::Damping;
 use super::solution::Solution;
@@ -236,12 +238,9 @@ impl Projection {
     /// The curve of one series whose terms cancel too far for double-doubles, given its `frame`.
     pub(crate) fn long_curve(&self, coordinates: &[Double], frame: &Frame) -> Option<Centred> {
         let mut terms = vec![Big::default(); self.long.last()?.len()];
-        for (polynomial, &coordinate) in self.long.iter().zip(coordinates) {
-            let coordinate = Big::from(coordinate);
-            for (sum, term) in terms.iter_mut().zip(polynomial) {
-                *sum = sum.plus_product(term, &coordinate);
-            }
-        }
-        Some(super::solution::long_curve(frame, terms))
+        let weights = Vec::from_iter(coordinates.iter().map(|&coordinate| Big::from(coordinate)));
+        Big::add_rows(&mut terms, Sign::Positive, &weights, |row| &self.long[row]);
+        // In a batch of high degree the shortest form is the one that has just failed.
+        Some(super::solution::long_curve(frame, terms, self.basis.is_powers()))
     }
 }

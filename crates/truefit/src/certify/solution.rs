@@ -106,6 +106,7 @@ impl Solution {
             with_solved!(self, solved => {
                 solved.curve_in_u(self.coefficients.len()).iter().map(|term| term.to_big()).collect()
             }),
+            true,
         )
     }
 
@@ -270,9 +271,14 @@ pub(super) fn framed_curve(
     }
 }
 
-/// The curve whose framed y has these coefficients of the powers of u, in the shortest form.
-pub(super) fn long_curve(Frame { x, y, .. }: &Frame, mut terms: Vec<Big>) -> Centred {
+/// The curve whose framed y has these coefficients of the powers of u, in a shorter form if it `shortens`.
+pub(super) fn long_curve(
+    Frame { x, y, .. }: &Frame,
+    mut terms: Vec<Big>,
+    shortens: bool,
+) -> Centred {
     terms[0] = terms[0].minus(&y.origin().into());
     terms.iter_mut().for_each(|term| *term = term.times_power_of_two(y.exponent));
-    Centred::new(x.centre, x.exponent, (Basis::Powers, &terms), x.radius, largest(y.range).into())
+    let size = if shortens { largest(y.range) } else { 0.0 };
+    Centred::new(x.centre, x.exponent, (Basis::Powers, &terms), x.radius, size.into())
 }

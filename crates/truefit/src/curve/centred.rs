@@ -65,6 +65,7 @@ impl Centred {
             form(Basis::Chebyshev { stretch }, &terms, Some(MOST_CHEBYSHEV_CANCELLATION))
         };
         match basis {
+            Basis::Powers if size.is_zero() => form(basis, terms, Some(0)),
             Basis::Powers => form(basis, terms, Some(MOST_CANCELLATION)).or_else(in_chebyshev),
             _ => form(basis, terms, Some(MOST_CHEBYSHEV_CANCELLATION)),
         }
