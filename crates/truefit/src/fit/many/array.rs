@@ -89,10 +89,12 @@ impl Stack<'_> {
             (self.layout.length.min(LONGEST + 1), job.figures.terms, self.layout.series());
         let only_y_varies = self.inputs.iter().filter(|input| !input.shared).count() == 1;
         // In ns: finding the projection, and what each series then saves on a fit alone.
-        let preparing = 8000 + 4 * terms.pow(3) + length * (20 + terms * terms / 2);
+        let preparing = 8000 + 4 * terms.pow(3) + length * (60 + terms * terms);
         let saving = 2000 + 3 * terms.pow(3) + length * (1 + terms / 3);
+        let saved = series.saturating_mul(saving);
+        // One thread finds the projection, and all of them share the series.
         let is_gainless = self.is_long_and_contiguous() && terms <= 6
-            || series.saturating_mul(saving) < preparing;
+            || saved / threads::worthwhile(saved as f64) < preparing;
         if !only_y_varies || !job.is_plain() || length > LONGEST || is_gainless {
             return Ok(None);
         }
