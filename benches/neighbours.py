@@ -205,7 +205,7 @@ def many(length: int, count: int, noise_free: bool = False) -> Result:
 
 
 def workloads() -> Iterator[Workload]:
-    """In the order of the table. The floor is 0 for a small fit that needs long numbers."""
+    """In the order of the table."""
     million = 1_000_003
     floors = {
         "plain": 30,
@@ -230,7 +230,7 @@ def workloads() -> Iterator[Workload]:
         ("noise-free", 101, 3, 1),
         ("exact integers", 101, 3, 1),
         ("timestamps", 101, 2, 1),
-        ("timestamps", 101, 4, 0),
+        ("timestamps", 101, 4, 1),
     ]
     for change, n, degree, floor in shapes:
         for ours in (tf.polyfit, tf.fit):
@@ -239,9 +239,7 @@ def workloads() -> Iterator[Workload]:
                 partial(changed, ours, change, n, degree),
                 floor,
             )
-    yield Workload(
-        "fit, n = 100, degree 40 (limit: 20 ms)", partial(changed, tf.fit, "plain", 100, 40), 0
-    )
+    yield Workload("fit, n = 100, degree 40", partial(changed, tf.fit, "plain", 100, 40))
     for option in ("w", "weights", "sigma"):
         yield Workload(f"with {option}, n = {million:,}, degree 3", partial(weighted, option), 30)
     yield Workload(f"fit, 5% NaN, n = {million:,}, degree 3", with_gaps, 30)
